@@ -1,0 +1,118 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in the txtar files")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"plan": main})
+}
+
+// TestScripts runs the scripts that need nothing but the binary.
+func TestScripts(t *testing.T) {
+	for _, area := range []string{"compile", "planner", "review", "show", "state", "start"} {
+		if _, err := os.Stat(scriptDir(area)); err == nil {
+			t.Run(area, func(t *testing.T) { runScripts(t, area, testscript.Params{}) })
+		}
+	}
+}
+
+func scriptDir(area string) string { return filepath.Join("..", "..", "testdata", "script", area) }
+
+// runScripts runs testdata/script/AREA/*.txtar with the shared commands added to params.
+// $REPO is the root of the checkout.
+func runScripts(t *testing.T, area string, params testscript.Params) {
+	t.Helper()
+	repo, err := filepath.Abs(filepath.Join("..", ".."))
+	if err != nil {
+		t.Fatal(err)
+	}
+	commands := map[string]func(*testscript.TestScript, bool, []string){
+		"status":  statusScriptCommand,
+		"scrub":   scrubScriptCommand,
+		"replace": replaceScriptCommand,
+	}
+	maps.Copy(commands, params.Cmds)
+	setup := params.Setup
+	params.Dir, params.Cmds, params.UpdateScripts = scriptDir(area), commands, *update
+	params.RequireExplicitExec, params.RequireUniqueNames = true, true
+	params.Setup = func(env *testscript.Env) error {
+		env.Setenv("REPO", repo)
+		env.Setenv("GORACE", "atexit_sleep_ms=0")
+		if setup == nil {
+			return nil
+		}
+		return setup(env)
+	}
+	testscript.Run(t, params)
+}
+
+// status N PROGRAM ARG... is exec with an exact exit status.
+func statusScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) < 2 {
+		ts.Fatalf("usage: status N PROGRAM ARG...")
+	}
+	status := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exited, ok := errors.AsType[*exec.ExitError](err); ok {
+		status = exited.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+var volatile = []struct {
+	pattern *regexp.Regexp
+	name    string
+}{
+	{regexp.MustCompile(`sha256:[0-9a-f]{8,64}`), "DIGEST"},
+	{regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`), "UUID"},
+	{regexp.MustCompile(`\b[0-9a-f]{16,64}\b`), "HEX"},
+	{regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?Z?`), "TIME"},
+	{regexp.MustCompile(`\((\d+m)?[\d.]+m?s\)`), "(DURATION)"},
+	{regexp.MustCompile(`127\.0\.0\.1:\d+`), "127.0.0.1:PORT"},
+}
+
+// scrub FILE [REGEXP TEXT]... copies a file, stdout or stderr to the file "got",
+// without what differs from run to run, for an exact cmp.
+func scrubScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args)%2 != 1 {
+		ts.Fatalf("usage: scrub FILE [REGEXP TEXT]...")
+	}
+	text := regexp.MustCompile(regexp.QuoteMeta(ts.Getenv("WORK"))).ReplaceAllLiteralString(ts.ReadFile(args[0]), "WORK")
+	for i := 1; i < len(args); i += 2 {
+		text = regexp.MustCompile(args[i]).ReplaceAllString(text, args[i+1])
+	}
+	for _, v := range volatile {
+		text = v.pattern.ReplaceAllLiteralString(text, v.name)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs("got"), []byte(text), 0o600))
+}
+
+// replace FILE OLD NEW edits a file in place, and fails if OLD is not in it.
+func replaceScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) != 3 {
+		ts.Fatalf("usage: replace FILE OLD NEW")
+	}
+	old := regexp.MustCompile(regexp.QuoteMeta(args[1]))
+	text := ts.ReadFile(args[0])
+	if !old.MatchString(text) {
+		ts.Fatalf("%s does not hold %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(old.ReplaceAllLiteralString(text, args[2])), 0o600))
+}

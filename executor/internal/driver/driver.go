@@ -1,0 +1,144 @@
+// Package driver is the contract between the executor's core and a platform.
+//
+// The core owns the journal, guards, ownership, retries, timeouts and secrets.
+// A driver sees plain text only: secrets and references are filled in before it
+// is called, and what it reports is narrowed to the managed fields and keys and
+// cleared of secrets afterwards.
+package driver
+
+import (
+	"context"
+	"slices"
+
+	"github.com/plan/plan/schema"
+)
+
+// Connect opens a session. It writes nothing to the platform.
+type Connect func(ctx context.Context, connection schema.Connection, env Env) (Session, error)
+
+// Env is what the core lends to a session.
+type Env struct {
+	// Conceal keeps a credential that the driver read for itself out of all output.
+	Conceal func(secret string)
+}
+
+// A Session is one connection's client. Its methods are called concurrently.
+type Session interface {
+	// Server identifies the server, and the project if there is one, however it was reached.
+	Server() string
+	// Observe looks at objects in bulk, with a number of requests that does not
+	// grow with theirs. It returns one sighting for each target, and writes nothing.
+	Observe(ctx context.Context, targets []*Target) ([]Sighting, error)
+	// Act carries out one action, and no more than it lists, then returns the
+	// object as it now is. ctx ends at the resource's timeout. It can be killed at any
+	// point and called again, so it finishes half-done work and never repeats a call that is not idempotent.
+	// Every kind handles adopt, which writes the mark, and forget, which removes it.
+	Act(ctx context.Context, step *Step) (Sighting, error)
+	Close()
+}
+
+// A Preparer is a session that has look-ups or checks to make before exec's first write.
+type Preparer interface {
+	// Prepare gets this connection's steps in order, and returns an error or nil for each. References to what
+	// is yet to be made are still placeholders, and a step may name what an earlier one creates.
+	Prepare(ctx context.Context, steps []*Step) []error
+}
+
+// A Lister is a session that can describe what is running, for import.
+type Lister interface {
+	// List leaves out what the server made by itself. Each sighting's Fields are in normalised spec spelling.
+	List(ctx context.Context) ([]Listed, error)
+}
+
+// Listed is one object that a [Lister] found.
+type Listed struct {
+	Kind string
+	Sighting
+}
+
+// A Revealer is a session whose objects have outputs too sensitive to store.
+type Revealer interface {
+	Reveal(ctx context.Context, target *Target) (map[string]string, error)
+}
+
+// A Target says which object is meant. A driver looks for it by Mark, then by
+// ID, then by the name of Had, of Attempts and of Want, and reports the first it finds.
+type Target struct {
+	Address string
+	Kind    string
+	// Want is what the object should become, or nil if it is only recorded or is leaving the spec.
+	Want *schema.Resource
+	// Had is what was last applied, or nil.
+	Had *schema.Resource
+	// Attempts are the targets of unfinished work.
+	Attempts []*schema.Resource
+	ID       string
+	// Mark is "" in a look at an object that has no record. It is set in Act.
+	Mark schema.Mark
+	// Uncertain says that a create, adopt or delete was begun and its result never recorded.
+	Uncertain bool
+	Facts     map[string]string
+}
+
+// Resource returns Want, or else Had.
+func (t *Target) Resource() *schema.Resource {
+	if t.Want != nil {
+		return t.Want
+	}
+	return t.Had
+}
+
+// Names returns the names that the object may have, the likeliest first.
+func (t *Target) Names() []string {
+	var names []string
+	for _, resource := range slices.Concat([]*schema.Resource{t.Had}, t.Attempts, []*schema.Resource{t.Want}) {
+		if resource != nil && !slices.Contains(names, resource.Name) {
+			names = append(names, resource.Name)
+		}
+	}
+	return names
+}
+
+// A Sighting is an observation as a driver makes it: in plain text, with every
+// field and key that it can see, and without Server and Ours.
+//
+// Where the spec may spell a value in several ways (a name or an id, any order),
+// Fields use Want's spelling if that is what is there, or else Had's.
+// Where no mark fits on an object, Mark is "" and the recorded ID stands in; the
+// driver may give the target's own Mark for an object that it can tell an unfinished create made.
+type Sighting struct {
+	schema.Observation
+	// Err is why this one object cannot be worked on, such as an ambiguous name.
+	Err error
+}
+
+// Seen returns the named fields of a kind's struct as [schema.Observation.Fields]; those that it omits are nil.
+func Seen(name string, typed any, fields ...string) schema.Props {
+	props := schema.PropsOf(typed)
+	seen := schema.Props{"name": name}
+	for _, field := range fields {
+		seen[field] = props[field]
+	}
+	return seen
+}
+
+// A Step is one action with all that a driver needs to carry it out.
+type Step struct {
+	Target
+	// Action has plain text in its changes. A driver applies those changes, and
+	// reads Want for what a create makes and for settings such as forceStop.
+	Action *schema.Action
+	// Found is the latest look at the object: from before the first write, or as the previous action left it.
+	Found Sighting
+	// Source is the session at the other end of a migrate, and SourceFound what is there.
+	Source      Session
+	SourceFound Sighting
+
+	// Note durably sets facts on the object's record, before the call that they describe. "" removes one.
+	// Facts are exported, so they hold no secret. It updates Target.Facts. It is nil in Prepare, as are the next two.
+	Note func(facts map[string]string) error
+	// Verify returns a stale error if a field that the action changes has moved since the plan was made.
+	Verify func(Sighting) error
+	// Warn tells the operator of something that does not fail the action.
+	Warn func(text string)
+}

@@ -1,0 +1,15 @@
+// Package host is the driver of the host platform.
+package host
+
+import (
+	"context"
+	"errors"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+)
+
+// Connect implements [driver.Connect].
+func Connect(context.Context, schema.Connection, driver.Env) (driver.Session, error) {
+	return nil, errors.ErrUnsupported
+}

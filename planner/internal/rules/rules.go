@@ -1,0 +1,141 @@
+// Package rules is the contract between the planner's core and the diff rules of a kind.
+//
+// The core decides whether an object is created, adopted, kept, replaced or
+// removed, and owns edges, guards, protection and the worst cases of an offline
+// compile. A kind only turns one such decision into steps, which run in order.
+package rules
+
+import (
+	"slices"
+
+	"github.com/plan/plan/schema"
+)
+
+// A Kind holds the diff rules of one kind. Create, Update and Delete are required.
+type Kind struct {
+	// Create returns the steps that make Want from nothing. The first has the verb create.
+	Create func(*Request) []Step
+	// Update returns the steps that bring Have to Want; none if it is there. It
+	// is called for every object that is kept, also when Changes is empty.
+	Update func(*Request) []Step
+	// Delete returns the steps that remove Have. The last has the verb delete.
+	// Want is the resource whose settings apply: the spec's if it has one, or else the recorded one.
+	Delete func(*Request) []Step
+
+	// Effect overrides the schema's @change for one change; "" keeps it.
+	// [schema.RecordOnly] says that the two values mean the same.
+	Effect func(*Request, schema.Change) schema.Effect
+	// Asleep is the run state that suspend puts a running object in; "" if the kind has none.
+	Asleep string
+	// Claims lists what a resource holds that no other behind its connection can
+	// at the same time, besides its name: an address, a volume. Who takes a claim waits for who gives it up.
+	Claims func(*schema.Resource) []string
+	// SharesNames says that two objects can have one name, as createBeforeDelete needs.
+	SharesNames bool
+	// Restarts says that Update honours Request.Restart.
+	Restarts bool
+}
+
+// Running is the run state that suspend acts on.
+const Running = "running"
+
+// A Request is one decision of the core about one object.
+type Request struct {
+	// Want has the known references folded in. Its State is never absent in Create and Update.
+	Want *schema.Resource
+	// Have is nil in Create.
+	Have *Object
+	// Changes lead from Have to Want, name included. They hold no record-only
+	// field, and in Update none that needs a replacement. Update puts each in a step or reports why not.
+	Changes []schema.Change
+	// Referenced lists the outputs that other resources or the stack's outputs use.
+	Referenced []string
+	// Restart says that the user asked for a restart.
+	Restart bool
+	// Migrating asks Update to begin with a migration: steps that are AtSource, then one with the verb migrate.
+	Migrating bool
+	// Replacing says that this Delete or Create is half of a replacement; the other half's resource is Other.
+	Replacing bool
+	Other     *schema.Resource
+	// Facts are those of a live look at Want's connection, even if the object is missing.
+	Facts map[string]string
+	// Report takes the reasons why there can be no plan, and warnings, which become its notes.
+	Report schema.Report
+}
+
+// An Object is the best knowledge of what is there.
+type Object struct {
+	// Fields are the name and props: those seen, over those recorded. For an
+	// object that no one has looked at or recorded, they hold only the name.
+	Fields schema.Props
+	// Recorded is what was last applied whole, or nil.
+	Recorded *schema.Resource
+	// Attempts are the targets of unfinished work. Changes already cover them.
+	Attempts []*schema.Resource
+	// Unsure says that Fields are a guess. The core marks every step conditional.
+	Unsure bool
+	// Status is the run state, or "" if it could be any.
+	Status    string
+	Unhealthy string
+	ID        string
+	Outputs   map[string]string
+	// Facts are the recorded ones, with those of the latest look over them.
+	Facts map[string]string
+}
+
+// A Step becomes one action; the fields that it shares with [schema.Action] mean the same.
+type Step struct {
+	Verb   schema.Verb
+	Part   string
+	Impact schema.Impact
+	// Reason may be left out, for the core to give the cause that it knows.
+	Reason string
+	// Changes have To values that are Want's own at that path. A change of run state has the path "state".
+	Changes     []schema.Change
+	Details     map[string]string
+	Conditional bool
+	// From lists the run states that the step starts from, if that matters.
+	From []string
+	// After skips the step at exec unless an earlier one with this verb had work to do.
+	After schema.Verb
+	// AtSource runs the step on the server that a migration starts from.
+	AtSource bool
+	// Unsettles lists the outputs whose recorded values this step outdates, or that it
+	// first makes known. What refers to them is updated after it, so name only those likely to change.
+	Unsettles []string
+}
+
+// Take removes and returns the changes in the given top-level fields.
+func (r *Request) Take(fields ...string) []schema.Change {
+	var taken, left []schema.Change
+	for _, change := range r.Changes {
+		if slices.Contains(fields, change.Field()) {
+			taken = append(taken, change)
+		} else {
+			left = append(left, change)
+		}
+	}
+	r.Changes = left
+	return taken
+}
+
+// Awaits lists those of the given outputs that are referenced and have no recorded value.
+func (r *Request) Awaits(outputs ...string) []string {
+	var missing []string
+	for _, output := range outputs {
+		if slices.Contains(r.Referenced, output) && (r.Have == nil || r.Have.Outputs[output] == "") {
+			missing = append(missing, output)
+		}
+	}
+	return missing
+}
+
+// Single returns a rule that takes one step with all the request's changes. As an Update it takes none if there are none.
+func Single(verb schema.Verb, impact schema.Impact) func(*Request) []Step {
+	return func(r *Request) []Step {
+		if verb == schema.Update && len(r.Changes) == 0 {
+			return nil
+		}
+		return []Step{{Verb: verb, Impact: impact, Changes: r.Changes}}
+	}
+}

@@ -1,0 +1,240 @@
+package kinds
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/plan/plan/schema"
+)
+
+var formatKey = regexp.MustCompile(`"format"\s*:\s*(\d+)`)
+
+// ReadPlan decodes a plan and checks it with [CheckPlan].
+func ReadPlan(data []byte) (*schema.Plan, error) {
+	data, err := schema.CleanText(data)
+	if err != nil {
+		return nil, fmt.Errorf("not a plan: %w", err)
+	}
+	var plan schema.Plan
+	if err := schema.DecodeDocument(data, &plan); err != nil {
+		if len(bytes.TrimSpace(data)) == 0 {
+			return nil, errors.New("not a plan: the file is empty; did plan compile fail?")
+		}
+		found := formatKey.FindSubmatch(data)
+		if found == nil {
+			return nil, errors.New("not a plan: if it is a spec, make a plan of it with plan compile")
+		}
+		if format, _ := strconv.Atoi(string(found[1])); format > schema.PlanFormat {
+			return nil, newerFormat(format)
+		}
+		return nil, fmt.Errorf("not a valid plan: %w", err)
+	}
+	return &plan, CheckPlan(&plan)
+}
+
+func newerFormat(format int) error {
+	return fmt.Errorf("the plan has format %d and this build reads format %d: upgrade plan", format, schema.PlanFormat)
+}
+
+// CheckPlan refuses a plan whose parts disagree, so that what policy reads is what exec acts on.
+func CheckPlan(plan *schema.Plan) error {
+	if plan.Format > schema.PlanFormat {
+		return newerFormat(plan.Format)
+	}
+	if plan.Format != schema.PlanFormat || plan.Actions == nil && plan.Digest == "" {
+		return errors.New("not a plan: if it is a spec, make a plan of it with plan compile")
+	}
+	check := planCheck{plan: plan}
+	check.parts()
+	if len(check.faults) == 0 {
+		check.totals()
+	}
+	if len(check.faults) == 0 {
+		return nil
+	}
+	check.faults[len(check.faults)-1].Hint = "a plan is never edited: compile it again"
+	return fmt.Errorf("not a valid plan:\n%w", check.faults)
+}
+
+type planCheck struct {
+	plan   *schema.Plan
+	faults schema.Problems
+}
+
+func (c *planCheck) fault(where, format string, args ...any) {
+	c.faults = append(c.faults, schema.Problem{Address: where, Message: fmt.Sprintf(format, args...)})
+}
+
+func (c *planCheck) parts() {
+	plan := c.plan
+	if plan.Stack == "" {
+		c.fault("stack", "is missing")
+	}
+	if !slices.Contains(schema.Ops(), plan.Op) {
+		c.fault("op", "unknown operation %q", plan.Op)
+	}
+	for _, label := range schema.SortedKeys(plan.Connections) {
+		c.connection(label, plan.Connections[label])
+	}
+	for _, address := range schema.SortedKeys(plan.Resources) {
+		c.resource(address, plan.Resources[address])
+	}
+	if len(c.faults) == 0 {
+		c.graph(plan.Actions, true)
+		c.graph(plan.Undo, false)
+	}
+}
+
+func (c *planCheck) totals() {
+	plan := c.plan
+	if plan.Summary != schema.Summarize(plan.Actions) {
+		c.fault("summary", "does not count the actions")
+	}
+	if !slices.Equal(plan.Secrets, plan.SecretsInUse()) {
+		c.fault("secrets", "does not list the secrets in use")
+	}
+	if digest, err := plan.ComputeDigest(); err != nil || digest != plan.Digest {
+		c.fault("digest", "does not match the content")
+	}
+}
+
+func (c *planCheck) connection(label string, connection schema.Connection) {
+	platform := Platform(connection.Kind)
+	if platform == nil || label == "" {
+		c.fault("connection "+label, "unknown kind %q", connection.Kind)
+		return
+	}
+	for _, name := range schema.SortedKeys(connection.Props) {
+		if platform.Connection == nil || platform.Connection.Fields().Get(name) == nil {
+			c.fault("connection "+label, "unknown key %q", name)
+		}
+	}
+}
+
+func (c *planCheck) label(where, label, kind string) {
+	if label != "" && c.plan.Connections[label].Kind != schema.PlatformOf(kind) {
+		c.fault(where, "the plan has no %s connection %q", schema.PlatformOf(kind), label)
+	}
+}
+
+func (c *planCheck) resource(address string, resource *schema.Resource) {
+	if resource == nil || !schema.ValidAddress(address) {
+		c.fault(address, "is not a resource")
+		return
+	}
+	kind := Get(resource.Kind)
+	if kind == nil {
+		c.fault(address, "unknown kind %q", resource.Kind)
+		return
+	}
+	c.label(address, resource.Connection, resource.Kind)
+	c.label(address, resource.MigrateFrom, resource.Kind)
+	for _, name := range schema.SortedKeys(resource.Props) {
+		if kind.Fields().Get(name) == nil {
+			c.fault(address, "unknown key %q", name)
+			return
+		}
+	}
+	if kind.Fits(resource.Props) != nil {
+		c.fault(address, "its fields are not those of %s", resource.Kind)
+	}
+}
+
+// graph finds cycles too: in a cycle, some action needs one that does not come before it.
+func (c *planCheck) graph(actions []*schema.Action, forward bool) {
+	earlier := make(map[string]bool, len(actions))
+	for i, action := range actions {
+		if action == nil || action.ID == "" {
+			c.fault("actions", "entry %d has no id", i)
+			continue
+		}
+		if earlier[action.ID] {
+			c.fault(action.ID, "the id is repeated")
+		}
+		for _, need := range action.Needs {
+			if !earlier[need] {
+				c.fault(action.ID, "needs %s, which does not come before it: the action is missing or in a cycle", need)
+			}
+		}
+		earlier[action.ID] = true
+		if c.action(action) && forward {
+			c.agreement(action)
+		}
+	}
+}
+
+// action reports whether the action is well formed and works on an object.
+func (c *planCheck) action(action *schema.Action) bool {
+	faults := len(c.faults)
+	if action.Impact.Rank() < 0 {
+		c.fault(action.ID, "unknown impact %q", action.Impact)
+	}
+	if slices.ContainsFunc(action.Changes, func(change schema.Change) bool { return len(change.Path) == 0 }) {
+		c.fault(action.ID, "a change has no path")
+	}
+	if action.Verb == schema.Sync {
+		return false
+	}
+	kind := Get(action.Kind)
+	if kind == nil {
+		c.fault(action.ID, "unknown kind %q", action.Kind)
+		return false
+	}
+	if !slices.Contains(schema.CommonVerbs(), action.Verb) && !slices.Contains(kind.Verbs, action.Verb) {
+		c.fault(action.ID, "unknown verb %q", action.Verb)
+	}
+	if !schema.ValidAddress(action.Resource) || schema.AddressOf(action.Key()) != action.Resource {
+		c.fault(action.ID, "%q is not its address", action.Resource)
+	}
+	c.label(action.ID, action.Connection, action.Kind)
+	switch action.Verb {
+	case schema.Migrate:
+		c.label(action.ID, action.From, action.Kind)
+		fallthrough
+	case schema.Delete, schema.Stop, schema.Restart, schema.Freeze:
+		if action.Impact == schema.Safe && !action.RecordOnly {
+			c.fault(action.ID, "%s cannot be safe", action.Verb)
+		}
+	}
+	return len(c.faults) == faults
+}
+
+// agreement checks that an action leads to the resource that the plan shows.
+func (c *planCheck) agreement(action *schema.Action) {
+	if action.Teardown || action.Verb == schema.Move {
+		for _, change := range action.Changes {
+			if change.To != nil && change.Field() != schema.StateField {
+				c.fault(action.ID, "sets %s on an object that is leaving", change.Path)
+			}
+		}
+		if action.Verb == schema.Create {
+			c.fault(action.ID, "creates an object that is leaving")
+		}
+		return
+	}
+	resource := c.plan.Resources[action.Resource]
+	if resource == nil || resource.Kind != action.Kind {
+		c.fault(action.ID, "the plan has no %s at %s", action.Kind, action.Resource)
+		return
+	}
+	if action.Verb == schema.Create && action.Connection != resource.Connection {
+		c.fault(action.ID, "its connection is not the resource's")
+	}
+	for _, change := range action.Changes {
+		field := change.Field()
+		if change.To == nil || field == schema.StateField || field == schema.ConnectionField || field == schema.OutputField {
+			continue
+		}
+		wanted := change.Path.Lookup(resource.Props)
+		if wanted == nil {
+			wanted = change.Path.Lookup(schema.Overlay(resource.Settings(), schema.Props{"name": resource.Name}))
+		}
+		if !schema.Equal(change.To, wanted) {
+			c.fault(action.ID, "sets %s to a value that the resource does not have", change.Path)
+		}
+	}
+}

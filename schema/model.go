@@ -1,0 +1,165 @@
+package schema
+
+import (
+	"strings"
+	"time"
+)
+
+// A Model is what a spec asks for, with nested stacks flattened.
+type Model struct {
+	Stack       string
+	Connections map[string]Connection // by label
+	Resources   map[string]*Resource  // by address
+	Outputs     Outputs
+}
+
+// Outputs are a stack's named results, as JSON values.
+type Outputs map[string]any
+
+// The states that every kind has. A kind may add run states of its own.
+const (
+	Present = "present"
+	Absent  = "absent"
+)
+
+// A Resource is one object that a spec describes.
+type Resource struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// DefaultName says that the spec gave no name, so the recorded one stands.
+	DefaultName bool `json:"defaultName,omitzero"`
+	// Connection is a label; without one the platform's defaults apply.
+	Connection   string `json:"connection,omitzero"`
+	State        string `json:"state"`
+	Timeout      string `json:"timeout,omitzero"`
+	Protect      bool   `json:"protect"`
+	Adopt        bool   `json:"adopt"`
+	Retain       bool   `json:"retain"`
+	AllowReplace bool   `json:"allowReplace"`
+	// CreateBeforeDelete turns the order of a replacement round.
+	CreateBeforeDelete bool `json:"createBeforeDelete,omitzero"`
+	// TakeOver is the lineage of another stack whose mark may be overwritten.
+	TakeOver  string `json:"takeOver,omitzero"`
+	MovedFrom string `json:"movedFrom,omitzero"`
+	// MigrateFrom is the label of a connection where the object may be now.
+	MigrateFrom string `json:"migrateFrom,omitzero"`
+	// DependsOn holds every edge, sorted: those declared, those of references
+	// and those implied by a name. An entry may be the address of a stack.
+	DependsOn []string `json:"dependsOn,omitempty"`
+	// MaxUnavailable holds the limit of each enclosing stack that has one, by address.
+	MaxUnavailable map[string]int `json:"maxUnavailable,omitempty"`
+	// References keeps, by path, the spelling of each value that had a reference
+	// folded into it, so that a rollback can resolve it anew.
+	References map[string]any `json:"references,omitempty"`
+	// Source is file:line of the resource in the spec. It is outside the digest.
+	Source string `json:"source,omitzero"`
+
+	// Props are the kind's own fields. In JSON they stand beside the others.
+	Props Props `json:",embed"`
+
+	// Locate returns file:line of one field, where the spec is at hand.
+	Locate func(Path) string `json:"-"`
+}
+
+// Platform returns the part of the kind before the dot.
+func (r *Resource) Platform() string { return PlatformOf(r.Kind) }
+
+// PlatformOf returns the part of a kind's name before the dot.
+func PlatformOf(kind string) string {
+	platform, _, _ := strings.Cut(kind, ".")
+	return platform
+}
+
+// SourceOf returns file:line of a field, or failing that of the resource.
+func (r *Resource) SourceOf(path Path) string {
+	if r.Locate != nil && len(path) > 0 {
+		if source := r.Locate(path); source != "" {
+			return source
+		}
+	}
+	return r.Source
+}
+
+// Deadline returns how long one action on the resource may take.
+func (r *Resource) Deadline() time.Duration {
+	if limit, err := time.ParseDuration(r.Timeout); err == nil && limit > 0 {
+		return limit
+	}
+	return 5 * time.Minute
+}
+
+// Fields returns what describes the real object: the props and the name.
+func (r *Resource) Fields() Props { return Overlay(r.Props, Props{"name": r.Name}) }
+
+// WithFields returns a copy of r with the given [Resource.Fields].
+func (r *Resource) WithFields(fields Props) *Resource {
+	changed := *r
+	changed.Name, _ = fields["name"].(string)
+	changed.Props = Overlay(fields, Props{"name": nil})
+	return &changed
+}
+
+// Settings returns the common fields that the state remembers and that no platform sees.
+func (r *Resource) Settings() Props {
+	edges := make([]any, len(r.DependsOn))
+	for i, address := range r.DependsOn {
+		edges[i] = address
+	}
+	settings := Props{"protect": r.Protect, "retain": r.Retain, "dependsOn": edges}
+	if r.Timeout != "" {
+		settings["timeout"] = r.Timeout
+	}
+	return settings
+}
+
+// Unfolded returns a copy of r with its [Resource.References] put back in place.
+func (r *Resource) Unfolded() *Resource {
+	fields := r.Fields()
+	for _, text := range SortedKeys(r.References) {
+		if path, err := ParsePath(text); err == nil {
+			fields = path.With(fields, r.References[text])
+		}
+	}
+	unfolded := r.WithFields(fields)
+	unfolded.References = nil
+	return unfolded
+}
+
+// Folded returns a copy of r with the known references replaced, and kept in [Resource.References].
+func (r *Resource) Folded(resolve Resolver) *Resource {
+	if Known(r.Props) && Known(r.Name) {
+		copied := *r
+		return &copied
+	}
+	fields := r.Fields()
+	values := Fold(fields, resolve).(Props)
+	folded := r.WithFields(values)
+	for _, change := range Diff(fields, values) {
+		if _, kept := r.References[change.Path.String()]; !kept {
+			folded.References = Overlay(folded.References, Props{change.Path.String(): change.From})
+		}
+	}
+	return folded
+}
+
+// A Connection says how to reach one server. It holds no secret value.
+type Connection struct {
+	// Kind is the platform's name.
+	Kind string `json:"kind"`
+	// Source is file:line of the connection in the spec. It is outside the digest.
+	Source string `json:"source,omitzero"`
+	Props  Props  `json:",embed"`
+}
+
+// Equal reports whether two connections have the same fields.
+func (c Connection) Equal(other Connection) bool {
+	return c.Kind == other.Kind && Equal(c.Props, other.Props)
+}
+
+// ConnectionOf returns the connection with that label, or the platform's default one for "".
+func ConnectionOf(connections map[string]Connection, label, kind string) Connection {
+	if label == "" {
+		return Connection{Kind: PlatformOf(kind)}
+	}
+	return connections[label]
+}

@@ -1,0 +1,43 @@
+package schema
+
+// SecretDiffers stands, in an observation, for a value that is not the secret it should be.
+const SecretDiffers = "(differs from the secret)"
+
+// An Observation is what one look at one real object showed. It holds no secret
+// value, and no field or key that the spec and the state do not name.
+type Observation struct {
+	// Server is the identity of the server that was asked.
+	Server string `json:"server,omitzero"`
+	Exists bool   `json:"exists"`
+	ID     string `json:"id,omitzero"`
+	// Mark is the ownership mark that the object carries, if any.
+	Mark Mark `json:"mark,omitzero"`
+	// Ours says that this is the recorded object, not just one of its name.
+	Ours bool `json:"ours,omitzero"`
+	// Status is the run state, spelled as in a spec where a spec can ask for it.
+	Status string `json:"status,omitzero"`
+	// Fields are the name and props in the spelling of the spec. A field that is
+	// missing cannot be seen; one that is nil was seen to be unset.
+	Fields  Props             `json:"fields,omitempty"`
+	Outputs map[string]string `json:"outputs,omitempty"`
+	// Facts are further findings for the kind's diff rules, such as what a name resolves to.
+	Facts map[string]string `json:"facts,omitempty"`
+	// Unfinished says that the object is in transition or half made, or that pieces
+	// of a missing one remain. No create or delete counts as done while it is set.
+	Unfinished bool `json:"unfinished,omitzero"`
+	// Unhealthy says what is wrong with an object that is broken.
+	Unhealthy string `json:"unhealthy,omitzero"`
+	// Warnings name what may keep a sound object from working.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Live is one read-only look at the real systems.
+type Live struct {
+	// Recorded holds what is at each record's own placement, by key.
+	Recorded map[string]*Observation
+	// Wanted holds what is at each resource's connection in the model, by address.
+	// Where that is the recorded placement, both maps hold the same observation.
+	Wanted map[string]*Observation
+	// Sources holds what is at the migrateFrom connection of each resource that has no record.
+	Sources map[string]*Observation
+}

@@ -1,0 +1,140 @@
+package schema
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+)
+
+// A Path leads to a value inside [Props]. In a list, an element is selected by
+// its "name" field or else by its index. It is written as in CUE: config."limits.cpu".
+type Path []string
+
+func (p Path) String() string {
+	var out strings.Builder
+	for i, key := range p {
+		if i > 0 {
+			out.WriteByte('.')
+		}
+		if plainKey(key) {
+			out.WriteString(key)
+		} else {
+			out.WriteString(strconv.Quote(key))
+		}
+	}
+	return out.String()
+}
+
+func plainKey(key string) bool {
+	for i, c := range key {
+		letter := c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c == '_' || c == '#' && i == 0
+		if !letter && (c < '0' || c > '9') {
+			return false
+		}
+	}
+	return key != ""
+}
+
+// ParsePath is the inverse of [Path.String].
+func ParsePath(text string) (Path, error) {
+	var path Path
+	for rest := text; ; {
+		key, _, _ := strings.Cut(rest, ".")
+		length := len(key)
+		if strings.HasPrefix(rest, `"`) {
+			quoted, err := strconv.QuotedPrefix(rest)
+			if err != nil {
+				break
+			}
+			length = len(quoted)
+			key, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
+		} else if !plainKey(key) {
+			break
+		}
+		path = append(path, key)
+		if rest = rest[length:]; rest == "" {
+			return path, nil
+		}
+		var more bool
+		if rest, more = strings.CutPrefix(rest, "."); !more {
+			break
+		}
+	}
+	return nil, fmt.Errorf("%q is not a field path", text)
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (p Path) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Path) UnmarshalText(text []byte) (err error) {
+	*p, err = ParsePath(string(text))
+	return err
+}
+
+// Lookup returns the value at the path, or nil.
+func (p Path) Lookup(value any) any {
+	for _, key := range p {
+		switch v := value.(type) {
+		case Props:
+			value = v[key]
+		case []any:
+			value = element(v, key)
+		default:
+			return nil
+		}
+	}
+	return value
+}
+
+func element(list []any, key string) any {
+	for _, item := range list {
+		if named, ok := item.(Props); ok && named["name"] == key {
+			return item
+		}
+	}
+	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(list) {
+		return list[i]
+	}
+	return nil
+}
+
+// With returns a copy of props that has value at the path, or nothing there if
+// value is nil. The path leads through structs only.
+func (p Path) With(props Props, value any) Props {
+	if len(p) > 1 {
+		inner, _ := props[p[0]].(Props)
+		value = p[1:].With(inner, value)
+	}
+	out := make(Props, len(props)+1)
+	maps.Copy(out, props)
+	if value == nil {
+		delete(out, p[0])
+	} else {
+		out[p[0]] = value
+	}
+	return out
+}
+
+// Diff lists what differs, in path order. Lists are compared whole, as is a
+// struct below the top level that only one side has.
+func Diff(from, to Props) []Change { return appendDiff(nil, nil, from, to) }
+
+func appendDiff(changes []Change, at Path, from, to Props) []Change {
+	for _, key := range SortedKeys(from, to) {
+		a, b := from[key], to[key]
+		if Equal(a, b) {
+			continue
+		}
+		path := append(at[:len(at):len(at)], key)
+		innerA, structA := a.(Props)
+		innerB, structB := b.(Props)
+		if structA && structB || len(at) == 0 && (structA && b == nil || structB && a == nil) {
+			changes = appendDiff(changes, path, innerA, innerB)
+		} else {
+			changes = append(changes, Change{Path: path, From: a, To: b})
+		}
+	}
+	return changes
+}

@@ -1,0 +1,219 @@
+package schema
+
+// PlanFormat is the version of the plan format that this build writes and reads.
+const PlanFormat = 1
+
+// An Op is the lifecycle operation that a plan carries out.
+type Op string
+
+// The operations.
+const (
+	OpApply    Op = "apply"
+	OpDestroy  Op = "destroy"
+	OpSuspend  Op = "suspend"
+	OpResume   Op = "resume"
+	OpRollback Op = "rollback"
+	OpAbandon  Op = "abandon"
+)
+
+// Ops lists every operation.
+func Ops() []Op { return []Op{OpApply, OpDestroy, OpSuspend, OpResume, OpRollback, OpAbandon} }
+
+// A Verb says what an action does. A kind may have more than the common ones.
+type Verb string
+
+// The common verbs.
+const (
+	Create   Verb = "create"
+	Update   Verb = "update"
+	Delete   Verb = "delete"
+	Start    Verb = "start"
+	Stop     Verb = "stop"
+	Restart  Verb = "restart"
+	Freeze   Verb = "freeze"
+	Unfreeze Verb = "unfreeze"
+	Migrate  Verb = "migrate"
+	Adopt    Verb = "adopt"
+	Forget   Verb = "forget"
+	Move     Verb = "move"
+	// Wait holds until the object has the outputs that others need.
+	Wait Verb = "wait"
+	// Sync does nothing. It stands for all the actions it needs, so that many can follow many with few edges.
+	Sync Verb = "sync"
+)
+
+// CommonVerbs lists the verbs that are not one kind's own.
+func CommonVerbs() []Verb {
+	return []Verb{Create, Update, Delete, Start, Stop, Restart, Freeze, Unfreeze, Migrate, Adopt, Forget, Move, Wait, Sync}
+}
+
+// StackKind is the kind of a nested stack, and of [Sync] actions.
+const StackKind = "stack"
+
+// An Impact says what an action costs.
+type Impact string
+
+// The impacts, mildest first.
+const (
+	Safe        Impact = "safe"
+	Disruptive  Impact = "disruptive"  // downtime
+	Destructive Impact = "destructive" // data is lost
+)
+
+// Rank orders impacts from 0, safe; it is -1 for any other text.
+func (i Impact) Rank() int {
+	switch i {
+	case Safe:
+		return 0
+	case Disruptive:
+		return 1
+	case Destructive:
+		return 2
+	}
+	return -1
+}
+
+// A Plan is an ordered graph of actions: the upper bound of what exec does.
+type Plan struct {
+	Format      int                   `json:"format"`
+	Stack       string                `json:"stack"`
+	Op          Op                    `json:"op"`
+	Basis       Basis                 `json:"basis"`
+	Connections map[string]Connection `json:"connections"`
+	Secrets     []Secret              `json:"secrets"`
+	// Resources is the whole desired model, changed or not.
+	Resources map[string]*Resource `json:"resources"`
+	// Actions are in an order in which they could run.
+	Actions []*Action `json:"actions"`
+	// Undo is the most that exec does to take a failed run back. It is nil unless asked for.
+	Undo    []*Action `json:"undo,omitzero"`
+	Partial *Partial  `json:"partial,omitzero"`
+	// Notes tell the reviewer what the actions do not. They are outside the digest.
+	Notes   []Note  `json:"notes,omitempty"`
+	Summary Summary `json:"summary"`
+	// Outputs keep their references, which are resolved when an output is read.
+	Outputs Outputs `json:"outputs"`
+	Digest  string  `json:"digest"`
+}
+
+// A Basis identifies the state that a plan was compiled against.
+type Basis struct {
+	Lineage string `json:"lineage"`
+	Serial  int    `json:"serial"`
+	Live    bool   `json:"live"`
+}
+
+// Partial says that a plan covers only some of the resources.
+type Partial struct {
+	Only   []string `json:"only,omitempty"`
+	Except []string `json:"except,omitempty"`
+	// LeftOut lists the addresses that have work which this plan does not do.
+	LeftOut []string `json:"leftOut"`
+}
+
+// A Note is a remark on a plan, such as a likely rename or what is left running.
+type Note struct {
+	Resource string `json:"resource,omitzero"`
+	Text     string `json:"text"`
+}
+
+// A Summary counts a plan's actions, without its undo.
+type Summary struct {
+	Actions     int `json:"actions"`
+	Safe        int `json:"safe"`
+	Disruptive  int `json:"disruptive"`
+	Destructive int `json:"destructive"`
+}
+
+// Summarize counts actions by impact.
+func Summarize(actions []*Action) Summary {
+	var byRank [3]int
+	for _, action := range actions {
+		byRank[max(action.Impact.Rank(), 0)]++
+	}
+	return Summary{Actions: len(actions), Safe: byRank[0], Disruptive: byRank[1], Destructive: byRank[2]}
+}
+
+// An Action is one step on one object.
+type Action struct {
+	// ID is "key:verb", followed by ":part" or ":n" where that would not be unique.
+	ID       string `json:"id"`
+	Resource string `json:"resource"`
+	// Record is the object's key in the state, where that is not its address.
+	Record string `json:"record,omitzero"`
+	Kind   string `json:"kind"`
+	Verb   Verb   `json:"verb"`
+	// Part names the piece of the object that is acted on, such as a worker group.
+	Part string `json:"part,omitzero"`
+	// Connection is the label, in the plan, of the connection to act through.
+	Connection string `json:"connection,omitzero"`
+	// From is the old key of a move, or the label of a migration's source.
+	From   string   `json:"from,omitzero"`
+	Needs  []string `json:"needs"`
+	Impact Impact   `json:"impact"`
+	Reason string   `json:"reason"`
+	// Conditional marks a worst case: exec looks, and acts only if there is need.
+	Conditional bool `json:"conditional,omitzero"`
+	// RecordOnly says that the state changes and the real object does not.
+	RecordOnly bool `json:"recordOnly,omitzero"`
+	// Teardown marks the steps that take an object out of service: they follow
+	// the recorded resource, not the one in the plan.
+	Teardown bool     `json:"teardown,omitzero"`
+	Changes  []Change `json:"changes,omitempty"`
+	// Details are a kind's further statements, such as which volumes are lost.
+	Details map[string]string `json:"details,omitempty"`
+	Guard   Guard             `json:"guard,omitzero"`
+	// Source is file:line of the resource in the spec. It is outside the digest.
+	Source string `json:"source,omitzero"`
+}
+
+// Key returns the key of the record that the action works on.
+func (a *Action) Key() string {
+	if a.Record != "" {
+		return a.Record
+	}
+	return a.Resource
+}
+
+// A Guard is what an action assumes. So is the From of each of its changes.
+type Guard struct {
+	// Exists says whether the object is there before the plan's first write; nil is either.
+	Exists *bool  `json:"exists,omitzero"`
+	ID     string `json:"id,omitzero"`
+	// Status lists the run states that the action starts from. In any other, a
+	// conditional action is skipped and an unconditional one is stale.
+	Status []string `json:"status,omitempty"`
+	// After skips the action unless an earlier one with this verb had work to do on the object.
+	After Verb `json:"after,omitzero"`
+}
+
+// A Change is one field's step from one value to another; nil is unset.
+type Change struct {
+	Path Path `json:"path"`
+	From any  `json:"from,omitzero"`
+	To   any  `json:"to,omitzero"`
+}
+
+// Field returns the top-level field that the change is in.
+func (c Change) Field() string { return c.Path[0] }
+
+// The fields of changes that stand for something other than a kind's props.
+const (
+	// StateField is the run state.
+	StateField = "state"
+	// ConnectionField is the connection; its values describe the server.
+	ConnectionField = "connection"
+	// OutputField holds the recorded outputs.
+	OutputField = "#out"
+)
+
+// Reaches returns the run state that the action leads to, or "".
+func (a *Action) Reaches() string {
+	for _, change := range a.Changes {
+		if change.Field() == StateField {
+			status, _ := change.To.(string)
+			return status
+		}
+	}
+	return ""
+}

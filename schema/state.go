@@ -1,0 +1,158 @@
+package schema
+
+import (
+	"strings"
+	"time"
+)
+
+// StateFormat is the version of the state and of its export that this build writes.
+const StateFormat = 1
+
+// A State is everything recorded about one stack. Its JSON form is the export.
+type State struct {
+	Format int    `json:"format"`
+	Stack  string `json:"stack"`
+	// Lineage tells this stack from every other. It is "" before the first exec.
+	Lineage string `json:"lineage"`
+	// Serial is the number of the last run.
+	Serial  int                `json:"serial"`
+	Records map[string]*Record `json:"records"` // by key; see [AddressOf]
+	// Observations are what check, or a failed action, saw after a record was last written.
+	Observations map[string]*Observation `json:"observations,omitempty"`
+	Outputs      Outputs                 `json:"outputs"`
+	Runs         []Run                   `json:"runs"` // oldest first
+	// Journal is the progress of the most recent plan, over all its runs, by action id.
+	Journal map[string]Entry `json:"journal,omitempty"`
+	// Revisions, oldest first, are loaded only on request.
+	Revisions []Revision `json:"revisions,omitempty"`
+}
+
+// NewState returns the state of a stack that has never run.
+func NewState(stack string) *State {
+	return &State{Format: StateFormat, Stack: stack, Records: map[string]*Record{}}
+}
+
+// Resolve is a [Resolver] for the recorded outputs.
+func (s *State) Resolve(part Part) (string, bool) {
+	record := s.Records[part.Ref.Address]
+	if record == nil {
+		return "", false
+	}
+	value, known := record.Outputs[part.Ref.Attribute]
+	return value, known
+}
+
+// A Record is what the state knows of one real object.
+type Record struct {
+	// Resource is what was last applied whole, with references folded in; for an
+	// object that is still being made, what it is being made from.
+	Resource *Resource `json:"resource"`
+	Placement
+	ID string `json:"id,omitzero"`
+	// Token and the state's lineage make the object's [Mark].
+	Token string `json:"token,omitzero"`
+	// Status is the last known run state; [Absent] records that there is no object.
+	Status  string            `json:"status,omitzero"`
+	Outputs map[string]string `json:"outputs,omitempty"`
+	// Facts are the driver's own notes, such as a task id or what a name resolved to.
+	Facts map[string]string `json:"facts,omitempty"`
+	// Attempts are the targets of unfinished work. While there are any, each
+	// field may have the value of Resource or of an attempt, and Status is a guess.
+	Attempts []*Resource `json:"attempts,omitempty"`
+	// Uncertain says that the object was being made, taken or deleted: it may or may not be there.
+	Uncertain bool `json:"uncertain,omitzero"`
+	// Moving is the other end of a migration that has not finished.
+	Moving *Placement `json:"moving,omitzero"`
+	// Adopted says that the object is older than this record.
+	Adopted bool `json:"adopted,omitzero"`
+	// WakeTo is the run state that resume restores, if suspend put the object to sleep.
+	WakeTo string `json:"wakeTo,omitzero"`
+	// SecretHashes, by field, notice the rotation of a secret that cannot be
+	// read back. They stay in the store, out of exports.
+	SecretHashes map[string]string `json:"-"`
+}
+
+// Settled reports whether no work on the object is unfinished.
+func (r *Record) Settled() bool { return len(r.Attempts) == 0 && !r.Uncertain && r.Moving == nil }
+
+// A Placement says where an object is.
+type Placement struct {
+	Connection Connection `json:"connection"`
+	// Server is the identity that the server gave, with the project where there is one.
+	Server string `json:"server,omitzero"`
+}
+
+// A Mark is the ownership mark on a real object: "lineage/token".
+type Mark string
+
+// NewMark joins a state's lineage and an object's token.
+func NewMark(lineage, token string) Mark { return Mark(lineage + "/" + token) }
+
+// Split returns the mark's lineage and token.
+func (m Mark) Split() (lineage, token string) {
+	lineage, token, _ = strings.Cut(string(m), "/")
+	return lineage, token
+}
+
+// A Result says how a run or one of its actions stands.
+type Result string
+
+// The results.
+const (
+	// Running is also what a killed run leaves behind; see [Run.Interrupted].
+	Running   Result = "running"
+	Done      Result = "done"
+	Failed    Result = "failed"
+	Cancelled Result = "cancelled"
+	// Unneeded is an action whose effect already held.
+	Unneeded Result = "unneeded"
+	// Skipped is an action that did not start, because another failed or the run was stopped.
+	Skipped Result = "skipped"
+)
+
+// A Run is one exec that wrote.
+type Run struct {
+	Serial int    `json:"serial"`
+	Digest string `json:"digest"`
+	Op     Op     `json:"op"`
+	// Undoes is the digest of the failed plan whose undo this run is.
+	Undoes  string    `json:"undoes,omitzero"`
+	User    string    `json:"user"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	Result  Result    `json:"result"`
+	// Interrupted is set by the reader on a run that is Running while nobody holds the lock.
+	Interrupted bool    `json:"interrupted,omitzero"`
+	Error       string  `json:"error,omitzero"`
+	Summary     Summary `json:"summary"`
+	// Outputs are the stack's outputs as the run found them, for a rollback.
+	Outputs Outputs `json:"outputs,omitempty"`
+}
+
+// An Entry is the journal's line for one action: an intent while Running, then its result.
+type Entry struct {
+	Run      int    `json:"run"`
+	Resource string `json:"resource"`
+	Verb     Verb   `json:"verb"`
+	Result   Result `json:"result"`
+	Error    string `json:"error,omitzero"`
+}
+
+// A Revision is a record as it stood before a run first touched it. Taking them
+// back, newest first, gives the records as they were at any earlier run.
+type Revision struct {
+	Run    int     `json:"run"`
+	Key    string  `json:"key"`
+	Before *Record `json:"before,omitzero"`
+	// Released says that the run forgot the object and did not delete it.
+	Released bool `json:"released,omitzero"`
+}
+
+// An Adoption is the document that abandon writes and compile --adopt reads.
+type Adoption struct {
+	Format int `json:"format"`
+	// Abandoned is the name of the stack that gave the objects up.
+	Abandoned string             `json:"abandoned"`
+	Lineage   string             `json:"lineage"`
+	Records   map[string]*Record `json:"records"`
+}

@@ -1,0 +1,222 @@
+package schema
+
+import (
+	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// The keys that stand for placeholders in JSON. A spec cannot use them as its own.
+const (
+	RefKey    = "$ref"
+	SecretKey = "$secret"
+	JoinKey   = "$join"
+)
+
+// ToWire turns the templates in a JSON value into plain strings and $ref, $secret and $join objects.
+func ToWire(value any) any {
+	plain := true
+	visitStrings(value, func(s string) { plain = plain && !strings.Contains(s, placeholderOpen) })
+	if plain {
+		return value
+	}
+	return mapLeaves(value, func(s string) any {
+		parts, err := ParseTemplate(s)
+		if err != nil || len(parts) == 0 {
+			return s
+		}
+		pieces := make([]any, len(parts))
+		for i, part := range parts {
+			switch {
+			case part.Text != "":
+				pieces[i] = part.Text
+			case part.Secret != "":
+				pieces[i] = Props{SecretKey: string(part.Secret)}
+			default:
+				pieces[i] = Props{RefKey: part.Ref.String()}
+			}
+		}
+		if len(pieces) == 1 {
+			return pieces[0]
+		}
+		return Props{JoinKey: pieces}
+	})
+}
+
+// fromWire is the inverse of [ToWire]. It reuses the value's maps and lists.
+func fromWire(value any) (_ any, err error) {
+	switch v := value.(type) {
+	case string:
+		if strings.Contains(v, placeholderOpen) {
+			return Escape(v), nil
+		}
+	case []any:
+		for i := range v {
+			if v[i], err = fromWire(v[i]); err != nil {
+				return nil, err
+			}
+		}
+	case Props:
+		if v[RefKey] != nil || v[SecretKey] != nil || v[JoinKey] != nil {
+			return wireTemplate(v)
+		}
+		return v, propsFromWire(v)
+	}
+	return value, nil
+}
+
+func propsFromWire(props Props) (err error) {
+	for key, item := range props {
+		if props[key], err = fromWire(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func wireTemplate(object Props) (_ string, err error) {
+	pieces, joined := object[JoinKey].([]any)
+	if !joined || len(object) != 1 {
+		pieces = []any{object}
+	}
+	parts := make([]Part, len(pieces))
+	for i, piece := range pieces {
+		placeholder, _ := piece.(Props)
+		if text, ok := piece.(string); ok {
+			parts[i] = Part{Text: text}
+		} else if ref, ok := placeholder[RefKey].(string); ok && len(placeholder) == 1 {
+			parts[i], err = refPart(ref)
+		} else if secret, ok := placeholder[SecretKey].(string); ok && len(placeholder) == 1 {
+			parts[i], err = secretPart(secret)
+		} else {
+			err = errors.New("a $ref, $secret or $join object is malformed")
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return FormatTemplate(parts), nil
+}
+
+func propsToWire(props Props) Props { return ToWire(props).(Props) }
+
+type (
+	wireResource    Resource
+	wireConnection  Connection
+	wireChange      Change
+	wireObservation Observation
+)
+
+// MarshalJSONTo implements [json.MarshalerTo].
+func (r Resource) MarshalJSONTo(out *jsontext.Encoder) error {
+	r.Props, r.References = propsToWire(r.Props), propsToWire(r.References)
+	return json.MarshalEncode(out, (*wireResource)(&r))
+}
+
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (r *Resource) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if err := json.UnmarshalDecode(in, (*wireResource)(r)); err != nil {
+		return err
+	}
+	return errors.Join(propsFromWire(r.Props), propsFromWire(r.References))
+}
+
+// MarshalJSONTo implements [json.MarshalerTo].
+func (c Connection) MarshalJSONTo(out *jsontext.Encoder) error {
+	c.Props = propsToWire(c.Props)
+	return json.MarshalEncode(out, (*wireConnection)(&c))
+}
+
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (c *Connection) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if err := json.UnmarshalDecode(in, (*wireConnection)(c)); err != nil {
+		return err
+	}
+	return propsFromWire(c.Props)
+}
+
+// MarshalJSONTo implements [json.MarshalerTo].
+func (c Change) MarshalJSONTo(out *jsontext.Encoder) error {
+	c.From, c.To = ToWire(c.From), ToWire(c.To)
+	return json.MarshalEncode(out, (*wireChange)(&c))
+}
+
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (c *Change) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if err := json.UnmarshalDecode(in, (*wireChange)(c)); err != nil {
+		return err
+	}
+	var badFrom, badTo error
+	c.From, badFrom = fromWire(c.From)
+	c.To, badTo = fromWire(c.To)
+	return errors.Join(badFrom, badTo)
+}
+
+// MarshalJSONTo implements [json.MarshalerTo].
+func (o Observation) MarshalJSONTo(out *jsontext.Encoder) error {
+	o.Fields = propsToWire(o.Fields)
+	return json.MarshalEncode(out, (*wireObservation)(&o))
+}
+
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (o *Observation) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if err := json.UnmarshalDecode(in, (*wireObservation)(o)); err != nil {
+		return err
+	}
+	return propsFromWire(o.Fields)
+}
+
+// MarshalJSONTo implements [json.MarshalerTo].
+func (o Outputs) MarshalJSONTo(out *jsontext.Encoder) error {
+	return json.MarshalEncode(out, propsToWire(Props(o)))
+}
+
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (o *Outputs) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if err := json.UnmarshalDecode(in, (*Props)(o)); err != nil {
+		return err
+	}
+	return propsFromWire(*o)
+}
+
+// Encode returns a document as indented JSON whose bytes depend only on its meaning.
+func Encode(document any) ([]byte, error) {
+	data, err := json.Marshal(document, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	return append(data, '\n'), err
+}
+
+// DecodeDocument reads a JSON file of ours, however it was saved. It refuses an
+// unknown or repeated key, and says on which line a mistake is.
+func DecodeDocument(data []byte, into any) error {
+	data, err := CleanText(data)
+	if err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return errors.New("the file is empty")
+	}
+	err = json.Unmarshal(data, into, json.RejectUnknownMembers(true))
+	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n")) }
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		switch {
+		case errors.Is(err, jsontext.ErrDuplicateName):
+			return fmt.Errorf("line %d: the key %q is repeated", lineAt(syntax.ByteOffset), syntax.JSONPointer.LastToken())
+		case syntax.ByteOffset >= int64(len(bytes.TrimSpace(data))) || strings.Contains(err.Error(), "unexpected EOF"):
+			return errors.New("the file is cut off")
+		}
+		return fmt.Errorf("line %d: not JSON: %w", lineAt(syntax.ByteOffset), syntax.Err)
+	}
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		switch {
+		case errors.Is(err, json.ErrUnknownName):
+			return fmt.Errorf("line %d: unknown key %q", lineAt(semantic.ByteOffset), semantic.JSONPointer.LastToken())
+		case semantic.Err != nil:
+			return fmt.Errorf("line %d: %s: %w", lineAt(semantic.ByteOffset), semantic.JSONPointer, semantic.Err)
+		}
+		return fmt.Errorf("line %d: the value at %q has the wrong type", lineAt(semantic.ByteOffset), semantic.JSONPointer)
+	}
+	return err
+}
