@@ -1,0 +1,123 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/plan/plan/schema"
+)
+
+// The marks that begin the lines of a diff.
+const (
+	added   = "+"
+	removed = "-"
+	changed = "~"
+	same    = " "
+)
+
+// wideValue is the length above which a list or struct gets a line for each element.
+const wideValue = 90
+
+// A diffLine is one printable line of a field-level diff.
+type diffLine struct {
+	Mark string `json:"mark"`
+	Text string `json:"text"`
+}
+
+func (l diffLine) String() string { return l.Mark + " " + l.Text }
+
+func diffLines(changes []schema.Change) []diffLine {
+	var lines []diffLine
+	for _, change := range changes {
+		lines = append(lines, changeLines(change)...)
+	}
+	return lines
+}
+
+// changeLines shows a change on one line or, for a script or a long list, as the lines that differ.
+func changeLines(change schema.Change) []diffLine {
+	mark, text := changed, Value(change.From)+" -> "+Value(change.To)
+	switch {
+	case change.From == nil && change.To == nil:
+		text = "(differs)"
+	case change.From == nil:
+		mark, text = added, Value(change.To)
+	case change.To == nil:
+		mark, text = removed, Value(change.From)
+	}
+	label := pathText(change.Path) + ":"
+	from, fromShape := split(change.From)
+	to, toShape := split(change.To)
+	alike := fromShape == toShape || change.From == nil || change.To == nil
+	if alike && max(len(from), len(to)) > 1 && (len(text) > wideValue || fromShape == textShape || toShape == textShape) {
+		if lines := compareLines(from, to); len(lines) > 0 && keepsEnding(change) {
+			return append([]diffLine{{mark, label}}, lines...)
+		}
+	}
+	return []diffLine{{mark, label + " " + text}}
+}
+
+// keepsEnding is false where a text gains or loses its last newline, which its lines would not show.
+func keepsEnding(change schema.Change) bool {
+	from, fromText := change.From.(string)
+	to, toText := change.To.(string)
+	return !fromText || !toText || strings.HasSuffix(from, "\n") == strings.HasSuffix(to, "\n")
+}
+
+type shape int
+
+const (
+	scalarShape shape = iota
+	textShape
+	listShape
+	structShape
+)
+
+// split returns a value as printable lines.
+func split(value any) ([]string, shape) {
+	switch v := value.(type) {
+	case string:
+		return mapped(strings.Split(strings.TrimSuffix(v, "\n"), "\n"), func(line string) string {
+			return "| " + schema.Printable(line)
+		}), textShape
+	case []any:
+		return mapped(v, Value), listShape
+	case schema.Props:
+		return members(v), structShape
+	}
+	return nil, scalarShape
+}
+
+// compareLines returns the lines that differ, with a few around them.
+func compareLines(from, to []string) []diffLine {
+	document := func(lines []string) []byte {
+		if len(lines) == 0 {
+			return nil
+		}
+		return []byte(strings.Join(lines, "\n") + "\n")
+	}
+	var lines []diffLine
+	shown, inHunk := 0, false
+	for line := range strings.Lines(string(diff.Diff("from", document(from), "to", document(to)))) {
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			var first int
+			_, _ = fmt.Sscanf(line, "@@ -%d", &first) // every hunk begins so
+			if first-1 > shown {
+				lines = append(lines, diffLine{same, "  …"})
+			}
+			shown, inHunk = max(first-1, 0), true
+		case inHunk:
+			lines = append(lines, diffLine{line[:1], "  " + line[1:len(line)-1]})
+			if line[:1] != added {
+				shown++
+			}
+		}
+	}
+	if inHunk && shown < len(from) {
+		lines = append(lines, diffLine{same, "  …"})
+	}
+	return lines
+}
