@@ -1,7 +1,45 @@
 // Package host holds the diff rules of the host platform.
 package host
 
-import "github.com/plan/plan/planner/internal/rules"
+import (
+	"slices"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/host"
+)
 
 // Kinds are the rules, by kind.
-var Kinds = map[string]*rules.Kind{}
+var Kinds = map[string]*rules.Kind{
+	host.BridgeKind: {
+		Create: rules.Single(schema.Create, schema.Safe),
+		Update: updateBridge,
+		// What is attached loses its network, but no data.
+		Delete: rules.Single(schema.Delete, schema.Disruptive),
+		Claims: bridgeClaims,
+	},
+}
+
+func updateBridge(r *rules.Request) []rules.Step {
+	impact := schema.Safe
+	if slices.ContainsFunc(r.Changes, cutsTraffic) {
+		impact = schema.Disruptive
+	}
+	return rules.Single(schema.Update, impact)(r)
+}
+
+// cutsTraffic reports whether a change takes away something that the bridge's hosts rely on.
+func cutsTraffic(change schema.Change) bool {
+	switch change.Path.String() {
+	case "cidr":
+		return change.From != nil
+	case "up", "masquerade.enabled":
+		return change.To == false
+	}
+	return false
+}
+
+func bridgeClaims(r *schema.Resource) []string {
+	bridge := schema.As[host.Bridge](r.Props)
+	return []string{"network " + bridge.CIDR + " in namespace " + bridge.Netns}
+}

@@ -1,0 +1,33 @@
+// A Linux bridge on the machine that runs exec, with a gateway address and masquerade.
+#Spec: {
+	// The link's name: at most 15 letters, digits, "_", "-" and ".". By default namePrefix plus the address, with "-" for "/".
+	name?: string @change(replace) @also(ifname, conn_name)
+	// Whether the bridge exists.
+	state?: "present" | "absent" @default("present") @also(ensure)
+	// The IPv4 or IPv6 network, such as "10.244.1.0/24". The bridge holds its first host address.
+	cidr!: string @change(disruptive) @also(subnet, network, address, addresses, ip4, ip6, ipaddr)
+	// The largest packet, in bytes.
+	mtu?: int @default(1460)
+	// Whether the link is up.
+	up?: bool @default(true) @also(enabled)
+	// The network namespace, by the name that "ip netns" lists. By default the one that exec runs in.
+	netns?: string @change(replace) @also(namespace)
+	// Give traffic from cidr the address of the interface that it leaves by. On by default for IPv4, off for IPv6.
+	masquerade?: bool | #Masquerade @also(nat, snat, masq)
+}
+
+#Masquerade: {
+	// Whether there are rules. True unless it is set; masquerade: false is short for enabled: false.
+	enabled?: bool
+	// The interface that the traffic leaves by. By default any but the bridge.
+	uplink?: string @also(out_interface, interface, oif)
+	// Destination networks that see the real source address. By default ["10.0.0.0/8"] for IPv4, and none for IPv6.
+	except?: [...string] @also(exclude)
+	// What holds the rules: by default "nftables", in a table of their own.
+	firewall?: "nftables" | "iptables" @also(backend)
+}
+
+#Out: {
+	// The bridge's own address: the first host address of cidr.
+	gateway: string
+}

@@ -1,0 +1,105 @@
+package host
+
+import (
+	_ "embed" // for the CUE file
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/schema"
+)
+
+// BridgeKind is the name of the kind.
+const BridgeKind = "host.bridge"
+
+// The values of [Masquerade.Firewall].
+const (
+	NFTables = "nftables"
+	IPTables = "iptables"
+)
+
+// A Bridge is the normalised props of a host.bridge.
+type Bridge struct {
+	CIDR       string     `json:"cidr,omitzero"`
+	MTU        int        `json:"mtu"`
+	Up         bool       `json:"up"`
+	Netns      string     `json:"netns,omitzero"`
+	Masquerade Masquerade `json:"masquerade"`
+}
+
+// Masquerade describes a bridge's source NAT. Unless it is enabled, it has no other field.
+type Masquerade struct {
+	Enabled  bool     `json:"enabled"`
+	Uplink   string   `json:"uplink,omitzero"`
+	Except   []string `json:"except,omitzero"`
+	Firewall string   `json:"firewall,omitzero"`
+}
+
+// Network returns the bridge's network, which is not valid while cidr is a placeholder.
+func (b Bridge) Network() netip.Prefix {
+	network, _ := netip.ParsePrefix(b.CIDR)
+	return network
+}
+
+// Gateway returns the first host address of a network, with the network's length.
+func Gateway(network netip.Prefix) netip.Prefix {
+	return netip.PrefixFrom(network.Masked().Addr().Next(), network.Bits())
+}
+
+//go:embed bridge.cue
+var bridgeCUE string
+
+var bridgeKind = &schema.Kind{
+	Name:       BridgeKind,
+	Definition: &schema.Definition{CUE: bridgeCUE},
+	NewProps:   func() any { return new(Bridge) },
+	Normalize:  normalizeBridge,
+	Check:      checkBridge,
+	Scope:      func(r *schema.Resource) string { return text(r, "netns") },
+	Predict: func(r *schema.Resource) map[string]string {
+		network, err := netip.ParsePrefix(text(r, "cidr"))
+		if err != nil {
+			return nil
+		}
+		return map[string]string{"gateway": Gateway(network).Addr().String()}
+	},
+}
+
+func normalizeBridge(r *schema.Resource, _ schema.Report) {
+	ipv4 := !strings.Contains(text(r, "cidr"), ":")
+	masquerade := schema.Props{"enabled": ipv4}
+	switch given := r.Props["masquerade"].(type) {
+	case bool:
+		masquerade["enabled"] = given
+	case schema.Props:
+		masquerade = schema.Overlay(schema.Props{"enabled": true}, given)
+	}
+	bridge := schema.As[Bridge](schema.Overlay(r.Props, schema.Props{"masquerade": masquerade}))
+	bridge.CIDR = canonical(bridge.CIDR)
+	if m := &bridge.Masquerade; m.Enabled {
+		if m.Firewall == "" {
+			m.Firewall = NFTables
+		}
+		if m.Except == nil && ipv4 {
+			m.Except = []string{"10.0.0.0/8"}
+		}
+		except := []string{}
+		for _, network := range m.Except {
+			if network = canonical(network); !slices.Contains(except, network) {
+				except = append(except, network)
+			}
+		}
+		m.Except = except
+	} else {
+		*m = Masquerade{}
+	}
+	r.Props = schema.PropsOf(bridge)
+}
+
+// canonical spells a network as the kernel does, and leaves any other text for the checks.
+func canonical(cidr string) string {
+	if network, err := netip.ParsePrefix(cidr); err == nil {
+		return network.String()
+	}
+	return cidr
+}
