@@ -1,0 +1,36 @@
+// A Neutron security group with its rules.
+#Spec: {
+	// Whether the group exists. With "absent", name may be an id.
+	state?: "present" | "absent" @default("present")
+	// All that the group allows. Their order means nothing, and a rule added by hand is drift.
+	rules?: [...#Rule] @also(security_group_rules, rule, ingress)
+	// Allow no outgoing traffic. Otherwise a group that lists no egress rule gets two, which allow all over IPv4 and IPv6.
+	denyEgress?: bool @default(false) @change(record) @also(delete_default_rules)
+	// Free text about the group.
+	description?: string
+}
+
+#Rule: {
+	// Whether the rule is about incoming or outgoing traffic.
+	direction?: "ingress" | "egress" @default("ingress")
+	// "tcp", "udp", "icmp", "any", or another IP protocol's name or number. By default "tcp" with a port and "any" without.
+	protocol?: string | int @also(proto, ip_protocol)
+	// One port, or a range such as "8000-8080": short for portMin and portMax.
+	port?: int | string @also(ports)
+	// The lowest port. By default 1, or 0 for a protocol that has no ports.
+	portMin?: int @also(port_range_min, from_port)
+	// The highest port. By default portMin if that is given; otherwise 65535, or 0 for a protocol that has no ports.
+	portMax?: int @also(port_range_max, to_port)
+	// With "icmp": the one message type to allow.
+	icmpType?: int & >=0 & <=255
+	// With icmpType: the one code to allow.
+	icmpCode?: int & >=0 & <=255
+	// The other end, as a range or one address. Everywhere, unless remoteGroup is given.
+	remoteCIDR?: string @also(remote_ip_prefix, remote_ip, cidr, remote, source, from)
+	// The other end, as the name or id of a group, or "self".
+	remoteGroup?: string @also(remote_group_id, group)
+	// The IP version. By default that of remoteCIDR, or else IPv4.
+	etherType?: "IPv4" | "IPv6"
+}
+
+#Out: {}

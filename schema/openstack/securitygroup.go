@@ -1,0 +1,282 @@
+package openstack
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/plan/plan/schema"
+)
+
+// Values of a rule's fields.
+const (
+	Ingress     = "ingress"
+	Egress      = "egress"
+	AnyProtocol = "any"
+	ICMP        = "icmp"
+	IPv4        = "IPv4"
+	IPv6        = "IPv6"
+	// Self is the remoteGroup that stands for the rule's own group.
+	Self    = "self"
+	MaxPort = 65535
+)
+
+// A SecurityGroup holds the normalised fields of securitygroup.cue.
+type SecurityGroup struct {
+	Rules       []Rule `json:"rules"`
+	DenyEgress  bool   `json:"denyEgress"`
+	Description string `json:"description,omitzero"`
+}
+
+// A Rule allows one sort of traffic. It has a RemoteCIDR or a RemoteGroup.
+type Rule struct {
+	Direction string `json:"direction"`
+	Protocol  string `json:"protocol"`
+	// PortMin and PortMax are 0 for a protocol that has no ports.
+	PortMin     int    `json:"portMin"`
+	PortMax     int    `json:"portMax"`
+	ICMPType    *int   `json:"icmpType,omitzero"`
+	ICMPCode    *int   `json:"icmpCode,omitzero"`
+	RemoteCIDR  string `json:"remoteCIDR,omitzero"`
+	RemoteGroup string `json:"remoteGroup,omitzero"`
+	// EtherType is "" only while RemoteCIDR is not known.
+	EtherType string `json:"etherType,omitzero"`
+}
+
+// HasPorts reports whether the rule's protocol can be narrowed to ports.
+func (r Rule) HasPorts() bool {
+	return slices.Contains([]string{"tcp", "udp", "sctp", "dccp", "udplite"}, r.Protocol)
+}
+
+// Canonical fills in the defaults, and gives rules that allow the same traffic one spelling.
+func (r Rule) Canonical() Rule {
+	r.Protocol = canonicalProtocol(r.Protocol)
+	if r.PortMin == 0 && r.PortMax == 0 && (r.HasPorts() || r.Protocol == AnyProtocol) {
+		r.PortMin, r.PortMax = 1, MaxPort
+	}
+	if r.RemoteCIDR == "" && r.RemoteGroup == "" {
+		r.RemoteCIDR = "0.0.0.0/0"
+		if r.EtherType == IPv6 {
+			r.RemoteCIDR = "::/0"
+		}
+	}
+	if prefix, ok := parseRemote(r.RemoteCIDR); ok {
+		r.RemoteCIDR, r.EtherType = prefix.Masked().String(), cmp.Or(r.EtherType, etherTypeOf(prefix))
+	} else if r.RemoteCIDR == "" {
+		r.EtherType = cmp.Or(r.EtherType, IPv4)
+	}
+	return r
+}
+
+// String describes the rule in a few words, which differ for rules that differ.
+func (r Rule) String() string {
+	text := r.Direction + " " + r.Protocol
+	switch {
+	case r.PortMin == r.PortMax && r.PortMin != 0:
+		text += fmt.Sprintf(" %d", r.PortMin)
+	case r.PortMin > 1 || r.PortMax != 0 && r.PortMax != MaxPort:
+		text += fmt.Sprintf(" %d-%d", r.PortMin, r.PortMax)
+	}
+	if r.ICMPType != nil {
+		text += fmt.Sprintf(" type %d", *r.ICMPType)
+	}
+	if r.ICMPCode != nil {
+		text += fmt.Sprintf(" code %d", *r.ICMPCode)
+	}
+	if r.Direction == Egress {
+		text += " to "
+	} else {
+		text += " from "
+	}
+	if r.RemoteGroup != "" {
+		return text + "group " + r.RemoteGroup + " over " + r.EtherType
+	}
+	return text + r.RemoteCIDR
+}
+
+// SortRules puts rules in their normalised order, and drops repeats.
+func SortRules(rules []Rule) []Rule {
+	slices.SortStableFunc(rules, func(a, b Rule) int {
+		if order := cmp.Or(cmp.Compare(b.Direction, a.Direction), cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.PortMin, b.PortMin)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.String(), b.String())
+	})
+	return slices.CompactFunc(rules, func(a, b Rule) bool { return a.String() == b.String() })
+}
+
+// protocolNames are the names that Neutron accepts, by protocol number.
+var protocolNames = [...]string{
+	0: AnyProtocol, 1: ICMP, 2: "igmp", 4: "ipip", 6: "tcp", 8: "egp", 17: "udp", 33: "dccp", 41: "ipv6-encap",
+	43: "ipv6-route", 44: "ipv6-frag", 46: "rsvp", 47: "gre", 50: "esp", 51: "ah", 58: ICMP, 59: "ipv6-nonxt",
+	60: "ipv6-opts", 89: "ospf", 112: "vrrp", 113: "pgm", 132: "sctp", 136: "udplite",
+}
+
+func canonicalProtocol(protocol string) string {
+	if !schema.Known(protocol) {
+		return protocol
+	}
+	protocol = strings.ToLower(protocol)
+	if number, err := strconv.ParseUint(protocol, 10, 8); err == nil {
+		if int(number) < len(protocolNames) && protocolNames[number] != "" {
+			return protocolNames[number]
+		}
+		return strconv.FormatUint(number, 10)
+	}
+	switch protocol {
+	case "", "hopopt":
+		return AnyProtocol
+	case "ipv6-icmp", "icmpv6":
+		return ICMP
+	}
+	return protocol
+}
+
+func parseRemote(text string) (netip.Prefix, bool) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return netip.PrefixFrom(address, address.BitLen()), true
+	}
+	prefix, err := netip.ParsePrefix(text)
+	return prefix, err == nil
+}
+
+func etherTypeOf(prefix netip.Prefix) string {
+	if prefix.Addr().Is4() {
+		return IPv4
+	}
+	return IPv6
+}
+
+//go:embed securitygroup.cue
+var securityGroupCUE string
+
+var securityGroupKind = &schema.Kind{
+	Name:       SecurityGroupKind,
+	Definition: &schema.Definition{CUE: securityGroupCUE},
+	NewProps:   func() any { return new(SecurityGroup) },
+	Normalize:  normalizeSecurityGroup,
+	Check:      checkSecurityGroup,
+	Uses:       securityGroupUses,
+}
+
+func normalizeSecurityGroup(r *schema.Resource, report schema.Report) {
+	written, _ := r.Props["rules"].([]any)
+	group := schema.As[SecurityGroup](schema.Overlay(r.Props, schema.Props{"rules": nil}))
+	for i, item := range written {
+		props, _ := item.(schema.Props)
+		rule := readRule(props, child(schema.Path{"rules"}, i), report)
+		if rule.RemoteGroup == r.Name && r.Name != "" {
+			rule.RemoteGroup = Self
+		}
+		// A mistake is reported here, where the rule's index is still the one in the spec.
+		var problems schema.Problems
+		checkRule(rule, child(schema.Path{"rules"}, i), schema.Report{Address: report.Address, Locate: report.Locate, Problems: &problems})
+		*report.Problems = append(*report.Problems, problems...)
+		if len(problems) == 0 {
+			group.Rules = append(group.Rules, rule)
+		}
+	}
+	listsEgress := slices.ContainsFunc(group.Rules, func(rule Rule) bool { return rule.Direction == Egress })
+	if listsEgress && group.DenyEgress {
+		report.Error(schema.Path{"denyEgress"}, "cannot be given with an egress rule", "remove it: a group that lists egress rules allows only those")
+	}
+	if !listsEgress && !group.DenyEgress {
+		group.Rules = append(group.Rules, Rule{Direction: Egress}.Canonical(), Rule{Direction: Egress, EtherType: IPv6}.Canonical())
+	}
+	group.Rules = SortRules(group.Rules)
+	r.Props = schema.PropsOf(group)
+}
+
+func readRule(props schema.Props, path schema.Path, report schema.Report) Rule {
+	exclusive(props, path, report, "port", "portMin")
+	exclusive(props, path, report, "port", "portMax")
+	rule := schema.As[Rule](schema.Overlay(props, schema.Props{"protocol": nil}))
+	if port, ok := props["port"]; ok {
+		low, high, isRange := strings.Cut(scalarText(port), "-")
+		if !isRange {
+			high = low
+		}
+		var errLow, errHigh error
+		rule.PortMin, errLow = strconv.Atoi(strings.TrimSpace(low))
+		rule.PortMax, errHigh = strconv.Atoi(strings.TrimSpace(high))
+		if errLow != nil || errHigh != nil {
+			report.Error(child(path, "port"), fmt.Sprintf("%q is not a port or a range of ports", scalarText(port)), `write it like 443 or "8000-8080"`)
+			rule.PortMin, rule.PortMax = 1, 1
+		}
+	} else if props["portMax"] == nil {
+		rule.PortMax = rule.PortMin
+	} else if props["portMin"] == nil {
+		rule.PortMin = 1
+	}
+
+	narrowed := props["port"] != nil || props["portMin"] != nil || props["portMax"] != nil
+	if protocol, ok := props["protocol"]; ok {
+		rule.Protocol = scalarText(protocol)
+	} else if narrowed {
+		rule.Protocol = "tcp"
+	}
+	zero := narrowed && rule.PortMin == 0 && rule.PortMax == 0
+	if rule = rule.Canonical(); zero {
+		// Port 0 must not be taken for every port.
+		rule.PortMin, rule.PortMax = 0, 0
+	}
+	return rule
+}
+
+func checkSecurityGroup(r *schema.Resource, report schema.Report) {
+	group := schema.As[SecurityGroup](r.Props)
+	checkName(r, report)
+	checkLength(group.Description, maxMarkedText, schema.Path{"description"}, report)
+	for i, rule := range group.Rules {
+		checkRule(rule, child(schema.Path{"rules"}, i), report)
+	}
+}
+
+func checkRule(rule Rule, path schema.Path, report schema.Report) {
+	props := schema.PropsOf(rule)
+	exclusive(props, path, report, "remoteCIDR", "remoteGroup")
+	requires(props, path, report, "icmpCode", "icmpType")
+	if rule.ICMPType != nil && rule.Protocol != ICMP {
+		report.Error(child(path, "icmpType"), `needs protocol: "icmp"`, "add it, or remove icmpType")
+	}
+
+	_, notNumber := strconv.ParseUint(rule.Protocol, 10, 8)
+	everyPort := rule.PortMin == 1 && rule.PortMax == MaxPort
+	switch {
+	case !schema.Known(rule.Protocol):
+		report.Error(child(path, "protocol"), "cannot be a reference", "the protocol decides what the ports mean, so write it out")
+	case notNumber != nil && !slices.Contains(protocolNames[:], rule.Protocol):
+		report.Error(child(path, "protocol"), fmt.Sprintf("unknown protocol %q", rule.Protocol), `write "tcp", "udp", "icmp", "any" or a number up to 255`)
+	case rule.HasPorts():
+		if rule.PortMin < 1 || rule.PortMax > MaxPort || rule.PortMin > rule.PortMax {
+			report.Error(path, fmt.Sprintf("%d to %d is not a range of ports", rule.PortMin, rule.PortMax), "ports run from 1 to 65535, the lower one first")
+		}
+	case rule.Protocol == AnyProtocol && !everyPort, rule.Protocol != AnyProtocol && (rule.PortMin != 0 || rule.PortMax != 0):
+		report.Error(path, fmt.Sprintf("the protocol %q cannot be narrowed to ports", rule.Protocol), `remove the ports, or choose "tcp" or "udp"`)
+	}
+
+	if rule.RemoteCIDR == "" {
+		return
+	}
+	prefix, ok := parseRemote(rule.RemoteCIDR)
+	if !ok || !prefix.IsSingleIP() {
+		prefix = checkRange(rule.RemoteCIDR, child(path, "remoteCIDR"), report)
+	}
+	if prefix.IsValid() && rule.EtherType != "" && rule.EtherType != etherTypeOf(prefix) {
+		report.Error(child(path, "etherType"), fmt.Sprintf("%s is not an %s range", prefix, rule.EtherType), "remove etherType")
+	}
+}
+
+func securityGroupUses(r *schema.Resource, _ schema.Connection) []schema.Use {
+	var uses []schema.Use
+	for _, rule := range schema.As[SecurityGroup](r.Props).Rules {
+		if rule.RemoteGroup != "" && rule.RemoteGroup != Self {
+			uses = append(uses, schema.Use{Kind: SecurityGroupKind, Name: rule.RemoteGroup, Path: schema.Path{"rules"}})
+		}
+	}
+	return uses
+}

@@ -1,0 +1,91 @@
+// A Nova server, with its floating addresses and the attachment of its volumes.
+#Spec: {
+	// How the server runs. "present" leaves that alone. With "absent", name may be an id.
+	state?: "running" | "stopped" | "suspended" | "paused" | "present" | "absent" @default("running") @also(power_state, status)
+	// How long one action may take, such as "90s" or "10m".
+	timeout?: string @default("180s") @change(record)
+	// Wait until a new server runs. If false, only what needs the running server waits for it.
+	wait?: bool @default(true) @change(record)
+
+	// An image's id, its exact name, or a part of a name that matches just one. What it resolves to is recorded.
+	image?: string @change(replace) @also(image_id, image_name)
+	// Pass over images whose names hold this text, unless image is that very name. "" passes over none.
+	imageExclude?: string @default("(deprecated)") @change(record)
+	// A flavor's name or id. A change is a resize.
+	flavor?: string | int @change(disruptive) @also(flavor_id, flavor_name, size)
+	// In place of flavor: take the smallest flavor with at least this many MB of memory.
+	flavorRAM?: int & >0 @change(disruptive) @also(ram, memory)
+	// With flavorRAM: consider only flavors whose names hold this text.
+	flavorInclude?: string @change(disruptive)
+
+	// The name or id of the one network to join: short for nics with one element.
+	network?: string @change(replace)
+	// The interfaces, in order; also as "net-name=a,port-id=b". With none, Nova picks the project's only network.
+	nics?: [...(#NIC | string)] | string @change(replace) @also(networks, ports)
+	// Names or ids, as a list or separated by commas. They apply to the NICs that name a network, and are ["default"] if there is one. If every NIC names a port, they apply to those, which are otherwise left alone.
+	securityGroups?: [...string] | string @also(security_group, secgroups)
+
+	// Make sure of a public address: a floating one, unless the server is on an external network. True unless floatingIPs or floatingIPPools is given.
+	autoIP?: bool @also(auto_floating_ip, public_ip)
+	// The floating addresses to hold, exactly: missing ones are attached and extra ones detached. The project must have them already.
+	floatingIPs?: [...string] | string @also(floating_ip, ips)
+	// Hold one floating address from the first of these external networks that can give one.
+	floatingIPPools?: [...string] | string @also(floating_ip_pool, ip_pool, pool)
+	// Take one of the project's unattached floating addresses, if there is one, before allocating another.
+	reuseIPs?: bool @default(false) @change(record)
+	// With the server, release every floating address that it holds, not only those allocated for it.
+	deleteFloatingIPs?: bool @default(false) @change(record) @also(delete_ips, delete_fip)
+
+	// Boot from a new volume of volumeSize made from image.
+	bootFromVolume?: bool @default(false) @change(replace)
+	// The size of that volume in GB.
+	volumeSize?: int & >0 @change(replace)
+	// The name or id of an existing volume to boot from, in place of image.
+	bootVolume?: string @change(replace) @also(root_volume)
+	// Delete the boot volume with the server.
+	terminateVolume?: bool @default(false) @also(delete_on_termination)
+	// Names or ids of existing volumes to attach. Volumes that were never listed here are left alone.
+	volumes?: [...string] | string @also(block_device)
+
+	// Metadata, as a struct or as "k=v,k2=v2". Keys that were never set here are left alone.
+	meta?: {[string]: string | number | bool} | string @also(metadata, properties)
+	// Free text about the server.
+	description?: string
+	// Nova's tags, as a list or separated by commas. Tags that were never listed here are left alone.
+	tags?: [...string] | string
+
+	// The keypair to install.
+	keyName?: string @change(replace) @also(key_pair, keypair, ssh_key)
+	// Text for cloud-init, passed byte for byte.
+	userData?: string @change(replace) @also(cloud_init)
+	// Offer the metadata on a disk too.
+	configDrive?: bool @default(false) @change(replace)
+	// The zone to build the server in.
+	availabilityZone?: string @change(replace) @also(zone, az)
+	// Hints for Nova's scheduler, such as group.
+	schedulerHints?: {[string]: string | [...string]} @change(replace) @also(hints)
+}
+
+#NIC: {
+	// The name or id of a network.
+	network?: string @also(net_id, net_name, net, uuid)
+	// The name or id of an existing port, in place of network.
+	port?: string @also(port_id, port_name)
+	// With network: the address to take.
+	fixedIP?: string @also(fixed_ip_v4, ip, address)
+	// The device's tag in the metadata.
+	tag?: string
+}
+
+#Out: {
+	// The first fixed IPv4 address, in the order of the NICs.
+	ipv4: string
+	// The first fixed IPv6 address, in the order of the NICs.
+	ipv6: string
+	// A floating address, or else a fixed one on an external network.
+	publicIP: string
+	// Every fixed address and then every floating one, separated by commas.
+	addresses: string
+	// The run state, spelled as state is.
+	status: string
+}

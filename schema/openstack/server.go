@@ -1,0 +1,215 @@
+package openstack
+
+import (
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/schema"
+)
+
+// The run states of a server that a spec can ask for.
+const (
+	Running   = "running"
+	Stopped   = "stopped"
+	Suspended = "suspended"
+	Paused    = "paused"
+)
+
+// The verbs of a server beyond the common ones.
+const (
+	Suspend schema.Verb = "suspend"
+	Resume  schema.Verb = "resume"
+	Pause   schema.Verb = "pause"
+	Unpause schema.Verb = "unpause"
+	Resize  schema.Verb = "resize"
+	Attach  schema.Verb = "attach"
+	Detach  schema.Verb = "detach"
+)
+
+// DeprecatedImages is the default of imageExclude.
+const DeprecatedImages = "(deprecated)"
+
+// A Server holds the normalised fields of server.cue.
+type Server struct {
+	Wait bool `json:"wait"`
+
+	Image         string `json:"image,omitzero"`
+	ImageExclude  string `json:"imageExclude"`
+	Flavor        string `json:"flavor,omitzero"`
+	FlavorRAM     int    `json:"flavorRAM,omitzero"`
+	FlavorInclude string `json:"flavorInclude,omitzero"`
+
+	NICs []NIC `json:"nics,omitempty"`
+	// SecurityGroups is nil where the groups are left alone.
+	SecurityGroups []string `json:"securityGroups,omitzero"`
+
+	// AutoIP is nil if FloatingIPs or FloatingIPPools is not.
+	AutoIP            *bool    `json:"autoIP,omitzero"`
+	FloatingIPs       []string `json:"floatingIPs,omitzero"`
+	FloatingIPPools   []string `json:"floatingIPPools,omitzero"`
+	ReuseIPs          bool     `json:"reuseIPs"`
+	DeleteFloatingIPs bool     `json:"deleteFloatingIPs"`
+
+	BootFromVolume  bool     `json:"bootFromVolume"`
+	VolumeSize      int      `json:"volumeSize,omitzero"`
+	BootVolume      string   `json:"bootVolume,omitzero"`
+	TerminateVolume bool     `json:"terminateVolume"`
+	Volumes         []string `json:"volumes,omitempty"`
+
+	Meta        map[string]string `json:"meta,omitempty"`
+	Description string            `json:"description,omitzero"`
+	Tags        []string          `json:"tags,omitempty"`
+
+	KeyName          string         `json:"keyName,omitzero"`
+	UserData         string         `json:"userData,omitzero"`
+	ConfigDrive      bool           `json:"configDrive"`
+	AvailabilityZone string         `json:"availabilityZone,omitzero"`
+	SchedulerHints   map[string]any `json:"schedulerHints,omitempty"`
+}
+
+// WantsAutoIP reports whether autoIP is on.
+func (s Server) WantsAutoIP() bool { return s.AutoIP != nil && *s.AutoIP }
+
+// OnlyPorts reports whether every NIC is an existing port, so that Nova makes none.
+func (s Server) OnlyPorts() bool {
+	return len(s.NICs) > 0 && !slices.ContainsFunc(s.NICs, func(nic NIC) bool { return nic.Port == "" })
+}
+
+//go:embed server.cue
+var serverCUE string
+
+var serverKind = &schema.Kind{
+	Name:       ServerKind,
+	Definition: &schema.Definition{CUE: serverCUE},
+	HoldsData:  true,
+	Verbs:      []schema.Verb{Suspend, Resume, Pause, Unpause, Resize, Attach, Detach},
+	NewProps:   func() any { return new(Server) },
+	Normalize:  normalizeServer,
+	Check:      checkServer,
+	Uses:       serverUses,
+}
+
+func normalizeServer(r *schema.Resource, report schema.Report) {
+	props := r.Props
+	if flavor, ok := props["flavor"]; ok {
+		props["flavor"] = scalarText(flavor)
+	}
+	expandLists(props, "securityGroups", "floatingIPs", "floatingIPPools", "volumes", "tags")
+	expandMeta(props, report)
+	expandNICs(props, report)
+
+	s := schema.As[Server](props)
+	if s.SecurityGroups == nil && !s.OnlyPorts() {
+		s.SecurityGroups = []string{"default"}
+	}
+	if s.AutoIP == nil && s.FloatingIPs == nil && s.FloatingIPPools == nil {
+		s.AutoIP = new(true)
+	}
+	for i := range s.NICs {
+		s.NICs[i].FixedIP = canonicalIP(s.NICs[i].FixedIP)
+	}
+	s.SecurityGroups, s.FloatingIPs = sortedSet(s.SecurityGroups), sortedSet(s.FloatingIPs)
+	s.Volumes, s.Tags = sortedSet(s.Volumes), sortedSet(s.Tags)
+	r.Props = schema.PropsOf(s)
+}
+
+func checkServer(r *schema.Resource, report schema.Report) {
+	s := schema.As[Server](r.Props)
+	checkName(r, report)
+	exclusive(r.Props, nil, report, "flavor", "flavorRAM")
+	exclusive(r.Props, nil, report, "autoIP", "floatingIPs", "floatingIPPools")
+	requires(r.Props, nil, report, "flavorInclude", "flavorRAM")
+	if r.State != schema.Absent {
+		if s.Flavor == "" && s.FlavorRAM == 0 {
+			report.Error(schema.Path{"flavor"}, "a server needs a flavor", "add flavor or flavorRAM")
+		}
+		checkBoot(s, report)
+	}
+	checkNICs(s.NICs, report)
+	checkMeta(s.Meta, report)
+	checkLength(s.Description, maxText, schema.Path{"description"}, report)
+	checkNoBlanks(s.SecurityGroups, "securityGroups", report)
+	checkNoBlanks(s.FloatingIPs, "floatingIPs", report)
+	checkNoBlanks(s.FloatingIPPools, "floatingIPPools", report)
+	checkNoBlanks(s.Volumes, "volumes", report)
+	if s.FloatingIPPools != nil && len(s.FloatingIPPools) == 0 {
+		report.Error(schema.Path{"floatingIPPools"}, "names no pool", "name an external network, or write autoIP: false")
+	}
+	for _, text := range s.FloatingIPs {
+		if checkAddress(text, schema.Path{"floatingIPs"}, report).Is6() {
+			report.Error(schema.Path{"floatingIPs"}, text+" is not an IPv4 address", "Neutron has no floating IPv6 addresses")
+		}
+	}
+	checkTags(s.Tags, report)
+	const maxUserData = 65535 // after encoding
+	if base64.StdEncoding.EncodedLen(len(s.UserData)) > maxUserData {
+		report.Error(schema.Path{"userData"}, fmt.Sprintf("is %d bytes long", len(s.UserData)), fmt.Sprintf("Nova takes at most %d", maxUserData/4*3))
+	}
+}
+
+func checkBoot(s Server, report schema.Report) {
+	if s.BootVolume != "" {
+		for field, set := range map[string]bool{"image": s.Image != "", "bootFromVolume": s.BootFromVolume, "volumeSize": s.VolumeSize != 0} {
+			if set {
+				report.Error(schema.Path{field}, "cannot be given with bootVolume", "remove one of the two")
+			}
+		}
+		if slices.Contains(s.Volumes, s.BootVolume) {
+			report.Error(schema.Path{"volumes"}, fmt.Sprintf("%q is already the boot volume", s.BootVolume), "remove it from volumes")
+		}
+		return
+	}
+	if s.Image == "" {
+		report.Error(schema.Path{"image"}, "a server needs something to boot from", "add image or bootVolume")
+	}
+	if s.BootFromVolume && s.VolumeSize == 0 {
+		report.Error(schema.Path{"bootFromVolume"}, "needs volumeSize", "add the size of the new volume in GB")
+	}
+	if !s.BootFromVolume && s.VolumeSize != 0 {
+		report.Error(schema.Path{"volumeSize"}, "needs bootFromVolume: true", "add it, or remove volumeSize")
+	}
+	if !s.BootFromVolume && s.TerminateVolume {
+		report.Error(schema.Path{"terminateVolume"}, "the server has no boot volume", "add bootFromVolume or bootVolume, or remove terminateVolume")
+	}
+}
+
+func checkTags(tags []string, report schema.Report) {
+	const maxTags = 50
+	path := schema.Path{"tags"}
+	if len(tags) > maxTags {
+		report.Error(path, fmt.Sprintf("there are %d tags", len(tags)), fmt.Sprintf("Nova takes at most %d", maxTags))
+	}
+	for _, tag := range tags {
+		checkTag(tag, path, report)
+	}
+}
+
+func checkTag(tag string, path schema.Path, report schema.Report) {
+	const maxTag = 60
+	if schema.Known(tag) && (tag == "" || len([]rune(tag)) > maxTag || strings.ContainsAny(tag, ",/")) {
+		report.Error(path, fmt.Sprintf("Nova does not accept the tag %q", tag), `use 1 to 60 characters, without "," and "/"`)
+	}
+}
+
+func serverUses(r *schema.Resource, _ schema.Connection) []schema.Use {
+	s := schema.As[Server](r.Props)
+	var uses []schema.Use
+	add := func(kind, field string, names ...string) {
+		for _, name := range names {
+			if name != "" {
+				uses = append(uses, schema.Use{Kind: kind, Name: name, Path: schema.Path{field}})
+			}
+		}
+	}
+	for _, nic := range s.NICs {
+		add(NetworkKind, "nics", nic.Network)
+	}
+	add(SecurityGroupKind, "securityGroups", s.SecurityGroups...)
+	add(VolumeKind, "bootVolume", s.BootVolume)
+	add(VolumeKind, "volumes", s.Volumes...)
+	add(KeypairKind, "keyName", s.KeyName)
+	return uses
+}

@@ -1,0 +1,19 @@
+// A Cinder volume.
+#Spec: {
+	// Whether the volume exists. With "absent", name may be an id.
+	state?: "present" | "absent" @default("present")
+	// The size in GB; required unless absent. It grows in place, and shrinking takes a replacement.
+	size?: int & >0 @also(volumeSize, size_gb)
+	// The name of a volume type. By default the cloud's choice.
+	type?: string @change(replace) @also(volume_type)
+	// The image to fill the volume from: an id, an exact name, or a part of a name that matches just one.
+	image?: string @change(replace) @also(image_id)
+	// The zone to make the volume in.
+	availabilityZone?: string @change(replace) @also(zone, az)
+	// Metadata. Keys that were never set here are left alone.
+	meta?: {[string]: string | number | bool} | string @also(metadata, properties)
+	// Free text about the volume.
+	description?: string
+}
+
+#Out: {}

@@ -1,0 +1,40 @@
+package openstack
+
+import (
+	_ "embed"
+
+	"github.com/plan/plan/schema"
+)
+
+// A Volume holds the normalised fields of volume.cue.
+type Volume struct {
+	Size             int               `json:"size,omitzero"`
+	Type             string            `json:"type,omitzero"`
+	Image            string            `json:"image,omitzero"`
+	AvailabilityZone string            `json:"availabilityZone,omitzero"`
+	Meta             map[string]string `json:"meta,omitempty"`
+	Description      string            `json:"description,omitzero"`
+}
+
+//go:embed volume.cue
+var volumeCUE string
+
+var volumeKind = &schema.Kind{
+	Name:       VolumeKind,
+	Definition: &schema.Definition{CUE: volumeCUE},
+	HoldsData:  true,
+	NewProps:   func() any { return new(Volume) },
+	Normalize: func(r *schema.Resource, report schema.Report) {
+		expandMeta(r.Props, report)
+		r.Props = schema.PropsOf(schema.As[Volume](r.Props))
+	},
+	Check: func(r *schema.Resource, report schema.Report) {
+		v := schema.As[Volume](r.Props)
+		checkName(r, report)
+		checkMeta(v.Meta, report)
+		checkLength(v.Description, maxText, schema.Path{"description"}, report)
+		if v.Size == 0 && r.State != schema.Absent {
+			report.Error(schema.Path{"size"}, "a volume needs a size", "add size, in GB")
+		}
+	},
+}
