@@ -1,0 +1,21 @@
+// A connection to one project of one LXD server or cluster.
+#Spec: {
+	// The platform.
+	kind!: "lxd"
+	// A socket path, unix://PATH or https://HOST[:PORT]. By default the local socket: LXD_SOCKET, LXD_DIR, the snap's path, then Debian's.
+	address?: string @locates() @also(remote_addr, url, endpoint, socket, host)
+	// The name of a remote in the lxc configuration (LXD_CONF) of whoever runs exec, in place of address.
+	remote?: string @locates()
+	// The LXD project. By default the remote's, or else "default".
+	project?: string @locates()
+	// The client certificate: a path, which may start with ~, or a secret reference to the PEM text. By default that of the lxc configuration.
+	cert?: string @also(client_cert, cert_file)
+	// The client key: a path, which may start with ~, or a secret reference to the PEM text.
+	key?: string @also(client_key, key_file)
+	// The certificate of a self-signed server: a path or the PEM text.
+	serverCert?: string @also(server_cert)
+	// The SHA-256 fingerprint of a self-signed server's certificate, as lxc info prints it.
+	fingerprint?: string
+	// False accepts any server certificate, and gives a warning. True by default.
+	verifyCert?: bool @also(verify_cert, accept_remote_certificate, insecure)
+}

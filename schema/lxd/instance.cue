@@ -1,0 +1,80 @@
+// An LXD container or virtual machine.
+#Spec: {
+	// The instance's name: 1 to 63 letters, digits and hyphens, starting with a letter. Changing it is a rename, for which LXD needs the instance stopped.
+	name?: string @change(disruptive)
+	// How the instance runs. "present" leaves the run state alone; a new instance is then not started.
+	state?: "running" | "stopped" | "frozen" | "present" | "absent" @default("running") @also(running, status, ensure)
+	// What the instance is made from: an image alias such as "busybox" or "ubuntu:24.04", or a struct with one of alias, fingerprint, properties, copy and none. It may be left out with adopt, migrateFrom or state "absent".
+	source?: string | #Source @change(replace) @also(image)
+	// A container or a virtual machine.
+	type?: "container" | "virtual-machine" @default("container") @change(replace) @also(instance_type)
+	// One of LXD's architecture names, or an alias such as "amd64". By default the server's.
+	architecture?: string @change(replace) @also(arch)
+	// The profiles to apply, in order. An empty list means none.
+	profiles?: [...string] @default(["default"]) @also(profile)
+	// LXD's configuration keys, as a struct or a list of key and value. A key dropped from the spec is unset; keys that were never in it are left alone.
+	config?: {[string]: #Value} | [...#Entry] @also(limits)
+	// Devices by name. One dropped from the spec is removed; those that were never in it are left alone.
+	devices?: {[string]: #Device} @also(device)
+	// Have LXD delete the instance when it stops.
+	ephemeral?: bool @default(false)
+	// Free text.
+	description?: string
+	// In a cluster, the member to run on, or "@" and a group of members. Changing it is a migration.
+	target?: string @change(disruptive) @also(location)
+	// Start a stopped instance in order to freeze it. False makes that an error.
+	startToFreeze?: bool @default(true) @change(record) @also(start)
+	// Kill the instance to stop or restart it. False asks for a clean shutdown, which must end within timeout.
+	forceStop?: bool @default(false) @change(record) @also(kill, force_stop, force)
+	// Stop a running instance in order to delete it. False makes that an error.
+	stopToDelete?: bool @default(true) @change(record) @also(stop)
+	// Restart a running instance after a change of its profiles, config or devices.
+	restartOnChange?: bool @default(false) @change(record) @also(restart_on_change, allow_restart)
+	// What to wait for after a start, within timeout; "address" is of either family. By default the addresses that the spec refers to; "none" never waits.
+	waitFor?: "address" | "ipv4" | "ipv6" | "none" @change(record) @also(wait_for, wait_for_network, wait_for_ipv4_addresses)
+	// The label of a connection from which to bring over an instance of this name that is not managed yet.
+	migrateFrom?: string @change(record) @also(src_remote_addr, migrated)
+	// How the instance moves to another server: "cold" stops it, moves it and restores its run state; "live" needs CRIU, or migration.stateful on a virtual machine.
+	migration?: "cold" | "live" @default("cold") @change(record) @also(stop_and_start, live)
+}
+
+#Source: {
+	// The alias of an image. Its moving to another image later changes nothing.
+	alias?: string
+	// The fingerprint of an image, or the start of it.
+	fingerprint?: string
+	// Properties that the image must have; the newest match is taken.
+	properties?: {[string]: #Value}
+	// The name of an instance on the same server to copy, or "instance/snapshot".
+	copy?: string
+	// True makes an instance with an empty root file system.
+	none?: true
+	// The https:// address of an image server. By default the image is on the instance's own server.
+	server?: string
+	// The image server's protocol. By default "simplestreams" for the well-known servers and "lxd" for others.
+	protocol?: "lxd" | "simplestreams"
+	// The PEM certificate of a self-signed image server.
+	certificate?: string @change(record)
+}
+
+#Device: {
+	// The type of the device, such as "nic", "disk" or "proxy". Its other keys stand beside it.
+	type!: string
+	[string]: #Value
+}
+
+#Value: string | number | bool
+
+#Entry: {
+	// The name of the setting.
+	key!: string
+	// Its value.
+	value!: #Value
+}
+
+#Out: {
+	// The instance's first global IPv4 address, by interface name with eth0 first. Referring to it waits for it.
+	ipv4: string
+	// The instance's first global IPv6 address. Referring to it waits for it.
+	ipv6: string
+}

@@ -1,0 +1,219 @@
+package lxd
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/plan/plan/schema"
+)
+
+// A link is a network or a kernel bridge of the spec, as far as the spec tells.
+type link struct {
+	address  string
+	resource *schema.Resource
+	subnets  map[string]netip.Prefix // by address key, with the link's own address
+	mtu      int
+}
+
+// A linkName is a link as the instances of one server know it.
+type linkName struct{ server, name string }
+
+// A lease is one address on one link.
+type lease struct {
+	linkName
+	address netip.Addr
+}
+
+// localBridges stands in for the server of the kernel bridges, which every local daemon sees.
+const localBridges = "host"
+
+// modelCheck makes the checks that span resources.
+type modelCheck struct {
+	model    *schema.Model
+	problems *schema.Problems
+	links    map[linkName]*link
+	leases   map[lease]string
+	servers  map[string]server // by the label of a connection
+}
+
+// A server is where a connection leads, whatever its project.
+type server struct {
+	key   string
+	local bool
+}
+
+func checkModel(model *schema.Model, problems *schema.Problems) {
+	c := modelCheck{model, problems, map[linkName]*link{}, map[lease]string{}, map[string]server{}}
+	var withDevices []string
+	byServer := map[server][]*link{}
+	var bridges []*link
+	for _, address := range schema.SortedKeys(model.Resources) {
+		switch r := model.Resources[address]; {
+		case r.State == schema.Absent:
+		case r.Kind == NetworkKind:
+			network, at := networkLink(address, r), c.serverOf(r)
+			c.links[linkName{at.key, r.Name}] = network
+			if text(r, "type") == "bridge" {
+				byServer[at] = append(byServer[at], network)
+			}
+		case r.Kind == bridgeKind && text(r, "netns") == "":
+			bridge := bridgeLink(address, r)
+			c.links[linkName{localBridges, r.Name}] = bridge
+			bridges = append(bridges, bridge)
+		case r.Kind == InstanceKind || r.Kind == ProfileKind:
+			withDevices = append(withDevices, address)
+		}
+	}
+	for at, networks := range byServer {
+		if at.local {
+			networks = slices.Concat(bridges, networks)
+			c.checkNames(networks[len(bridges):])
+		}
+		for _, key := range addressKeys {
+			c.checkOverlaps(networks, key)
+		}
+	}
+	for _, address := range withDevices {
+		c.checkNICs(address, model.Resources[address])
+	}
+}
+
+func (c *modelCheck) serverOf(r *schema.Resource) server {
+	at, known := c.servers[r.Connection]
+	if !known {
+		connection := schema.As[Connection](schema.ConnectionOf(c.model.Connections, r.Connection, r.Kind).Props)
+		at = server{key: "remote " + connection.Remote + connection.Address}
+		if path, ok := connection.Socket(); ok {
+			at = server{key: "socket " + path, local: true}
+		}
+		c.servers[r.Connection] = at
+	}
+	return at
+}
+
+func networkLink(address string, r *schema.Resource) *link {
+	network := &link{address: address, resource: r, subnets: map[string]netip.Prefix{}}
+	for _, key := range addressKeys {
+		if prefix, err := netip.ParsePrefix(text(r, "config", key)); err == nil {
+			network.subnets[key] = prefix
+		}
+	}
+	mtu := text(r, "config", "bridge.mtu")
+	if mtu == "" && text(r, "type") == "bridge" {
+		mtu = "1500" // LXD's default, or above it for a bridge with tunnels
+	}
+	network.mtu, _ = strconv.Atoi(mtu)
+	return network
+}
+
+func bridgeLink(address string, r *schema.Resource) *link {
+	mtu, _ := r.Props["mtu"].(float64)
+	bridge := &link{address: address, resource: r, subnets: map[string]netip.Prefix{}, mtu: int(mtu)}
+	if prefix, err := netip.ParsePrefix(text(r, "cidr")); err == nil {
+		key := IPv6Key
+		if prefix.Addr().Is4() {
+			key = IPv4Key
+		}
+		bridge.subnets[key] = netip.PrefixFrom(prefix.Addr().Next(), prefix.Bits())
+	}
+	return bridge
+}
+
+func (c *modelCheck) checkNames(networks []*link) {
+	for _, network := range networks {
+		if bridge := c.links[linkName{localBridges, network.resource.Name}]; bridge != nil {
+			c.problems.About(network.address, network.resource).Error(schema.Path{"name"},
+				fmt.Sprintf("%s is a bridge of this name on the same host", bridge.address), "give one of them another name")
+		}
+	}
+}
+
+// checkOverlaps sweeps the subnets in order, keeping the chain of those that enclose the current one.
+// Two kernel bridges are left to their own platform's check.
+func (c *modelCheck) checkOverlaps(links []*link, key string) {
+	links = slices.DeleteFunc(slices.Clone(links), func(l *link) bool { return !l.subnets[key].IsValid() })
+	slices.SortStableFunc(links, func(a, b *link) int {
+		x, y := a.subnets[key].Masked(), b.subnets[key].Masked()
+		return cmp.Or(x.Addr().Compare(y.Addr()), cmp.Compare(x.Bits(), y.Bits()))
+	})
+	var enclosing []*link
+	for _, current := range links {
+		for len(enclosing) > 0 && !enclosing[len(enclosing)-1].subnets[key].Overlaps(current.subnets[key]) {
+			enclosing = enclosing[:len(enclosing)-1]
+		}
+		if len(enclosing) > 0 {
+			network, other := current, enclosing[len(enclosing)-1]
+			if network.resource.Kind != NetworkKind {
+				network, other = other, network
+			}
+			if network.resource.Kind == NetworkKind {
+				c.problems.About(network.address, network.resource).Error(schema.Path{"config", key},
+					fmt.Sprintf("%s overlaps %s of %s on the same host", network.subnets[key].Masked(), other.subnets[key].Masked(), other.address),
+					"give one of them another range")
+			}
+		}
+		enclosing = append(enclosing, current)
+	}
+}
+
+func (c *modelCheck) checkNICs(address string, r *schema.Resource) {
+	devices, _ := r.Props["devices"].(schema.Props)
+	for _, device := range schema.SortedKeys(devices) {
+		value := func(key string) string { return text(r, "devices", device, key) }
+		name, _ := schema.Fold(cmp.Or(value("network"), value("parent")), c.resolveName).(string)
+		if value("type") != "nic" || name == "" {
+			continue
+		}
+		report, at := c.problems.About(address, r), c.serverOf(r)
+		on := linkName{at.key, name}
+		if bridge := (linkName{localBridges, name}); at.local && c.links[on] == nil && c.links[bridge] != nil {
+			on = bridge
+		}
+		parent := c.links[on]
+		if mtu, err := strconv.Atoi(value("mtu")); err == nil && parent != nil && parent.mtu > 0 && mtu > parent.mtu {
+			report.Error(schema.Path{"devices", device, "mtu"}, fmt.Sprintf("%d is above the MTU of %s, %d", mtu, parent.address, parent.mtu),
+				"lower it, or leave it out to take the bridge's")
+		}
+		if nictype := value("nictype"); nictype == "routed" || nictype == "ipvlan" {
+			parent = nil // their addresses need not be in the parent's subnet
+		}
+		for _, key := range addressKeys {
+			statics, _ := staticAddresses(key, value(key)) // the kind's own check reports what does not parse
+			for _, static := range statics {
+				if fault := c.take(lease{on, static}, parent, key, address, r); fault != "" {
+					report.Error(schema.Path{"devices", device, key}, fault, "choose a free address of the network")
+				}
+			}
+		}
+	}
+}
+
+// take gives a static address to an instance, or says why it cannot have it.
+func (c *modelCheck) take(wanted lease, parent *link, key, address string, r *schema.Resource) string {
+	if parent != nil && parent.subnets[key].IsValid() {
+		switch subnet := parent.subnets[key]; {
+		case !subnet.Contains(wanted.address):
+			return fmt.Sprintf("%s is outside %s, the network of %s", wanted.address, subnet.Masked(), parent.address)
+		case subnet.Addr() == wanted.address:
+			return fmt.Sprintf("%s is the address of %s itself", wanted.address, parent.address)
+		}
+	}
+	if r.Kind != InstanceKind {
+		return ""
+	}
+	if holder, taken := c.leases[wanted]; taken {
+		return fmt.Sprintf("%s is also given to %s", wanted.address, holder)
+	}
+	c.leases[wanted] = address
+	return ""
+}
+
+func (c *modelCheck) resolveName(part schema.Part) (string, bool) {
+	if r := c.model.Resources[part.Ref.Address]; r != nil && part.Ref.Attribute == "name" {
+		return r.Name, true
+	}
+	return "", false
+}

@@ -1,0 +1,109 @@
+package lxd
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"strings"
+
+	"github.com/plan/plan/schema"
+)
+
+// Network holds the normalised props of an lxd.network.
+type Network struct {
+	Type        string            `json:"type"`
+	Config      map[string]string `json:"config,omitempty"`
+	Description string            `json:"description,omitzero"`
+}
+
+// The keys that hold the address of a network or a NIC.
+const (
+	IPv4Key = "ipv4.address"
+	IPv6Key = "ipv6.address"
+)
+
+var addressKeys = []string{IPv4Key, IPv6Key}
+
+// GatewayOutput returns the output that follows from a network's configuration key, or "".
+func GatewayOutput(key string) string {
+	switch key {
+	case IPv4Key:
+		return "gateway"
+	case IPv6Key:
+		return "gateway6"
+	}
+	return ""
+}
+
+// Gateways returns the outputs that follow from a network's configuration.
+func Gateways(config map[string]string) map[string]string {
+	outputs := map[string]string{}
+	for _, key := range addressKeys {
+		if prefix, err := netip.ParsePrefix(config[key]); err == nil {
+			outputs[GatewayOutput(key)] = prefix.Addr().String()
+		}
+	}
+	return outputs
+}
+
+func predictNetwork(r *schema.Resource) map[string]string {
+	outputs := predictID(r)
+	maps.Copy(outputs, Gateways(schema.As[Network](r.Props).Config))
+	return outputs
+}
+
+func networkUses(r *schema.Resource, connection schema.Connection) []schema.Use {
+	return linkUses(r, connection, "config")
+}
+
+func checkNetwork(r *schema.Resource, report schema.Report) {
+	network := schema.As[Network](r.Props)
+	switch name := r.Name; {
+	case !schema.Known(name):
+	case network.Type == "bridge" && (len(name) < 2 || len(name) > 15 || !alphanumeric(name, "-_.") || name == ".."):
+		report.Error(schema.Path{"name"}, fmt.Sprintf("%q cannot name a bridge", name), `set name to 2 to 15 letters, digits, "-", "_" and "."`)
+	case name == "" || strings.ContainsAny(name, "/?&+:"):
+		report.Error(schema.Path{"name"}, fmt.Sprintf("%q cannot name a network", name), "set name to text without any of / ? & + :")
+	}
+	checkSettings(Settings{Config: network.Config}, report)
+	for _, key := range addressKeys {
+		checkNetworkAddress(key, network.Config[key], report)
+	}
+}
+
+func checkNetworkAddress(key, value string, report schema.Report) {
+	if value == "" || value == "auto" || value == "none" || !schema.Known(value) {
+		return
+	}
+	example := "10.0.3.1/24"
+	if key == IPv6Key {
+		example = "fd42:3::1/64"
+	}
+	switch prefix, err := netip.ParsePrefix(value); {
+	case err != nil || prefix.Addr().Is4() != (key == IPv4Key):
+		report.Error(schema.Path{"config", key}, fmt.Sprintf("%q is not an %s address with a prefix length", value, family(key)),
+			fmt.Sprintf(`write the network's own address, such as %q, or "auto" or "none"`, example))
+	case prefix == prefix.Masked():
+		report.Error(schema.Path{"config", key}, fmt.Sprintf("%s is the network, and LXD wants its own address in it", value),
+			fmt.Sprintf(`write "%s/%d"`, prefix.Addr().Next(), prefix.Bits()))
+	}
+}
+
+func family(key string) string { return "IP" + key[2:4] }
+
+// staticAddresses parses the value of a NIC's address key. Routed and ipvlan NICs take a list, the latter with prefix lengths.
+func staticAddresses(key, value string) ([]netip.Addr, error) {
+	if value == "" || value == "none" {
+		return nil, nil
+	}
+	var addresses []netip.Addr
+	for item := range strings.SplitSeq(value, ",") {
+		item, _, _ = strings.Cut(strings.TrimSpace(item), "/")
+		address, err := netip.ParseAddr(item)
+		if err != nil || address.Is4() != (key == IPv4Key) {
+			return nil, fmt.Errorf("%q is not an %s address", value, family(key))
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses, nil
+}

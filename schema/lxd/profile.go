@@ -1,0 +1,31 @@
+package lxd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/plan/plan/schema"
+)
+
+// DefaultProfile is the profile that LXD makes by itself, and neither deletes nor renames.
+const DefaultProfile = "default"
+
+// Profile holds the normalised props of an lxd.profile.
+type Profile struct{ Settings }
+
+func normalizeProfile(r *schema.Resource, report schema.Report) {
+	normalizeSettings(r, report)
+	if r.Name == DefaultProfile && r.State != schema.Absent {
+		r.Retain = true
+	}
+}
+
+func checkProfile(r *schema.Resource, report schema.Report) {
+	if schema.Known(r.Name) && (r.Name == "" || r.Name == "." || r.Name == ".." || strings.Contains(r.Name, "/")) {
+		report.Error(schema.Path{"name"}, fmt.Sprintf("%q cannot name a profile", r.Name), `set name to text without "/"`)
+	}
+	if r.Name == DefaultProfile && r.State == schema.Absent {
+		report.Error(schema.Path{"state"}, "LXD never deletes the default profile", "remove the resource")
+	}
+	checkSettings(schema.As[Settings](r.Props), report)
+}

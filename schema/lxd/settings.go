@@ -1,0 +1,177 @@
+package lxd
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/plan/plan/schema"
+)
+
+// MarkKey is the configuration key of the ownership mark.
+const MarkKey = "user.plan.mark"
+
+// Settings are the fields that instances, profiles and networks treat alike. A network has no devices.
+type Settings struct {
+	Config      map[string]string            `json:"config,omitempty"`
+	Devices     map[string]map[string]string `json:"devices,omitempty"`
+	Description string                       `json:"description,omitzero"`
+}
+
+// Spell returns the one spelling of a value of a configuration or device key.
+func Spell(key, value string) string {
+	if boolean(key) {
+		switch strings.ToLower(value) {
+		case "true", "1", "yes", "on":
+			return "true"
+		case "false", "0", "no", "off":
+			return "false"
+		}
+	}
+	return value
+}
+
+// boolean reports whether LXD reads a key as a boolean. No key is one for some objects and not for others.
+func boolean(key string) bool {
+	switch key {
+	case // instances and profiles
+		"agent.nic_config", "boot.autostart", "boot.debug_edk2", "limits.memory.hugepages", "limits.memory.swap",
+		"migration.incremental.memory", "migration.stateful", "nvidia.runtime", "security.agent.metrics", "security.csm",
+		"security.delegate_bpf", "security.devlxd", "security.devlxd.images", "security.devlxd.management.volumes",
+		"security.idmap.isolated", "security.nesting", "security.privileged", "security.protection.delete",
+		"security.protection.shift", "security.protection.start", "security.secureboot", "security.sev", "security.sev.policy.es",
+		"security.syscalls.blacklist_compat", "security.syscalls.blacklist_default", "security.syscalls.deny_compat",
+		"security.syscalls.deny_default", "security.syscalls.intercept.bpf", "security.syscalls.intercept.bpf.devices",
+		"security.syscalls.intercept.mknod", "security.syscalls.intercept.mount", "security.syscalls.intercept.mount.shift",
+		"security.syscalls.intercept.sched_setscheduler", "security.syscalls.intercept.setxattr",
+		"security.syscalls.intercept.sysinfo", "snapshots.schedule.stopped",
+		// devices
+		"gvrp", "ipv4.neighbor_probe", "ipv6.neighbor_probe", "nat", "optional", "ownership.inherit", "proxy_protocol",
+		"readonly", "recursive", "required", "security.acls.default.egress.logged", "security.acls.default.ingress.logged",
+		"security.ipv4_filtering", "security.ipv6_filtering", "security.mac_filtering", "security.port_isolation", "shift",
+		// networks
+		"ipv4.dhcp", "ipv4.firewall", "ipv4.l3only", "ipv4.nat", "ipv4.routes.anycast", "ipv4.routing", "ipv6.dhcp",
+		"ipv6.dhcp.stateful", "ipv6.firewall", "ipv6.l3only", "ipv6.nat", "ipv6.routes.anycast", "ipv6.routing":
+		return true
+	}
+	return false
+}
+
+func normalizeSettings(r *schema.Resource, report schema.Report) {
+	config := r.Props["config"]
+	if list, ok := config.([]any); ok {
+		config = structOfEntries(list, report)
+	}
+	devices, _ := r.Props["devices"].(schema.Props)
+	spelled := make(schema.Props, len(devices))
+	for name, device := range devices {
+		spelled[name] = spellAll(device)
+	}
+	r.Props["config"], r.Props["devices"] = spellAll(config), spelled
+	for _, field := range []string{"config", "devices", "description"} {
+		if value := r.Props[field]; schema.Empty(value) || value == "" {
+			delete(r.Props, field)
+		}
+	}
+}
+
+func structOfEntries(list []any, report schema.Report) schema.Props {
+	config := make(schema.Props, len(list))
+	for i, item := range list {
+		entry, _ := item.(schema.Props)
+		key, _ := entry["key"].(string)
+		if _, repeated := config[key]; repeated {
+			report.Error(schema.Path{"config", strconv.Itoa(i)}, fmt.Sprintf("the key %q is given twice", key), "keep one of them")
+		}
+		config[key] = entry["value"]
+	}
+	return config
+}
+
+// spellAll turns the values of a struct into LXD's strings.
+func spellAll(value any) schema.Props {
+	values, _ := value.(schema.Props)
+	spelled := make(schema.Props, len(values))
+	for key, value := range values {
+		var text string
+		switch v := value.(type) {
+		case string:
+			text = v
+		case float64:
+			text = strconv.FormatFloat(v, 'f', -1, 64)
+		case bool:
+			text = strconv.FormatBool(v)
+		}
+		spelled[key] = Spell(key, text)
+	}
+	return spelled
+}
+
+func checkSettings(s Settings, report schema.Report) {
+	for key, value := range s.Config {
+		path := schema.Path{"config", key}
+		if key == MarkKey || key == "volatile.uuid" {
+			report.Error(path, "plan tells its objects from others by this key", "remove it")
+		}
+		checkKey(path, key, value, report)
+	}
+	for name, device := range s.Devices {
+		if name == "" || !schema.Known(name) {
+			report.Error(schema.Path{"devices", name}, "a device's name must be plain text", "write the name out")
+		}
+		for key, value := range device {
+			checkKey(schema.Path{"devices", name, key}, key, value, report)
+		}
+		for _, key := range addressKeys {
+			if text := device[key]; device["type"] == "nic" && schema.Known(text) {
+				if _, err := staticAddresses(key, text); err != nil {
+					report.Error(schema.Path{"devices", name, key}, err.Error(), `write the address that the NIC should get, or "none"`)
+				}
+			}
+		}
+	}
+}
+
+func checkKey(path schema.Path, key, value string, report schema.Report) {
+	if key == "" || !schema.Known(key) {
+		report.Error(path, "a key must be plain text", "write the key out; references and secrets go in values")
+	}
+	if spelled := Spell(key, value); boolean(key) && value != "" && spelled != "true" && spelled != "false" && schema.Known(value) {
+		report.Error(path, fmt.Sprintf("%q is not a boolean", value), "write true or false")
+	}
+}
+
+// text returns a string at a path of a resource's props, or "".
+func text(r *schema.Resource, path ...string) string {
+	value, _ := schema.Path(path).Lookup(r.Props).(string)
+	return value
+}
+
+// deviceUses lists the networks and bridges that a resource's NICs name.
+func deviceUses(r *schema.Resource, connection schema.Connection) []schema.Use {
+	devices, _ := r.Props["devices"].(schema.Props)
+	var uses []schema.Use
+	for _, name := range schema.SortedKeys(devices) {
+		if text(r, "devices", name, "type") == "nic" {
+			uses = append(uses, linkUses(r, connection, "devices", name)...)
+		}
+	}
+	return uses
+}
+
+// linkUses lists what the keys network and parent name in the struct at a path.
+func linkUses(r *schema.Resource, connection schema.Connection, at ...string) []schema.Use {
+	var uses []schema.Use
+	for _, key := range []string{"network", "parent"} {
+		path := append(at[:len(at):len(at)], key)
+		name := text(r, path...)
+		if name == "" || !schema.Known(name) {
+			continue
+		}
+		uses = append(uses, schema.Use{Kind: NetworkKind, Name: name, Path: path})
+		if key == "parent" && schema.As[Connection](connection.Props).local() {
+			uses = append(uses, schema.Use{Kind: bridgeKind, Name: name, Path: path})
+		}
+	}
+	return uses
+}
