@@ -1,0 +1,94 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/plan/plan/schema"
+)
+
+// CopyTo writes a stack, with its history, to another store in one transaction,
+// and returns it. It replaces only an earlier state of the same stack; written
+// is false if the target has this very one.
+func (s *Store) CopyTo(ctx context.Context, target *Store, stack string, holder Holder, wait time.Duration) (state *schema.State, written bool, err error) {
+	if state, err = s.Load(ctx, stack, true); err != nil {
+		return nil, false, err
+	}
+	source, err := s.head(ctx, stack)
+	switch {
+	case err != nil:
+		return nil, false, err
+	case state.Lineage == "":
+		return nil, false, fmt.Errorf("stack %q has never run in %s, so there is nothing to copy", stack, s)
+	case source.holder != nil:
+		return nil, false, fmt.Errorf("stack %q is being changed in %s by %s\nCopy it when that run has ended", stack, s, source.holder)
+	}
+	w, err := target.Lock(ctx, stack, holder, wait)
+	if err != nil {
+		return nil, false, err
+	}
+	defer func() { err = cmp.Or(err, w.Close()) }()
+	there, err := target.Load(ctx, stack, false)
+	if err != nil {
+		return nil, false, err
+	}
+	if conflict := conflict(state, there); conflict != "" {
+		return nil, false, fmt.Errorf("%s holds %s\nNothing was copied; choose another target", target, conflict)
+	}
+	if there.Lineage != "" && there.Serial == state.Serial && (!unfinished(there) || unfinished(state)) {
+		return state, false, nil
+	}
+	hashKey := source.hashKey
+	if hashKey == nil { // an export has neither the key nor the hashes made with it
+		hashKey = []byte(rand.Text())
+	}
+	w.enqueue(func(c *changeSet) { c.replace(state, hashKey) })
+	return state, true, w.Sync()
+}
+
+func unfinished(state *schema.State) bool {
+	return len(state.Runs) > 0 && state.Runs[len(state.Runs)-1].Result == schema.Running
+}
+
+// conflict says what would be lost if state replaced there, or returns "".
+func conflict(state, there *schema.State) string {
+	switch {
+	case there.Lineage == "":
+		return ""
+	case there.Lineage != state.Lineage:
+		return fmt.Sprintf("a different stack named %q (lineage %s, not %s)", state.Stack, there.Lineage, state.Lineage)
+	case there.Serial > state.Serial:
+		return fmt.Sprintf("a newer state of stack %q (run %d, not %d)", state.Stack, there.Serial, state.Serial)
+	}
+	ours := map[int]schema.Run{}
+	for _, run := range state.Runs {
+		ours[run.Serial] = run
+	}
+	for _, theirs := range there.Runs {
+		switch run := ours[theirs.Serial]; {
+		case run.Digest != theirs.Digest || !run.Started.Equal(theirs.Started):
+			return fmt.Sprintf("another run %d of stack %q: the two copies were changed separately", theirs.Serial, state.Stack)
+		case run.Result == schema.Running && theirs.Result != schema.Running:
+			return fmt.Sprintf("a newer state of stack %q (run %d has ended there)", state.Stack, theirs.Serial)
+		}
+	}
+	return ""
+}
+
+// replace makes the changes that turn any state of a stack into the given one.
+func (c *changeSet) replace(state *schema.State, hashKey []byte) {
+	for _, p := range []part{records, observations, outputs, runs, journal, revisions} {
+		c.clear(p)
+	}
+	c.add(Batch{
+		Lineage: state.Lineage, HashKey: hashKey, Entries: state.Journal, Records: state.Records,
+		ClearObservations: true, Observations: state.Observations, Revisions: state.Revisions, Outputs: state.Outputs,
+	})
+	for _, run := range state.Runs {
+		c.add(Batch{Run: &run})
+	}
+	c.serial, c.started = state.Serial, false
+}

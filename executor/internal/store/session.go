@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// A session is one connection of its own, for one goroutine at a time. It is
+// never reopened, because PostgreSQL's lock would not come back with it.
+type session struct {
+	pool *sql.DB
+	conn *sql.Conn
+	// begin starts a transaction that writes.
+	begin string
+	// patience, unless it is 0, is how long the answer to a write may take.
+	patience time.Duration
+	prepared map[string]*sql.Stmt
+}
+
+func newSession(ctx context.Context, pool *sql.DB, begin string) (*session, error) {
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		_ = pool.Close()
+		return nil, err
+	}
+	return &session{pool: pool, conn: conn, begin: begin, prepared: map[string]*sql.Stmt{}}, nil
+}
+
+// close reports nothing: whatever had to be durable is committed by then.
+func (s *session) close() {
+	for _, statement := range s.prepared {
+		_ = statement.Close()
+	}
+	_ = s.conn.Close()
+	_ = s.pool.Close()
+}
+
+func (s *session) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	if s.patience == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, s.patience)
+}
+
+// exec runs a statement and returns the number of rows that it changed.
+func (s *session) exec(ctx context.Context, query string, args ...any) (changed int64, err error) {
+	ctx, cancel := s.bounded(ctx)
+	defer cancel()
+	if len(args) == 0 {
+		_, err := s.conn.ExecContext(ctx, query)
+		return 0, err
+	}
+	statement := s.prepared[query]
+	if statement == nil {
+		if statement, err = s.conn.PrepareContext(ctx, query); err != nil {
+			return 0, err
+		}
+		s.prepared[query] = statement
+	}
+	result, err := statement.ExecContext(ctx, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// row runs a query that gives one short row.
+func (s *session) row(ctx context.Context, into []any, query string, args ...any) error {
+	ctx, cancel := s.bounded(ctx)
+	defer cancel()
+	return s.conn.QueryRowContext(ctx, query, args...).Scan(into...)
+}
+
+// each scans every row of a query and calls f.
+func (s *session) each(ctx context.Context, into []any, f func(), query string, args ...any) error {
+	rows, err := s.conn.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		if err := rows.Scan(into...); err != nil {
+			return err
+		}
+		f()
+	}
+	return rows.Err()
+}
+
+// transact commits what f writes, or none of it.
+func (s *session) transact(ctx context.Context, f func() error) error {
+	if _, err := s.exec(ctx, s.begin); err != nil {
+		return err
+	}
+	err := f()
+	if err == nil {
+		_, err = s.exec(ctx, "COMMIT")
+	}
+	if err != nil {
+		_, _ = s.exec(context.WithoutCancel(ctx), "ROLLBACK") // it fails if the error has ended the transaction
+	}
+	return err
+}
