@@ -10,16 +10,16 @@ import (
 // Text writes every action of a plan for a terminal or a log, the destructive ones first.
 func Text(w io.Writer, plan *schema.Plan, color bool) error {
 	t := newTerminal(w, color)
-	t.line(0, span{bold, "Plan to " + string(plan.Op) + " " + plan.Stack + ": " + counts(plan.Summary)})
+	t.line(0, span{bold, headline(plan)})
 	t.partial(plan.Partial)
 
 	g := newGraph(plan.Actions)
 	for _, section := range sections {
 		for n, i := range g.withImpact(section.impact) {
 			if n == 0 {
-				t.heading(section.style, section.title)
+				t.heading(impactStyle(section.impact), section.title)
 			}
-			t.action(g, i, section.style, nil)
+			t.action(g, i, nil)
 		}
 	}
 	if count := g.syncs(); count > 0 {
@@ -28,12 +28,7 @@ func Text(w io.Writer, plan *schema.Plan, color bool) error {
 	if plan.Undo != nil {
 		t.undo(plan.Undo)
 	}
-	if len(plan.Notes) > 0 {
-		t.heading(bold, "Notes")
-		for _, line := range noteLines(plan.Notes) {
-			t.line(1, span{plain, line})
-		}
-	}
+	t.notes(plan.Notes)
 
 	t.line(0)
 	if hasConditional(plan) {
@@ -58,20 +53,29 @@ func (t *terminal) partial(partial *schema.Partial) {
 	}
 }
 
+func (t *terminal) notes(notes []schema.Note) {
+	if len(notes) > 0 {
+		t.heading(bold, "Notes")
+	}
+	for _, line := range noteLines(notes) {
+		t.line(1, span{plain, line})
+	}
+}
+
 func (t *terminal) undo(actions []*schema.Action) {
 	t.line(0)
 	t.line(0, span{bold, "Undo, if the run fails: at most " + counts(schema.Summarize(actions))})
 	g := newGraph(actions)
 	for _, section := range sections {
 		for _, i := range g.withImpact(section.impact) {
-			t.action(g, i, section.style, []string{string(section.impact)})
+			t.action(g, i, impactTag(actions[i]))
 		}
 	}
 }
 
-func (t *terminal) action(g *graph, i int, verbStyle style, tags []string) {
+func (t *terminal) action(g *graph, i int, tags []string) {
 	action := g.actions[i]
-	t.actionHeading(action, verbStyle, tags)
+	t.actionHeading(1, action, tags)
 	for _, detail := range details(action) {
 		t.line(2, span{plain, detail})
 	}
@@ -83,7 +87,7 @@ func (t *terminal) action(g *graph, i int, verbStyle style, tags []string) {
 	}
 }
 
-func (t *terminal) actionHeading(action *schema.Action, verbStyle style, tags []string) {
+func (t *terminal) actionHeading(indent int, action *schema.Action, tags []string) {
 	where, tagged, reason := place(action), "", ""
 	if action.Source != "" {
 		where += ", " + action.Source
@@ -94,8 +98,21 @@ func (t *terminal) actionHeading(action *schema.Action, verbStyle style, tags []
 	if action.Reason != "" {
 		reason = ": " + action.Reason
 	}
-	t.line(1, span{verbStyle, string(action.Verb)}, span{plain, " "}, span{bold, subject(action)},
+	t.line(indent, span{impactStyle(action.Impact), string(action.Verb)}, span{plain, " "}, span{bold, subject(action)},
 		span{dim, " (" + where + ")"}, span{plain, tagged + reason})
+}
+
+// impactTag names an action's impact where no heading does.
+func impactTag(action *schema.Action) []string { return []string{string(action.Impact)} }
+
+func impactStyle(impact schema.Impact) style {
+	switch impact {
+	case schema.Destructive:
+		return red
+	case schema.Disruptive:
+		return yellow
+	}
+	return green
 }
 
 func markStyle(mark string) style {

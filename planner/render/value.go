@@ -43,3 +43,14 @@ func mapped[In, Out any](items []In, f func(In) Out) []Out {
 	}
 	return out
 }
+
+// clip returns text made printable and cut to a number of characters.
+func clip(text string, length int) string {
+	text = schema.Printable(text)
+	for at := range text {
+		if length--; length < 0 {
+			return text[:at] + "…"
+		}
+	}
+	return text
+}

@@ -14,14 +14,13 @@ import (
 type section struct {
 	impact schema.Impact
 	title  string
-	style  style
 }
 
 // sections are in the order in which a reviewer should meet them.
 var sections = [...]section{
-	{schema.Destructive, "Destructive (data is lost)", red},
-	{schema.Disruptive, "Disruptive (downtime)", yellow},
-	{schema.Safe, "Safe", green},
+	{schema.Destructive, "Destructive (data is lost)"},
+	{schema.Disruptive, "Disruptive (downtime)"},
+	{schema.Safe, "Safe"},
 }
 
 const conditionalLegend = "A conditional action is a worst case: exec looks first, and acts only if there is need."
@@ -117,4 +116,8 @@ func noteLines(notes []schema.Note) []string {
 
 func secretNames(plan *schema.Plan) []string {
 	return mapped(plan.Secrets, func(secret schema.Secret) string { return string(secret) })
+}
+
+func headline(plan *schema.Plan) string {
+	return "Plan to " + string(plan.Op) + " " + plan.Stack + ": " + counts(plan.Summary)
 }
