@@ -14,6 +14,8 @@ const (
 	Running = "running"
 	Stopped = "stopped"
 	Frozen  = "frozen"
+	// Broken is LXD's status Error, which no spec can ask for.
+	Broken = "error"
 )
 
 // The values of an instance's fields that change what is planned.
@@ -57,6 +59,11 @@ type Instance struct {
 	RestartOnChange bool     `json:"restartOnChange"`
 	WaitFor         string   `json:"waitFor,omitzero"`
 	Migration       string   `json:"migration"`
+}
+
+// CallsForRestart reports whether restartOnChange answers a change.
+func CallsForRestart(change schema.Change) bool {
+	return slices.Contains([]string{"profiles", "config", "devices"}, change.Field())
 }
 
 // architectures holds each of LXD's names, followed by its aliases.

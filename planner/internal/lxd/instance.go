@@ -1,0 +1,173 @@
+package lxd
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
+)
+
+func createInstance(r *rules.Request) []rules.Step {
+	c := newCourse(r, lxd.Stopped)
+	c.checkFreeze(r.Want.State)
+	c.steps = append(c.steps, rules.Step{Verb: schema.Create, Impact: schema.Safe, Changes: r.Changes})
+	c.reach(r.Want.State)
+	// An instance that has only just been made has no downtime.
+	for i := range c.steps {
+		c.steps[i].Impact = schema.Safe
+	}
+	return c.steps
+}
+
+func deleteInstance(r *rules.Request) []rules.Step {
+	status := r.Have.Status
+	if recorded := r.Have.Recorded; recorded != nil && recorded.State == schema.Present && status == lxd.Stopped {
+		status = "" // its run state is not ours, so it may have been started since
+	}
+	c := newCourse(r, status)
+	switch {
+	case c.flag("stopToDelete"):
+		c.stop(rules.Step{Reason: "LXD deletes only a stopped instance"})
+	case !c.may(lxd.Stopped):
+		r.Report.Error(schema.Path{"stopToDelete"}, "the instance is "+status+", and stopToDelete is false",
+			`apply state: "stopped" or stopToDelete: true first`)
+	}
+	return append(c.steps, rules.Step{Verb: schema.Delete, Impact: schema.Destructive})
+}
+
+func updateInstance(r *rules.Request) []rules.Step {
+	c := newCourse(r, r.Have.Status)
+	goal := r.Want.State
+	if goal == schema.Present {
+		goal = cmp.Or(r.Have.Facts[lxd.RestoreFact], goal)
+	}
+	c.checkFreeze(r.Want.State)
+	renamed, retargeted := r.Take("name"), r.Take("target")
+	if r.Have.Unsure && r.Have.Recorded == nil && schema.Empty(r.Want.Props["profiles"]) && r.Have.Fields["profiles"] == nil {
+		// No profiles differs from unknown profiles, though both are empty.
+		r.Changes = append(r.Changes, schema.Change{Path: schema.Path{"profiles"}, To: []any{}})
+	}
+	c.readdressed = r.Migrating || changesAddress(r.Changes)
+
+	if r.Migrating {
+		c.migrate(rules.Step{}, true)
+	}
+	if len(retargeted) > 0 {
+		c.migrate(rules.Step{Part: "target", Changes: retargeted}, false)
+	}
+	if c.ephemeral {
+		c.update() // it may be the change that lets the instance survive a stop
+	}
+	if goal == lxd.Stopped {
+		c.stop(rules.Step{})
+	}
+	if len(renamed) > 0 {
+		c.pause("renamed", schema.Path{"name"}, false)
+		c.steps = append(c.steps, rules.Step{Verb: lxd.Rename, Impact: schema.Safe, Changes: renamed})
+	}
+	c.update()
+	if goal == lxd.Running {
+		c.add(unfreeze, rules.Step{})
+	}
+	c.restart()
+	c.reach(goal)
+	return c.steps
+}
+
+// migrate moves the instance to another server, or else to another member of its cluster.
+func (c *course) migrate(step rules.Step, toServer bool) {
+	step.Verb, step.Impact = schema.Migrate, schema.Disruptive
+	step.Details = map[string]string{"migration": c.text("migration")}
+	if c.text("migration") != lxd.LiveMigration {
+		before := c.states
+		c.pause("moved", schema.Path{"migration"}, toServer)
+		if toServer {
+			// Should both ends turn out to be one server, exec skips the stop.
+			c.states = append(slices.Clone(before), lxd.Stopped)
+		}
+	}
+	c.steps = append(c.steps, step)
+}
+
+// update applies the changes that are left.
+func (c *course) update() {
+	changes := c.Changes
+	if len(changes) == 0 {
+		return
+	}
+	c.Changes = nil
+	if path := c.refusedWhileRunning(changes); path != nil && c.mayRun() && !c.Have.Unsure {
+		if !c.flag("restartOnChange") && !c.Restart && !c.paused {
+			c.Report.Error(path, "LXD changes this only while the virtual machine is stopped",
+				`set restartOnChange: true, or state: "stopped"`)
+		}
+		c.pause("changed", path, false)
+	}
+	step := rules.Step{Verb: schema.Update, Impact: schema.Safe, Changes: changes}
+	if c.mayRun() && unplugsNIC(changes) {
+		step.Impact = schema.Disruptive
+	}
+	c.changed = slices.ContainsFunc(changes, lxd.CallsForRestart)
+	if c.changed && c.flag("restartOnChange") && c.Want.State == schema.Present && c.Have.Status == lxd.Stopped {
+		step.From = []string{lxd.Stopped} // or else the plan lacks a restart
+	}
+	if keys := keysForNextStart(changes); len(keys) > 0 && c.Have.Status == lxd.Running && c.mayRun() &&
+		!c.flag("restartOnChange") && !c.Restart && !c.paused {
+		c.Report.Warn(schema.Path{"config"}, strings.Join(keys, ", ")+": in effect only from the next start",
+			"set restartOnChange: true, or compile with --restart")
+	}
+	c.steps = append(c.steps, step)
+	if !c.flag("ephemeral") {
+		c.ephemeral = false
+	}
+}
+
+// restart adds the one restart of an instance that has kept running through the steps so far.
+func (c *course) restart() {
+	step := rules.Step{Verb: schema.Restart, Impact: schema.Disruptive, From: []string{lxd.Running}, Conditional: !c.surely(lxd.Running)}
+	switch {
+	case !c.may(lxd.Running):
+		if c.Restart && !c.paused && c.Want.State != lxd.Running {
+			c.Report.Warn(nil, "it is not running, so there is nothing to restart", "")
+		}
+		return
+	case c.Restart:
+		step.Reason = "asked for with --restart"
+	case !c.flag("restartOnChange"):
+		return
+	case c.Have.Facts[lxd.RestartOwedFact] != "":
+		step.Reason = "restartOnChange, after a change in an earlier run"
+	case c.changed:
+		step.Reason = "restartOnChange"
+		if c.Have.Unsure || len(c.Have.Attempts) > 0 {
+			step.After, step.Conditional = schema.Update, true
+		}
+	default:
+		return
+	}
+	c.started = true
+	c.steps = append(c.steps, step)
+}
+
+// instanceEffect tells a new spelling, or a field that is no longer pinned, from a change.
+func instanceEffect(r *rules.Request, change schema.Change) schema.Effect {
+	switch change.Field() {
+	case "source":
+		// LXD cannot tell what an instance was made from, so only two recorded sources can differ.
+		if r.Have == nil || r.Have.Fields["source"] == nil || r.Want.Props["source"] == nil {
+			return schema.RecordOnly
+		}
+	case "architecture":
+		if change.To == nil || r.Have != nil && change.To == r.Have.Facts[lxd.ArchitectureFact] {
+			return schema.RecordOnly
+		}
+	case "target":
+		if change.To == nil {
+			return schema.RecordOnly
+		}
+	}
+	return ""
+}
