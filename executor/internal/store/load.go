@@ -88,7 +88,7 @@ func (s *Store) Load(ctx context.Context, stack string, revisions bool) (*schema
 			return nil, err
 		}
 		markInterrupted(state, h.running())
-		if len(state.Runs) == 0 || !state.Runs[len(state.Runs)-1].Interrupted {
+		if h.runFence == 0 || h.runFence != h.fence || h.running() {
 			return state, nil
 		}
 		// The lock is no part of the snapshot: the run may have ended properly in between.

@@ -50,7 +50,13 @@ func openPostgres(location string) (_ backend, name string, _ error) {
 		authority = user + "@" + hosts
 	}
 	database, parameters, _ := strings.Cut(tail, "?")
-	database, _, _ = strings.Cut(database, "&")
+	if strings.Contains(authority+database, "=") {
+		return nil, "", errors.New("the state's URL is not valid: its parameters must start with ?")
+	}
+	// Without its "@host", a login reads as a host and a port.
+	if hosts := authority[strings.Index(authority, "@")+1:]; !regexp.MustCompile(`^((\[[^]]*\]|[^:,]*)(:\d*)?(,|$))*$`).MatchString(hosts) {
+		return nil, "", errors.New("the state's URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE")
+	}
 	name = scheme + "://" + authority + database
 	config, err := pgx.ParseConfig(location)
 	if err != nil {
@@ -60,9 +66,6 @@ func openPostgres(location string) (_ backend, name string, _ error) {
 			return nil, "", fmt.Errorf("the state's URL is not valid: %w", err)
 		}
 		return nil, "", fmt.Errorf("state %s: the URL is not valid in or after its password: write %% as %%25 and a space as %%20", name)
-	}
-	if strings.Contains(config.Database, "password=") {
-		return nil, "", errors.New("the state's URL is not valid: its parameters must start with ?")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 10 * time.Second

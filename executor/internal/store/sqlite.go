@@ -66,6 +66,8 @@ func (f sqliteFile) stat() (fs.FileInfo, error) {
 		return nil, errors.New("it is a folder: name a file in it, such as state.db")
 	case err == nil && !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file; to read an export from a pipe, use -")
+	case err == nil && info.Size() == 1: // SQLite would take it for empty, and overwrite it
+		return nil, errForeignFile
 	}
 	return info, err
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -59,19 +60,18 @@ type Store struct {
 func Open(location string) (*Store, error) {
 	s := &Store{name: location, writers: map[*Writer]bool{}}
 	var err error
-	switch lower := strings.ToLower(location); {
+	switch {
 	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
 		if s.backend, s.name, err = openPostgres(location); err != nil {
 			return nil, err
 		}
-	case location == "", strings.Contains(lower, "://"), strings.Contains(lower, "password="),
-		strings.HasPrefix(lower, "postgres") && strings.Contains(lower, ":"):
-		// The text is not repeated, since it may hold a password.
+	case location == "", regexp.MustCompile(`(?i)://|password\s*=|^postgres(ql)?:|^[^/\\:]{2,}:.*@`).MatchString(location):
+		// This is a mistyped connection string. It is not repeated, since it may hold a password.
 		return nil, errors.New("the state's location must be a path, an export (FILE.json) or a URL that starts with postgres://")
 	case location == "-":
 		s.name = "standard input"
 		fallthrough
-	case strings.HasSuffix(lower, ".json"):
+	case strings.HasSuffix(strings.ToLower(location), ".json"):
 		s.export, err = readExport(location)
 	default:
 		s.backend, err = openSQLite(location)
