@@ -86,3 +86,19 @@ const (
 	// RecordOnly steers plan itself; no platform sees the field.
 	RecordOnly Effect = "record"
 )
+
+// Foretold returns the outputs that follow from a resource's fields, as far as these are known.
+func (k *Kind) Foretold(r *Resource) map[string]string {
+	outputs := map[string]string{}
+	if k.Predict != nil {
+		for name, value := range k.Predict(r) {
+			if Known(value) {
+				outputs[name] = value
+			}
+		}
+	}
+	if Known(r.Name) {
+		outputs["name"] = Expand(r.Name, nil).(string)
+	}
+	return outputs
+}

@@ -41,3 +41,17 @@ type Live struct {
 	// Sources holds what is at the migrateFrom connection of each resource that has no record.
 	Sources map[string]*Observation
 }
+
+// Drift lists how an object that exists differs from its record, from the recorded values to those seen.
+func (r *Record) Drift(seen *Observation) []Change {
+	state := Path{StateField}
+	if r.Status == Absent {
+		return []Change{{Path: state, From: Absent, To: Present}}
+	}
+	recorded := r.Resource.Fields()
+	changes := Diff(recorded, Overlay(recorded, seen.Fields))
+	if runStateMatters := r.Resource.State != Present || r.WakeTo != ""; runStateMatters && seen.Status != r.Status {
+		changes = append(changes, Change{Path: state, From: r.Status, To: seen.Status})
+	}
+	return changes
+}

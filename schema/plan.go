@@ -162,7 +162,9 @@ type Action struct {
 	Changes  []Change `json:"changes,omitempty"`
 	// Details are a kind's further statements, such as which volumes are lost.
 	Details map[string]string `json:"details,omitempty"`
-	Guard   Guard             `json:"guard,omitzero"`
+	// Facts are what an adoption document holds of the driver's notes on the object.
+	Facts map[string]string `json:"facts,omitempty"`
+	Guard Guard             `json:"guard,omitzero"`
 	// Source is file:line of the resource in the spec. It is outside the digest.
 	Source string `json:"source,omitzero"`
 }

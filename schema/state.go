@@ -63,8 +63,9 @@ type Record struct {
 	Uncertain bool `json:"uncertain,omitzero"`
 	// Moving is the other end of a migration that has not finished.
 	Moving *Placement `json:"moving,omitzero"`
-	// Adopted says that the object is older than this record.
-	Adopted bool `json:"adopted,omitzero"`
+	// Adopted says that the object is older than this record, and Adopting that it is not fully taken over yet.
+	Adopted  bool `json:"adopted,omitzero"`
+	Adopting bool `json:"adopting,omitzero"`
 	// WakeTo is the run state that resume restores, if suspend put the object to sleep.
 	WakeTo string `json:"wakeTo,omitzero"`
 	// SecretHashes, by field, notice the rotation of a secret that cannot be
@@ -73,7 +74,9 @@ type Record struct {
 }
 
 // Settled reports whether no work on the object is unfinished.
-func (r *Record) Settled() bool { return len(r.Attempts) == 0 && !r.Uncertain && r.Moving == nil }
+func (r *Record) Settled() bool {
+	return len(r.Attempts) == 0 && !r.Uncertain && !r.Adopting && r.Moving == nil
+}
 
 // A Placement says where an object is.
 type Placement struct {

@@ -207,7 +207,7 @@ func (c *planCheck) action(action *schema.Action) bool {
 func (c *planCheck) agreement(action *schema.Action) {
 	if action.Teardown || action.Verb == schema.Move {
 		for _, change := range action.Changes {
-			if change.To != nil && change.Field() != schema.StateField {
+			if change.To != nil && change.Field() != schema.StateField && change.Field() != schema.ConnectionField {
 				c.fault(action.ID, "sets %s on an object that is leaving", change.Path)
 			}
 		}

@@ -1,0 +1,216 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// decide gives a unit its actions, after the units that it refers to.
+func (p *planning) decide(u *unit) {
+	if u.stage != undecided {
+		return
+	}
+	u.stage = deciding
+	defer func() { u.stage = decided }()
+
+	switch {
+	case p.Op == schema.OpSuspend || p.Op == schema.OpResume:
+		p.sleepOrWake(u)
+	case u.want == nil:
+		p.remove(u)
+	case !p.fold(u):
+	case u.want.State == schema.Absent:
+		p.ensureAbsent(u)
+	default:
+		p.ensurePresent(u)
+	}
+	if u.want != nil {
+		p.plan.Resources[u.address] = u.want
+	}
+	nameActions(u.actions())
+}
+
+func (p *planning) ensurePresent(u *unit) {
+	found, have := p.know(u)
+	switch {
+	case found != missing:
+		p.keep(u, found, have)
+	case p.inherited[u.origin]:
+		u.report().Error(nil, "the object to adopt, "+u.record.ID+", is gone", "compile without --adopt to create it anew")
+	case have == nil:
+		p.bringIn(u, cmp.Or(p.rollbackReason(), "not in the state"))
+	default:
+		p.moveRecord(u)
+		p.bringIn(u, "missing: it is recorded but was not found")
+	}
+}
+
+// bringIn makes or adopts the object of a resource that has none.
+func (p *planning) bringIn(u *unit, reason string) {
+	look := p.lookAtWanted(u)
+	switch {
+	case u.want.MigrateFrom != "" && !holdsObject(u.record):
+		p.fetch(u, look)
+	case look != nil && look.Exists:
+		p.adoptFound(u, look)
+	case look == nil && (u.want.Adopt || u.want.TakeOver != ""):
+		p.addAdopt(u, nil, "take it over if it exists")
+		p.createIfMissing(u, unrecorded(u.want, nil), "create it if it does not exist")
+	default:
+		p.create(u, p.request(u, nil), reason)
+	}
+}
+
+func (p *planning) create(u *unit, request *rules.Request, reason string) {
+	request.Changes = p.creationChanges(u)
+	steps := rulesOf(u.want.Kind).Create(request)
+	if p.Op == schema.OpRollback && len(steps) > 0 && kinds.Get(u.want.Kind).HoldsData {
+		steps[0].Details = merged(steps[0].Details, map[string]string{"data": "not restored: this is a new, empty object"})
+	}
+	if p.undoing.worstCase() {
+		steps = p.orSurvivor(u, steps)
+	}
+	first := len(u.up)
+	p.addUp(u, steps, nil, reason)
+	if len(u.up) > first {
+		u.up[first].Guard.Exists = new(false)
+	}
+	u.outputs = nil
+}
+
+func (p *planning) creationChanges(u *unit) []schema.Change {
+	fields := kinds.Get(u.want.Kind).Fields()
+	return slices.DeleteFunc(schema.Diff(nil, u.want.Props), func(change schema.Change) bool {
+		return fields.Effect(change.Path) == schema.RecordOnly
+	})
+}
+
+// createIfMissing lists the worst case for an object that may or may not be there:
+// its creation, and all that could bring an existing one to what is wanted.
+func (p *planning) createIfMissing(u *unit, have *rules.Object, reason string) {
+	request := p.request(u, nil)
+	request.Changes = p.creationChanges(u)
+	// What only a creation needs is not missed until the object turns out to be.
+	var onlyIfCreated schema.Problems
+	request.Report.Problems = &onlyIfCreated
+	if steps := rulesOf(u.want.Kind).Create(request); len(steps) > 0 && onlyIfCreated.Err() == nil {
+		p.addUp(u, steps[:1], have, reason)
+	}
+	request = p.request(u, have)
+	request.Changes = p.compare(u, have, nil).inPlace
+	p.addUp(u, rulesOf(u.want.Kind).Update(request), have, "")
+	u.outputs = nil
+}
+
+// keep brings a recorded object to what is wanted, or replaces it.
+func (p *planning) keep(u *unit, found presence, have *rules.Object) {
+	look := p.lookAtRecord(u)
+	var d difference
+	if u.want.Kind == u.record.Resource.Kind {
+		d = p.compare(u, have, look)
+	} else {
+		d.replacing = []schema.Change{{Path: schema.Path{"kind"}, From: u.record.Resource.Kind, To: u.want.Kind}}
+	}
+	trip := p.tripOf(u)
+	if trip == certainTrip && !kinds.Get(u.want.Kind).Migrates {
+		d.replacing = append(d.replacing, connectionChange(u.record.Connection, p.connectionOf(u.want)))
+	}
+	if len(d.replacing) > 0 || named(p.Replace, u.address) {
+		p.replace(u, found, have, d.replacing)
+		return
+	}
+
+	p.moveRecord(u)
+	u.outputs = have.Outputs
+	request := p.request(u, have)
+	request.Changes = d.inPlace
+	switch {
+	case p.inherited[u.origin]:
+		p.adoptInherited(u, have)
+	case u.record.Adopting && u.record.Moving == nil:
+		p.addAdopt(u, nil, "finish an interrupted adoption")
+	}
+	switch {
+	case kinds.Get(u.want.Kind).Migrates && (trip != noTrip || u.record.Moving != nil):
+		p.relocate(u, request, trip)
+	case found == perhaps:
+		p.createIfMissing(u, have, "an earlier run was interrupted")
+	default:
+		p.addUp(u, rulesOf(u.want.Kind).Update(request), have, "")
+	}
+	if have.Unhealthy != "" {
+		u.report().Warn(nil, "is unhealthy: "+have.Unhealthy, "--replace "+u.address+" makes it anew")
+	}
+	if !p.inherited[u.origin] {
+		p.updateRecord(u, have, d.recorded)
+	}
+}
+
+// moveRecord brings a record that is kept under another key to its resource's address.
+func (p *planning) moveRecord(u *unit) {
+	if u.key != u.address {
+		move := p.action(u, u.want, u.address, rules.Step{Verb: schema.Move, Reason: "moved from " + u.origin})
+		move.From, move.RecordOnly, move.Connection = u.key, true, ""
+		u.up = append(u.up, move)
+	}
+}
+
+// updateRecord adds the action for what changes in the state alone. The last of
+// a resource's other actions records it whole, so only its settings need showing then.
+func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Change) {
+	record, alone := u.record, len(u.up) == 0
+	changes = append(changes, slices.DeleteFunc(schema.Diff(record.Resource.Settings(), u.want.Settings()), func(change schema.Change) bool {
+		return !alone && change.Field() == "dependsOn"
+	})...)
+	if connection := p.connectionOf(u.want); !record.Connection.Equal(connection) && !u.does(schema.Migrate) {
+		changes = append(changes, connectionChange(record.Connection, connection))
+	}
+	reason := "only the record changes"
+	if alone {
+		for _, change := range schema.Diff(record.Resource.Fields(), u.want.Fields()) {
+			if !covered(changes, change.Path) && p.undoing.allows(u.address, change) {
+				changes, reason = append(changes, change), "the object is already as wanted"
+			}
+		}
+		for _, output := range p.referenced[u.address] {
+			if now, was := have.Outputs[output], record.Outputs[output]; now != was {
+				changes = append(changes, schema.Change{Path: schema.Path{schema.OutputField, output}, From: schema.Escape(was), To: schema.Escape(now)})
+			}
+		}
+		if record.Resource.State != u.want.State || record.Status != have.Status && have.Status != "" && u.want.State != schema.Present {
+			changes = append(changes, schema.Change{Path: schema.Path{schema.StateField}, From: record.Resource.State, To: u.want.State})
+		}
+		if len(changes) == 0 && !record.Settled() {
+			reason = "finish an interrupted run: the object is already as wanted"
+		}
+	}
+	if len(changes) == 0 && (!alone || record.Settled()) {
+		return
+	}
+	update := p.action(u, u.want, u.address, rules.Step{Verb: schema.Update, Part: "record", Reason: reason, Changes: changes})
+	update.RecordOnly = true
+	at := 0
+	if !alone && u.up[0].Verb == schema.Move {
+		at = 1
+	}
+	u.up = slices.Insert(u.up, at, update)
+}
+
+// checkNames refuses two resources that are one object by names that only the state could tell.
+func (p *planning) checkNames() {
+	holders := make(map[string]*unit, len(p.wanted))
+	for _, u := range p.units {
+		if u.want == nil || u.want.State == schema.Absent || p.Op != schema.OpApply {
+			continue
+		}
+		identity := kinds.Identity(u.want, p.connectionOf(u.want))
+		if other := holders[identity]; other != nil {
+			u.report().Error(schema.Path{"name"}, other.address+" has the name "+u.want.Name+" too", "give one of them a name of its own")
+		}
+		holders[identity] = u
+	}
+}

@@ -1,0 +1,217 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/planner/internal/graph"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// The orders that are kept where they can be, the least important first.
+const (
+	deletionsLast  graph.Strength = iota // so that a failed run has lost nothing yet
+	rolling                              // maxUnavailable
+	releasedFirst                        // a dependant is updated before what it used goes
+	dependantFirst                       // a dependant goes before what it uses
+	claimedAfter                         // a name or address is given up before it is taken
+)
+
+// link orders the units' actions by what they need of each other.
+func (p *planning) link() *ordering {
+	o := &ordering{planning: p, chains: make(map[*unit]*chains, len(p.units))}
+	for _, u := range p.units {
+		o.addChains(u)
+	}
+	o.linkDependencies()
+	o.linkTeardowns()
+	o.linkClaims()
+	return o
+}
+
+// membersOf returns the units of the resource or stack at an address, of those that are sorted by address(u).
+func membersOf(sorted []*unit, address func(*unit) string, scope string) []*unit {
+	from := func(bound string) int {
+		i, _ := slices.BinarySearchFunc(sorted, bound, func(u *unit, bound string) int { return strings.Compare(address(u), bound) })
+		return i
+	}
+	// "0" is the character after "/", and "\x00" comes before every other.
+	return slices.Concat(sorted[from(scope):from(scope+"\x00")], sorted[from(scope+"/"):from(scope+"0")])
+}
+
+// linkDependencies makes each resource wait until all that it depends on is ready.
+func (o *ordering) linkDependencies() {
+	ready := map[string]graph.Node{}
+	for _, u := range o.units {
+		if u.evicts != nil {
+			o.Link(o.chains[u.evicts].prelude.last, o.chains[u].up.first, graph.Firm)
+		}
+		if u.want == nil {
+			continue
+		}
+		for _, address := range u.want.DependsOn {
+			node, known := ready[address]
+			if !known {
+				node = o.junction(address)
+				ready[address] = node
+				for _, member := range membersOf(o.units, func(u *unit) string { return u.address }, address) {
+					if member.want != nil {
+						o.Link(o.chains[member].up.last, node, graph.Firm)
+					}
+				}
+			}
+			// Records from several runs can disagree on who depends on whom; a spec cannot.
+			strength := graph.Firm
+			if o.Op != schema.OpApply {
+				strength = claimedAfter
+			}
+			o.Link(node, o.chains[u].up.first, strength)
+		}
+	}
+}
+
+// linkTeardowns takes objects out of service in the reverse of their recorded edges.
+func (o *ordering) linkTeardowns() {
+	recordedAt := func(u *unit) string { return schema.AddressOf(u.origin) }
+	leaving := slices.DeleteFunc(slices.Clone(o.units), func(u *unit) bool { return u.record == nil || !o.chains[u].down.exists })
+	slices.SortStableFunc(leaving, func(a, b *unit) int { return strings.Compare(recordedAt(a), recordedAt(b)) })
+	if len(leaving) == 0 {
+		return
+	}
+	type gate struct {
+		address  string
+		finalOne bool // holds back only the teardowns that nothing waits for
+	}
+	gates := map[gate]graph.Node{}
+	hold := func(before graph.Node, g gate, strength graph.Strength) {
+		node, known := gates[g]
+		if !known {
+			node = o.junction(g.address)
+			gates[g] = node
+			for _, member := range membersOf(leaving, recordedAt, g.address) {
+				if !g.finalOne || member.goesForGood() {
+					o.Link(node, o.chains[member].down.first, graph.Firm)
+				}
+			}
+		}
+		o.Link(before, node, strength)
+	}
+	for _, u := range o.units {
+		for _, address := range recordedEdges(u.record) {
+			if own := o.chains[u]; own.down.exists {
+				hold(own.down.last, gate{address, false}, dependantFirst)
+			} else if u.want != nil {
+				hold(own.up.last, gate{address, slices.Contains(u.want.DependsOn, address)}, releasedFirst)
+			}
+		}
+	}
+}
+
+func recordedEdges(record *schema.Record) []string {
+	if !holdsObject(record) {
+		return nil
+	}
+	edges := slices.Clone(record.Resource.DependsOn)
+	for _, attempt := range record.Attempts {
+		edges = append(edges, attempt.DependsOn...)
+	}
+	slices.Sort(edges)
+	return slices.Compact(edges)
+}
+
+// linkClaims makes a resource that takes a name or the like wait for the one that gives it up.
+func (o *ordering) linkClaims() {
+	givers := map[string]*unit{}
+	for _, u := range o.units {
+		if !holdsObject(u.record) || len(u.down)+len(u.up) == 0 {
+			continue
+		}
+		var kept []string
+		if len(u.down) == 0 {
+			kept = claimsOf(u.want, o.connectionOf(u.want))
+		}
+		for _, claim := range claimsOf(u.record.Resource, u.record.Connection) {
+			if !slices.Contains(kept, claim) {
+				givers[claim] = u
+			}
+		}
+	}
+	for _, u := range o.units {
+		if len(u.up) == 0 || len(givers) == 0 {
+			continue
+		}
+		for _, claim := range claimsOf(u.want, o.connectionOf(u.want)) {
+			switch giver := givers[claim]; {
+			case giver == nil || giver == u:
+			case len(giver.down) > 0:
+				o.Link(o.chains[giver].down.last, o.chains[u].up.first, claimedAfter)
+			default:
+				o.Link(o.chains[giver].up.last, o.chains[u].up.first, claimedAfter)
+			}
+		}
+	}
+}
+
+func claimsOf(resource *schema.Resource, connection schema.Connection) []string {
+	var claims []string
+	kind := rulesOf(resource.Kind)
+	if !kind.SharesNames {
+		claims = append(claims, kinds.Identity(resource, connection))
+	}
+	if kind.Claims != nil {
+		for _, claim := range kind.Claims(resource) {
+			claims = append(claims, kinds.Location(connection)+"\x00"+claim)
+		}
+	}
+	return claims
+}
+
+// linkDeletionsLast holds each final deletion until the rest of the plan has succeeded.
+func (o *ordering) linkDeletionsLast() {
+	built := o.junction("")
+	for _, u := range o.units {
+		if u.leftOut {
+			continue
+		}
+		if slices.ContainsFunc(u.up, func(action *schema.Action) bool { return !action.RecordOnly }) {
+			o.Link(o.chains[u].up.last, built, deletionsLast)
+		}
+		if u.goesForGood() && u.does(schema.Delete) {
+			o.Link(built, o.chains[u].down.first, deletionsLast)
+		}
+	}
+}
+
+// linkRolling lets the disruptive changes of each stack with a limit through in batches of that size.
+func (o *ordering) linkRolling(order []graph.Node) {
+	type batches struct {
+		open, filling graph.Node // what the present batch waits for, and what the next will
+		size          int
+	}
+	byStack, placed := map[string]*batches{}, map[*unit]bool{}
+	for _, node := range order {
+		u, action := o.nodes[node].unit, o.nodes[node].action
+		if action == nil || action.Impact == schema.Safe || placed[u] || len(u.up) == 0 {
+			continue
+		}
+		placed[u] = true
+		back := o.chains[u].up.last
+		if u.upFirst {
+			back = o.chains[u].down.last
+		}
+		for _, stack := range schema.SortedKeys(u.want.MaxUnavailable) {
+			b := byStack[stack]
+			if b == nil {
+				b = &batches{open: o.junction(stack), filling: o.junction(stack)}
+				byStack[stack] = b
+			}
+			if b.size == u.want.MaxUnavailable[stack] {
+				b.open, b.filling, b.size = b.filling, o.junction(stack), 0
+			}
+			b.size++
+			o.Link(b.open, node, rolling)
+			o.Link(back, b.filling, graph.Firm)
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package planner
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// A goal is where an operation leads.
+type goal struct {
+	resources map[string]*schema.Resource
+	outputs   schema.Outputs
+	// records are the state's, and those of objects to adopt by their id.
+	records map[string]*schema.Record
+	// origins gives the key of each resource's record, if it has one.
+	origins map[string]string
+	// inherited holds the keys of the records that are not in the state yet.
+	inherited map[string]bool
+	// returnsTo is the run that a rollback restores.
+	returnsTo int
+}
+
+func (p *planning) setGoal() error {
+	p.goal = goal{
+		resources: map[string]*schema.Resource{}, records: maps.Clone(p.State.Records),
+		origins: map[string]string{}, inherited: map[string]bool{},
+	}
+	if p.records == nil {
+		p.records = map[string]*schema.Record{}
+	}
+	switch p.Op {
+	case schema.OpApply:
+		p.resources, p.outputs = p.Model.Resources, p.Model.Outputs
+		return p.pairWithSpec()
+	case schema.OpRollback:
+		return p.setEarlierGoal()
+	case schema.OpSuspend, schema.OpResume:
+		p.outputs = p.State.Outputs
+		for _, key := range schema.SortedKeys(p.records) {
+			if key == schema.AddressOf(key) {
+				p.resources[key], p.origins[key] = p.restated(p.records[key]), key
+			}
+		}
+	case schema.OpDestroy, schema.OpAbandon:
+		if len(p.Only)+len(p.Except) > 0 {
+			p.outputs = p.State.Outputs
+		}
+	default:
+		return fmt.Errorf("unknown operation %q", p.Op)
+	}
+	return nil
+}
+
+// restated returns a record's resource as a plan can hold it.
+func (p *planning) restated(record *schema.Record) *schema.Resource {
+	resource := *record.Resource
+	resource.Connection = p.labelOf(record.Connection, resource.Connection)
+	resource.MovedFrom, resource.MigrateFrom, resource.TakeOver, resource.Adopt = "", "", "", false
+	return &resource
+}
+
+// labelOf returns the plan's label for a recorded connection, and adds it if need be.
+func (p *planning) labelOf(connection schema.Connection, preferred string) string {
+	if known, ok := p.plan.Connections[preferred]; ok && known.Equal(connection) {
+		return preferred
+	}
+	if schema.Empty(connection.Props) {
+		return ""
+	}
+	for _, label := range schema.SortedKeys(p.plan.Connections) {
+		if p.plan.Connections[label].Equal(connection) {
+			return label
+		}
+	}
+	if preferred == "" {
+		preferred = connection.Kind
+	}
+	label := preferred
+	for n := 1; p.plan.Connections[label].Kind != ""; n++ {
+		label = fmt.Sprintf("%s~%d", preferred, n)
+	}
+	connection.Source = ""
+	p.plan.Connections[label] = connection
+	return label
+}
+
+func (p *planning) connectionOf(resource *schema.Resource) schema.Connection {
+	return schema.ConnectionOf(p.plan.Connections, resource.Connection, resource.Kind)
+}
+
+// pairWithSpec finds the record of each resource: at its address, at its old
+// address, set aside by a replacement that never began, or in the adoption document.
+func (p *planning) pairWithSpec() error {
+	aside := map[string]string{}
+	for _, key := range schema.SortedKeys(p.records) {
+		if strings.Contains(key, "~") {
+			aside[schema.AddressOf(key)] = key
+		}
+	}
+	var problems schema.Problems
+	for address, resource := range p.resources {
+		own, old := p.records[address], p.records[resource.MovedFrom]
+		moves := holdsObject(old) && p.resources[resource.MovedFrom] == nil
+		switch {
+		case moves && holdsObject(own):
+			problems.About(address, resource).Error(schema.Path{"movedFrom"},
+				fmt.Sprintf("the state holds an object at %s and another at %s", resource.MovedFrom, address),
+				"remove one of them in a change of its own, or drop movedFrom")
+		case moves:
+			p.origins[address] = resource.MovedFrom
+		case holdsObject(own):
+			p.origins[address] = address
+		case aside[address] != "":
+			p.origins[address] = aside[address]
+		case p.inheritFromAdoption(address, resource, &problems):
+		case own != nil:
+			p.origins[address] = address
+		}
+	}
+	return problems.Err()
+}
+
+func (p *planning) inheritFromAdoption(address string, resource *schema.Resource, problems *schema.Problems) bool {
+	if p.Adoption == nil || resource.State == schema.Absent {
+		return false
+	}
+	record := p.Adoption.Records[address]
+	if record == nil {
+		record = p.Adoption.Records[resource.MovedFrom]
+	}
+	if !holdsObject(record) {
+		return false
+	}
+	if record.Resource.Kind != resource.Kind {
+		problems.About(address, resource).Error(schema.Path{"kind"},
+			"the adoption document holds a "+record.Resource.Kind+" at this address", "correct the kind, or use another address")
+		return false
+	}
+	p.inherit(address, record, p.connectionOf(resource))
+	return true
+}
+
+// inherit makes an object that a state has let go the subject of an adoption by its id.
+func (p *planning) inherit(address string, record *schema.Record, connection schema.Connection) {
+	p.records[address] = &schema.Record{
+		Resource: record.Resource, Placement: schema.Placement{Connection: connection, Server: record.Server},
+		ID: record.ID, Status: record.Status, Outputs: record.Outputs, Facts: record.Facts, Attempts: record.Attempts,
+	}
+	p.origins[address], p.inherited[address] = address, true
+}
+
+// holdsObject reports whether a record is of an object, and not of its absence.
+func holdsObject(record *schema.Record) bool { return record != nil && record.Status != schema.Absent }
+
+func sameLocation(a, b schema.Connection) bool {
+	return a.Equal(b) || kinds.Location(a) == kinds.Location(b)
+}

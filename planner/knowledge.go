@@ -1,0 +1,160 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// A presence says whether an object is there.
+type presence int
+
+const (
+	missing presence = iota
+	perhaps
+	there
+)
+
+// lookAtRecord returns the latest look at a unit's recorded object, if there is one.
+func (p *planning) lookAtRecord(u *unit) *schema.Observation {
+	switch {
+	case u.record == nil || u.record.Moving != nil:
+		return nil // in mid-migration, one end does not tell where the object is
+	case p.Live != nil:
+		return p.Live.Recorded[u.origin]
+	case p.inherited[u.origin]:
+		return nil
+	}
+	return p.State.Observations[u.origin]
+}
+
+// lookAtWanted returns the latest look at the place where a unit's resource belongs, if there is one.
+func (p *planning) lookAtWanted(u *unit) *schema.Observation {
+	if p.Live != nil {
+		return p.Live.Wanted[u.address]
+	}
+	if u.record != nil && kinds.Identity(u.record.Resource, u.record.Connection) == kinds.Identity(u.want, p.connectionOf(u.want)) {
+		return p.lookAtRecord(u)
+	}
+	return nil
+}
+
+// know returns the best knowledge of a unit's recorded object.
+func (p *planning) know(u *unit) (presence, *rules.Object) {
+	record, look := u.record, p.lookAtRecord(u)
+	if !holdsObject(record) {
+		return missing, nil
+	}
+	have := &rules.Object{
+		Fields: record.Resource.Fields(), Recorded: record.Resource, Attempts: record.Attempts,
+		Status: record.Status, ID: record.ID, Outputs: record.Outputs, Facts: record.Facts,
+	}
+	switch {
+	case look != nil && look.Exists && look.Ours:
+		see(have, look)
+		if !look.Unfinished || record.Settled() {
+			return there, have
+		}
+	case look != nil && !look.Unfinished:
+		return missing, have
+	case look == nil && record.Settled():
+		return there, have
+	}
+	have.Unsure, have.Status = true, ""
+	if record.Uncertain || look != nil && !look.Exists {
+		return perhaps, have
+	}
+	return there, have
+}
+
+// see lays an observation over what is known of an object.
+func see(have *rules.Object, look *schema.Observation) {
+	have.Fields = schema.Overlay(have.Fields, look.Fields)
+	have.Status, have.Unhealthy, have.ID = look.Status, look.Unhealthy, look.ID
+	have.Outputs, have.Facts = merged(have.Outputs, look.Outputs), merged(have.Facts, look.Facts)
+}
+
+func merged(base, top map[string]string) map[string]string {
+	all := make(map[string]string, len(base)+len(top))
+	maps.Copy(all, base)
+	for key, value := range top {
+		if value != "" {
+			all[key] = value
+		}
+	}
+	return all
+}
+
+// unrecorded returns what is known of an object that has no record: what a look
+// showed, the rest being taken to be as wanted; without a look, only its name.
+func unrecorded(want *schema.Resource, look *schema.Observation) *rules.Object {
+	if look == nil {
+		return &rules.Object{Fields: schema.Props{"name": want.Name}, Unsure: true}
+	}
+	have := &rules.Object{Fields: want.Fields()}
+	see(have, look)
+	return have
+}
+
+// A difference is what separates an object from its resource, by what it takes to mend.
+type difference struct {
+	inPlace, replacing, recorded []schema.Change
+}
+
+// compare sorts the changes from what is known of an object to what is wanted.
+func (p *planning) compare(u *unit, have *rules.Object, look *schema.Observation) difference {
+	wanted := u.want.Fields()
+	changes := schema.Diff(have.Fields, wanted)
+	certain := len(changes)
+	for _, attempt := range have.Attempts {
+		for _, change := range schema.Diff(attempt.Fields(), wanted) {
+			if !seen(look, change.Field()) && !covered(changes, change.Path) {
+				changes = append(changes, change)
+			}
+		}
+	}
+
+	var d difference
+	request := p.request(u, have)
+	for i, change := range changes {
+		switch effect := effectOf(request, change); {
+		case effect == schema.RecordOnly:
+			d.recorded = append(d.recorded, change)
+		case effect != schema.Replaces:
+			if p.undoing.allows(u.address, change) {
+				d.inPlace = append(d.inPlace, change)
+			}
+		case i < certain && (have.Recorded != nil || !have.Unsure):
+			d.replacing = append(d.replacing, change)
+		}
+	}
+	return d
+}
+
+func seen(look *schema.Observation, field string) bool {
+	if look == nil || look.Unfinished {
+		return false
+	}
+	_, visible := look.Fields[field]
+	return visible
+}
+
+// covered reports whether one of the changes is at the path, above it or below it.
+func covered(changes []schema.Change, path schema.Path) bool {
+	return slices.ContainsFunc(changes, func(change schema.Change) bool {
+		shared := min(len(path), len(change.Path))
+		return slices.Equal(path[:shared], change.Path[:shared])
+	})
+}
+
+func effectOf(request *rules.Request, change schema.Change) schema.Effect {
+	if override := rulesOf(request.Want.Kind).Effect; override != nil {
+		if effect := override(request, change); effect != "" {
+			return effect
+		}
+	}
+	return kinds.Get(request.Want.Kind).Fields().Effect(change.Path)
+}

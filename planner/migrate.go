@@ -1,0 +1,126 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// A trip says whether a resource's connection leads to another server than its record's.
+type trip int
+
+const (
+	noTrip trip = iota
+	possibleTrip
+	certainTrip
+)
+
+func (p *planning) tripOf(u *unit) trip {
+	connection := p.connectionOf(u.want)
+	if sameLocation(connection, u.record.Connection) {
+		return noTrip
+	}
+	server := p.servers[kinds.Location(connection)]
+	if p.Live != nil && p.Live.Wanted[u.address] != nil {
+		server = p.Live.Wanted[u.address].Server
+	}
+	switch server {
+	case "":
+		return possibleTrip
+	case u.record.Server:
+		return noTrip
+	}
+	return certainTrip
+}
+
+// relocate takes a recorded object to its resource's server, also from the middle of an earlier migration.
+func (p *planning) relocate(u *unit, request *rules.Request, trip trip) {
+	record := u.record
+	if record.Moving != nil && !sameLocation(record.Moving.Connection, p.connectionOf(u.want)) {
+		u.up = append(u.up, p.bringBack(u, u.address))
+	}
+	if trip == noTrip {
+		p.addUp(u, rulesOf(u.want.Kind).Update(request), request.Have, "")
+		return
+	}
+	if look := p.lookAtWanted(u); record.Moving == nil && look != nil && look.Exists {
+		u.report().Error(schema.Path{schema.ConnectionField}, fmt.Sprintf("the destination already has a %s named %q", u.want.Kind, u.want.Name),
+			"rename or remove one of the two")
+		return
+	}
+	p.migrate(u, request, p.labelOf(record.Connection, record.Resource.Connection), trip == possibleTrip)
+}
+
+// bringBack returns the action that ends an interrupted migration at the recorded end.
+func (p *planning) bringBack(u *unit, key string) *schema.Action {
+	action := p.action(u, p.restated(u.record), key, rules.Step{
+		Verb: schema.Migrate, Part: "back", Impact: schema.Disruptive, Conditional: true, Reason: "take back an interrupted migration",
+		Changes: []schema.Change{connectionChange(u.record.Moving.Connection, u.record.Connection)},
+	})
+	action.From = p.labelOf(u.record.Moving.Connection, "")
+	return action
+}
+
+// migrate adds a kind's migration from the connection with that label, and returns the position after its migrate action.
+func (p *planning) migrate(u *unit, request *rules.Request, source string, mayBeThere bool) int {
+	request.Migrating = true
+	steps := rulesOf(u.want.Kind).Update(request)
+	first := len(u.up)
+	p.addUp(u, steps, request.Have, "")
+	trip := slices.IndexFunc(steps, func(step rules.Step) bool { return step.Verb == schema.Migrate })
+	for i, step := range steps {
+		action := u.up[first+i]
+		if step.AtSource {
+			action.Connection = source
+		}
+		if i <= trip && step.Reason == "" {
+			action.Reason = cmp.Or(p.rollbackReason(), "it moves to another server")
+		}
+		if i == trip {
+			action.From = source
+			from := schema.ConnectionOf(p.plan.Connections, source, u.want.Kind)
+			action.Changes = append([]schema.Change{connectionChange(from, p.connectionOf(u.want))}, action.Changes...)
+		}
+		if mayBeThere && (i <= trip || action.Reaches() != "") {
+			action.Conditional = true
+		}
+	}
+	return first + trip + 1
+}
+
+// fetch brings an unmanaged object over from its resource's migrateFrom connection.
+func (p *planning) fetch(u *unit, destination *schema.Observation) {
+	var source *schema.Observation
+	if p.Live != nil {
+		source = p.Live.Sources[u.address]
+	}
+	if source != nil && destination != nil {
+		path := schema.Path{"migrateFrom"}
+		switch {
+		case source.Exists && destination.Exists && source.Server != destination.Server:
+			u.report().Error(path, fmt.Sprintf("both servers have a %s named %q", u.want.Kind, u.want.Name), "rename or remove one of the two")
+			return
+		case destination.Exists:
+			p.adoptFound(u, destination)
+			return
+		case !source.Exists:
+			u.report().Error(path, fmt.Sprintf("neither server has a %s named %q", u.want.Kind, u.want.Name), "check the name, or drop migrateFrom to create it")
+			return
+		case !p.mayTake(u, source):
+			return
+		}
+	}
+	request := p.request(u, unrecorded(u.want, source))
+	if !p.fitsForAdoption(u, request, source) {
+		return
+	}
+	after := p.migrate(u, request, u.want.MigrateFrom, source == nil)
+	if source == nil && len(u.up) > 0 {
+		adopt := p.addAdopt(u, nil, "take it over if it is already at the destination")
+		u.up = slices.Insert(u.up[:len(u.up)-1], after, adopt)
+	}
+}

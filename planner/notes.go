@@ -1,0 +1,106 @@
+package planner
+
+import (
+	"encoding/json/v2"
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// addNotes tells the reviewer what the actions do not.
+func (p *planning) addNotes(warnings schema.Problems) {
+	for _, warning := range warnings {
+		text := warning.Message
+		if len(warning.Path) > 0 {
+			text = warning.Path.String() + ": " + text
+		}
+		if warning.Hint != "" {
+			text += "; " + warning.Hint
+		}
+		p.note(warning.Address, "%s", text)
+	}
+	for _, u := range p.units {
+		if u.leftOut {
+			continue
+		}
+		if found, _ := p.know(u); p.Op != schema.OpAbandon && found != missing && u.does(schema.Forget) {
+			p.note(u.address, "%s %q is left running and is no longer managed", u.record.Resource.Kind, u.record.Resource.Name)
+		}
+		if look := p.lookAtRecord(u); look != nil {
+			for _, warning := range look.Warnings {
+				p.note(u.address, "%s", warning)
+			}
+		}
+		if u.want != nil && slices.Contains(p.Restart, u.address) && !u.does(schema.Restart) {
+			p.note(u.address, "--restart adds nothing: only a running machine that is kept can be restarted")
+		}
+		p.noteUsersOfReplaced(u)
+	}
+	p.noteRenames()
+	p.noteUnadopted()
+	p.plan.Notes = slices.Compact(p.plan.Notes)
+}
+
+func (p *planning) note(address, format string, args ...any) {
+	p.plan.Notes = append(p.plan.Notes, schema.Note{Resource: address, Text: fmt.Sprintf(format, args...)})
+}
+
+func (p *planning) noteUsersOfReplaced(u *unit) {
+	if u.want == nil || len(u.down) > 0 || !holdsObject(u.record) || p.Op == schema.OpSuspend {
+		return
+	}
+	for _, address := range u.want.DependsOn {
+		if used := p.wanted[address]; used != nil && !used.leftOut && !used.upFirst && len(used.up) > 0 && used.does(schema.Delete) {
+			p.note(u.address, "stays in service while %s, which it depends on, is deleted and made anew", address)
+		}
+	}
+}
+
+// noteRenames points out a deletion and a creation that look like one resource under a new address.
+func (p *planning) noteRenames() {
+	shape := func(resource *schema.Resource, connection schema.Connection) string {
+		props, _ := json.Marshal(resource.Props, json.Deterministic(true)) // JSON values always encode
+		name := resource.Name
+		if resource.DefaultName {
+			name = ""
+		}
+		return fmt.Sprint(resource.Kind, "\x00", kinds.Location(connection), "\x00", name, "\x00", string(props))
+	}
+	deleted := map[string][]string{}
+	for _, u := range p.units {
+		if u.want == nil && u.origin == u.address && !u.leftOut && u.does(schema.Delete) {
+			key := shape(u.record.Resource.Unfolded(), u.record.Connection)
+			deleted[key] = append(deleted[key], u.address)
+		}
+	}
+	if len(deleted) == 0 || p.Op != schema.OpApply {
+		return
+	}
+	for _, u := range p.units {
+		if u.record != nil || u.leftOut || !u.does(schema.Create) {
+			continue
+		}
+		key := shape(u.want.Unfolded(), p.connectionOf(u.want))
+		if alike := deleted[key]; len(alike) > 0 {
+			p.note(u.address, "looks like %s renamed; to keep that object, add  movedFrom: %q", alike[0], alike[0])
+			deleted[key] = alike[1:]
+		}
+	}
+}
+
+func (p *planning) noteUnadopted() {
+	if p.Adoption == nil {
+		return
+	}
+	claimed := map[string]bool{}
+	for address, resource := range p.resources {
+		claimed[address], claimed[resource.MovedFrom] = true, true
+	}
+	for _, key := range schema.SortedKeys(p.Adoption.Records) {
+		if !claimed[key] {
+			p.note(schema.AddressOf(key), "is in the adoption document and not in the spec, so it stays unmanaged")
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/planner/internal/graph"
+	"github.com/plan/plan/schema"
+)
+
+// An ordering is the graph of a plan's actions. It also has junctions: nodes
+// with no action, which pass order on through a stack or an unchanged resource.
+type ordering struct {
+	*planning
+	graph.Graph
+	nodes  []node
+	chains map[*unit]*chains
+}
+
+type node struct {
+	unit   *unit
+	action *schema.Action
+	// scope is the address that a junction stands for.
+	scope string
+}
+
+// chains are a unit's runs of nodes.
+type chains struct{ prelude, down, up chain }
+
+type chain struct {
+	first, last graph.Node
+	exists      bool
+}
+
+func (o *ordering) add(n node) graph.Node {
+	o.nodes = append(o.nodes, n)
+	return o.Add()
+}
+
+func (o *ordering) junction(scope string) graph.Node { return o.add(node{scope: scope}) }
+
+func (o *ordering) addChains(u *unit) {
+	var previous chain
+	extend := func(actions []*schema.Action, evenIfEmpty bool) chain {
+		if len(actions) == 0 && evenIfEmpty {
+			actions = []*schema.Action{nil}
+		}
+		var c chain
+		for _, action := range actions {
+			next := o.add(node{unit: u, action: action, scope: u.address})
+			if previous.exists {
+				o.Link(previous.last, next, graph.Firm)
+			}
+			if !c.exists {
+				c.first = next
+			}
+			c.last, c.exists = next, true
+			previous = c
+		}
+		return c
+	}
+	c := &chains{prelude: extend(u.prelude, false)}
+	if u.upFirst {
+		c.up = extend(u.up, true)
+		c.down = extend(u.down, false)
+	} else {
+		c.down = extend(u.down, u.want == nil || o.Op == schema.OpSuspend)
+		c.up = extend(u.up, u.want != nil)
+	}
+	o.chains[u] = c
+}
+
+// actions returns the actions in an order in which they could run, with their edges.
+func (o *ordering) actions() ([]*schema.Action, error) {
+	for i := range o.nodes {
+		if u := o.nodes[i].unit; u != nil && u.leftOut {
+			o.nodes[i].action = nil
+		}
+	}
+	order, _ := o.Sort()
+	nodes := len(o.nodes)
+	if o.linkRolling(order); len(o.nodes) > nodes {
+		if _, dropped := o.Sort(); dropped[rolling] {
+			o.plan.Notes = append(o.plan.Notes, schema.Note{Text: "maxUnavailable is exceeded where resources that depend on each other are replaced together"})
+		}
+	}
+	o.linkDeletionsLast()
+	if order, _ = o.Sort(); len(order) < len(o.nodes) {
+		return nil, errors.New("the resources depend on each other in a cycle")
+	}
+	return o.withoutJunctions(order), nil
+}
+
+// mostEdges is how many edges a junction may turn into before it stays, as a sync action.
+const mostEdges = 64
+
+// withoutJunctions gives each action the ids of the actions that it waits for.
+func (o *ordering) withoutJunctions(order []graph.Node) []*schema.Action {
+	// followers counts the edges out of a node that lead to some action; one through a junction counts twice.
+	followers := make([]int, len(o.nodes))
+	for _, n := range slices.Backward(order) {
+		for _, edge := range o.Next[n] {
+			if o.nodes[edge.Node].action != nil {
+				followers[n]++
+			} else {
+				followers[n] += min(followers[edge.Node], 1) * 2
+			}
+		}
+	}
+
+	actions := []*schema.Action{}
+	standsFor, syncs := make([][]string, len(o.nodes)), map[string]int{}
+	for _, n := range order {
+		action := o.nodes[n].action
+		if action == nil && followers[n] == 0 {
+			continue
+		}
+		needs := []string{}
+		for _, edge := range o.Previous[n] {
+			needs = append(needs, standsFor[edge.Node]...)
+		}
+		slices.Sort(needs)
+		needs = slices.Compact(needs)
+		if action == nil && len(needs) > 1 && followers[n] > 1 && len(needs)*followers[n] > mostEdges {
+			action = syncAction(o.nodes[n].scope, syncs)
+		}
+		if standsFor[n] = needs; action != nil {
+			action.Needs, standsFor[n] = needs, []string{action.ID}
+			actions = append(actions, action)
+		}
+	}
+	return actions
+}
+
+func syncAction(scope string, made map[string]int) *schema.Action {
+	id := scope + ":sync"
+	if made[scope]++; made[scope] > 1 {
+		id = fmt.Sprintf("%s:%d", id, made[scope])
+	}
+	return &schema.Action{
+		ID: id, Resource: scope, Kind: schema.StackKind, Verb: schema.Sync, Impact: schema.Safe,
+		Reason: "stands for the actions that it needs",
+	}
+}

@@ -1,0 +1,151 @@
+// Package planner turns a desired model and a recorded state into an ordered
+// graph of actions. It is pure: the same input gives the same plan.
+package planner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/plan/plan/schema"
+)
+
+// Input is all that a plan depends on.
+type Input struct {
+	// Op is apply by default, which needs Model. The others work from State alone.
+	Op    schema.Op
+	Model *schema.Model
+	// State is empty if nil. A rollback needs its revisions.
+	State *schema.State
+	// Live is a look at what [Subjects] returns. Without it, the state is taken at its word.
+	Live *schema.Live
+
+	// Only, Except, Replace and Restart hold addresses of resources or stacks.
+	Only, Except, Replace, Restart []string
+	// Undo adds the actions that take a failed run back.
+	Undo bool
+	// To is the run that a rollback returns to, 0 being before the first. By default it is the last good one before the present.
+	To *int
+	// Adoption holds objects that another state has abandoned.
+	Adoption *schema.Adoption
+	// KeepMarks makes forgetting touch only the state, for objects that cannot be reached.
+	KeepMarks bool
+}
+
+// A planning is one call of [Plan].
+type planning struct {
+	Input
+	goal
+	plan  *schema.Plan
+	units []*unit // by address
+	// wanted holds the units that have a resource, by address.
+	wanted     map[string]*unit
+	referenced map[string][]string // the outputs in use, by address
+	servers    map[string]string   // the recorded identity of each location
+	takenKeys  map[string]bool
+	// undoing is set while planning an undo.
+	undoing *undoScope
+}
+
+// Plan returns the actions that carry out the operation. Mistakes come together as [schema.Problems].
+func Plan(input Input) (*schema.Plan, error) {
+	p, err := newPlanning(input)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.run(); err != nil {
+		return nil, err
+	}
+	if input.Undo {
+		if p.plan.Undo, err = p.worstUndo(); err != nil {
+			return nil, fmt.Errorf("this plan could not be undone:\n%w", err)
+		}
+	}
+	return p.plan, p.plan.Seal()
+}
+
+// Subjects returns the model and the state that a live look for this input has to cover.
+// In the model, names are final, MovedFrom is the key of the resource's record if
+// that is not its address, and references have their recorded values.
+func Subjects(input Input) (*schema.Model, *schema.State, error) {
+	p, err := newPlanning(input)
+	if err != nil {
+		return nil, nil, err
+	}
+	model := &schema.Model{Stack: p.plan.Stack, Connections: p.plan.Connections, Resources: map[string]*schema.Resource{}}
+	for address, u := range p.wanted {
+		resource := p.recordedFold(u)
+		if resource.MovedFrom = ""; u.origin != address {
+			resource.MovedFrom = u.origin
+		}
+		model.Resources[address] = resource
+	}
+	state := *p.State
+	state.Records = p.records
+	return model, &state, nil
+}
+
+func newPlanning(input Input) (*planning, error) {
+	input.Op = cmp.Or(input.Op, schema.OpApply)
+	if (input.Op == schema.OpApply) != (input.Model != nil) {
+		return nil, errors.New("apply needs a spec, and the other operations work from the state alone")
+	}
+	if input.State == nil {
+		if input.Model == nil {
+			return nil, fmt.Errorf("%s needs a state", input.Op)
+		}
+		input.State = schema.NewState(input.Model.Stack)
+	}
+	for key, record := range input.State.Records {
+		if rulesOf(record.Resource.Kind) == nil {
+			return nil, fmt.Errorf("the state holds %s of kind %q, which this build does not know: upgrade plan", key, record.Resource.Kind)
+		}
+	}
+	p := &planning{Input: input, servers: map[string]string{}, takenKeys: map[string]bool{}}
+	p.plan = &schema.Plan{
+		Format: schema.PlanFormat, Stack: input.State.Stack, Op: input.Op,
+		Basis:       schema.Basis{Lineage: input.State.Lineage, Serial: input.State.Serial, Live: input.Live != nil},
+		Connections: map[string]schema.Connection{}, Resources: map[string]*schema.Resource{}, Outputs: schema.Outputs{},
+	}
+	if input.Model != nil {
+		if input.Model.Stack != input.State.Stack {
+			return nil, fmt.Errorf("the spec is of stack %q and the state of stack %q", input.Model.Stack, input.State.Stack)
+		}
+		maps.Copy(p.plan.Connections, input.Model.Connections)
+	}
+	if err := p.setGoal(); err != nil {
+		return nil, err
+	}
+	maps.Copy(p.plan.Outputs, p.outputs)
+	p.makeUnits()
+	return p, p.checkAddresses()
+}
+
+func (p *planning) run() error {
+	p.findReferenced()
+	for _, u := range p.units {
+		p.decide(u)
+	}
+	p.checkNames()
+	order := p.link()
+	p.selectUnits(order)
+
+	var problems schema.Problems
+	for _, u := range p.units {
+		if !u.leftOut {
+			p.checkAwake(u)
+			problems = append(problems, u.problems...)
+		}
+	}
+	if problems.Err() != nil {
+		return slices.DeleteFunc(problems, func(problem schema.Problem) bool { return problem.Warning }).Sorted()
+	}
+	var err error
+	if p.plan.Actions, err = order.actions(); err != nil {
+		return err
+	}
+	p.addNotes(problems)
+	return nil
+}

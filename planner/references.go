@@ -1,0 +1,89 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// referencesIn returns the references in a JSON value, in order and once each.
+func referencesIn(value any) []schema.Ref {
+	var refs []schema.Ref
+	for _, part := range schema.Placeholders(value) {
+		if part.Secret == "" {
+			refs = append(refs, part.Ref)
+		}
+	}
+	slices.SortFunc(refs, func(a, b schema.Ref) int {
+		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Attribute, b.Attribute))
+	})
+	return slices.Compact(refs)
+}
+
+func (p *planning) findReferenced() {
+	values := []any{schema.Props(p.outputs)}
+	for _, resource := range p.resources {
+		values = append(values, resource.Props, resource.Name)
+	}
+	p.referenced = map[string][]string{}
+	for _, ref := range referencesIn(values) {
+		p.referenced[ref.Address] = append(p.referenced[ref.Address], ref.Attribute)
+	}
+}
+
+// fold puts into a resource each reference whose value outlasts this plan, and reports whether it can be planned.
+func (p *planning) fold(u *unit) bool {
+	before := len(u.problems)
+	u.want = u.want.Folded(func(part schema.Part) (string, bool) {
+		source := p.wanted[part.Ref.Address]
+		if source == nil {
+			return "", false
+		}
+		p.decide(source)
+		value := outputOf(source.want, source.outputs, part.Ref.Attribute)
+		changing := slices.ContainsFunc(source.up, func(action *schema.Action) bool { return !action.RecordOnly })
+		if value == "" && !changing && source.problems.Err() == nil {
+			u.report().Error(nil, fmt.Sprintf("refers to %s, which has no value, and nothing in this plan gives it one", part.Ref),
+				"if it has one by now, compile with --live")
+		}
+		return value, value != ""
+	})
+	if refs := referencesIn(u.want.Name); len(refs) > 0 {
+		u.report().Error(schema.Path{"name"}, fmt.Sprintf("depends on %s, which is not known until exec", refs[0]),
+			"a name must be known when the plan is made: apply "+refs[0].Address+" first, with --only")
+	}
+	if check := kinds.Get(u.want.Kind).Check; check != nil && len(u.want.References) > 0 {
+		var found schema.Problems
+		check(u.want, found.About(u.address, u.want))
+		u.problems = append(u.problems, slices.DeleteFunc(found, func(problem schema.Problem) bool { return problem.Warning })...)
+	}
+	return len(u.problems) == before
+}
+
+// outputOf returns what a resource's fields say of an output, or else what is recorded.
+func outputOf(resource *schema.Resource, recorded map[string]string, attribute string) string {
+	return cmp.Or(kinds.Get(resource.Kind).Foretold(resource)[attribute], recorded[attribute])
+}
+
+// recordedFold returns a unit's resource with its references as they stand before the plan.
+func (p *planning) recordedFold(u *unit) *schema.Resource {
+	if u.stage == undecided {
+		u.stage = deciding
+		u.want = u.want.Folded(func(part schema.Part) (string, bool) {
+			source := p.wanted[part.Ref.Address]
+			if source == nil {
+				return "", false
+			}
+			var recorded map[string]string
+			if source.record != nil {
+				recorded = source.record.Outputs
+			}
+			value := outputOf(p.recordedFold(source), recorded, part.Ref.Attribute)
+			return value, value != ""
+		})
+	}
+	return u.want
+}

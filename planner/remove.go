@@ -1,0 +1,136 @@
+package planner
+
+import (
+	"cmp"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// remove takes a recorded object out of the stack.
+func (p *planning) remove(u *unit) {
+	reason := cmp.Or(p.rollbackReason(), "no longer in the spec")
+	switch {
+	case p.Op == schema.OpDestroy:
+		reason = "the stack is destroyed"
+	case p.Op == schema.OpAbandon:
+		reason = "abandoned: it stays as it is"
+	case u.origin != u.address && p.Op == schema.OpApply:
+		reason = "left over from a replacement"
+	}
+	found, have := p.know(u)
+	switch {
+	case have == nil:
+		p.forget(u, nil, "it is absent, and "+reason).RecordOnly = true
+	case p.protects(u) && p.Op != schema.OpAbandon:
+		u.problems = append(u.problems, schema.Problem{
+			Address: u.address, Message: "is protected, and this plan would remove it",
+			Hint: "give it protect: false in the spec and exec that change first",
+		})
+	case found == missing && !u.record.Uncertain:
+		p.forget(u, nil, "it is already gone").Guard.Exists = new(false)
+	default:
+		p.tearDown(u, found, have, reason, false)
+	}
+}
+
+func (p *planning) protects(u *unit) bool {
+	if p.undoing != nil { // an undo removes only what the failed plan made
+		return false
+	}
+	return u.want != nil && u.want.Protect || holdsObject(u.record) && u.record.Resource.Protect
+}
+
+// retains reports whether a recorded object outlives its record.
+func (p *planning) retains(u *unit) bool {
+	if u.want != nil && u.want.State == schema.Absent {
+		return false
+	}
+	record := u.record
+	return p.Op == schema.OpAbandon || record.Resource.Retain || u.want != nil && u.want.Retain ||
+		record.Adopting || record.Adopted && p.Op == schema.OpRollback && u.want == nil
+}
+
+func (p *planning) forget(u *unit, have *rules.Object, reason string) *schema.Action {
+	p.addDown(u, []rules.Step{{Verb: schema.Forget}}, have, reason)
+	return u.down[len(u.down)-1]
+}
+
+// tearDown deletes a unit's recorded object, or forgets it if it is to stay.
+func (p *planning) tearDown(u *unit, found presence, have *rules.Object, reason string, replacing bool) {
+	if found != there {
+		have.Unsure, have.Status = true, ""
+	}
+	if p.retains(u) && p.KeepMarks {
+		p.forget(u, nil, reason).RecordOnly = true
+		return
+	}
+	if u.record.Moving != nil {
+		u.down = append(u.down, p.bringBack(u, u.key))
+		u.down[0].Teardown = true
+	}
+	if p.retains(u) {
+		if p.Op != schema.OpAbandon {
+			reason += ", and retained: it stays as it is"
+		}
+		p.forget(u, have, reason)
+		return
+	}
+	request := p.request(u, have)
+	if request.Want.Kind != u.record.Resource.Kind {
+		request.Want = u.record.Resource
+	}
+	if replacing {
+		request.Replacing, request.Other = true, u.want
+	}
+	p.addDown(u, rulesOf(u.record.Resource.Kind).Delete(request), have, reason)
+}
+
+// addDown adds the steps that take an object out of service.
+func (p *planning) addDown(u *unit, steps []rules.Step, have *rules.Object, reason string) {
+	resource, key := u.want, u.address
+	if holdsObject(u.record) || u.want == nil {
+		resource, key = p.restated(u.record), u.key
+		if u.want != nil && u.want.Kind == resource.Kind && sameLocation(p.connectionOf(u.want), u.record.Connection) {
+			resource.Connection = u.want.Connection
+		}
+	}
+	for _, step := range steps {
+		action := p.action(u, resource, key, step)
+		guard(action, have)
+		action.Teardown = true
+		if action.Reason == "" {
+			action.Reason = reason
+		} else if step.Verb == schema.Delete {
+			action.Reason = reason + "; " + action.Reason
+		}
+		u.down = append(u.down, action)
+	}
+}
+
+// ensureAbsent deletes the object of a resource whose state is absent, recorded or not.
+func (p *planning) ensureAbsent(u *unit) {
+	const reason = "should be absent"
+	found, have := p.know(u)
+	look := p.lookAtWanted(u)
+	if found == missing && holdsObject(u.record) && (look == nil || !look.Exists) {
+		found = perhaps // the deletion finds nothing, and records that
+	}
+	recorded := found != missing
+	if !recorded {
+		knownAbsent := u.record != nil && kinds.Identity(u.record.Resource, u.record.Connection) == kinds.Identity(u.want, p.connectionOf(u.want))
+		if look == nil && knownAbsent || look != nil && (!look.Exists || !p.mayTake(u, look)) {
+			return
+		}
+		have = unrecorded(u.want, look)
+	}
+	switch {
+	case p.protects(u):
+		u.report().Error(schema.Path{schema.StateField}, "is protected, and this plan would delete it", "set protect: false and exec that change first")
+	case recorded:
+		p.tearDown(u, found, have, reason, false)
+	default:
+		p.addDown(u, rulesOf(u.want.Kind).Delete(p.request(u, have)), have, reason)
+	}
+}

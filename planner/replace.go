@@ -1,0 +1,106 @@
+package planner
+
+import (
+	"encoding/json/v2"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// replace deletes a unit's object and makes a new one, because of the forcing changes or on request.
+func (p *planning) replace(u *unit, found presence, have *rules.Object, forcing []schema.Change) {
+	if p.inherited[u.origin] {
+		refuseToAdopt(u, forcing)
+		return
+	}
+	reason := "replaced on request"
+	if len(forcing) > 0 {
+		paths := make([]string, len(forcing))
+		for i, change := range forcing {
+			paths[i] = change.Path.String()
+		}
+		reason = "replaced: " + strings.Join(paths, ", ") + " cannot change in place"
+	}
+	if !p.mayReplace(u, forcing) {
+		return
+	}
+
+	old, connection := u.record.Resource, p.connectionOf(u.want)
+	namesakes := kinds.Identity(old, u.record.Connection) == kinds.Identity(u.want, connection)
+	switch retained := p.retains(u); {
+	case namesakes && retained:
+		u.report().Error(schema.Path{"retain"}, "the old object stays, so its replacement cannot have its name", "give the resource a new name as well")
+		return
+	case namesakes && u.want.CreateBeforeDelete && !rulesOf(old.Kind).SharesNames && p.Op == schema.OpApply:
+		u.report().Error(schema.Path{"createBeforeDelete"}, "two of "+old.Kind+" cannot have one name", "give the resource a new name as well, or drop createBeforeDelete")
+		return
+	}
+	if look := p.lookAtWanted(u); p.Live != nil && look != nil && look.Exists && !look.Ours {
+		u.report().Error(schema.Path{"name"}, "the name of the replacement is taken", "choose another name")
+		return
+	}
+
+	// On another server nothing is in the way, and what uses the old object needs the new one before it can let go.
+	elsewhere := slices.ContainsFunc(forcing, func(change schema.Change) bool { return change.Field() == schema.ConnectionField })
+	if u.upFirst = elsewhere || u.want.CreateBeforeDelete && (!namesakes || rulesOf(old.Kind).SharesNames); u.upFirst && u.key == u.address {
+		p.setAside(u, "kept until its replacement is ready")
+	}
+	p.tearDown(u, found, have, reason, true)
+	request := p.request(u, nil)
+	request.Replacing, request.Other = true, old
+	p.create(u, request, reason)
+	showOldValues(u.up, forcing)
+}
+
+func (p *planning) mayReplace(u *unit, forcing []schema.Change) bool {
+	if p.protects(u) {
+		var path schema.Path
+		if len(forcing) > 0 {
+			path = forcing[0].Path
+		}
+		u.report().Error(path, "needs a replacement, and the resource is protected", "set protect: false and exec that change first")
+		return false
+	}
+	neverMade := u.record.Uncertain && u.record.ID == ""
+	if u.want.AllowReplace || neverMade || p.Op == schema.OpRollback || named(p.Replace, u.address) {
+		return true
+	}
+	for _, change := range forcing {
+		u.report().Error(change.Path, "changing "+describe(change.From)+" to "+describe(change.To)+" needs a replacement, which deletes the object",
+			"undo the edit, or set allowReplace: true, or compile once with --replace "+u.address)
+	}
+	return false
+}
+
+// showOldValues lets a creation show what the fields that force it were.
+func showOldValues(up []*schema.Action, forcing []schema.Change) {
+	if len(up) == 0 {
+		return
+	}
+	create := up[0]
+	create.Changes = slices.Clone(create.Changes)
+	for _, change := range forcing {
+		i := slices.IndexFunc(create.Changes, func(listed schema.Change) bool { return slices.Equal(listed.Path, change.Path) })
+		if i >= 0 {
+			create.Changes[i].From = change.From
+		} else if change.Field() != "kind" {
+			create.Changes = append(create.Changes, change)
+		}
+	}
+}
+
+// describe returns a value in a few words, for a message.
+func describe(value any) string {
+	const longest = 60
+	if value == nil {
+		return "no value"
+	}
+	data, _ := json.Marshal(value, json.Deterministic(true)) // JSON values always encode
+	if text := []rune(string(data)); len(text) > longest {
+		return string(text[:longest]) + "…"
+	}
+	return string(data)
+}

@@ -1,0 +1,96 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/plan/plan/schema"
+)
+
+// setEarlierGoal makes the records as an earlier run left them the goal. An
+// object that has survived since is told by its token, wherever its record is now.
+func (p *planning) setEarlierGoal() (err error) {
+	if p.returnsTo, err = p.rollbackTarget(); err != nil {
+		return err
+	}
+	earlier, released := maps.Clone(p.records), map[string]*schema.Record{}
+	for _, revision := range slices.Backward(p.State.Revisions) {
+		if revision.Run <= p.returnsTo {
+			break
+		}
+		if earlier[revision.Key] = revision.Before; revision.Released && holdsObject(revision.Before) {
+			released[revision.Before.Token] = revision.Before
+		}
+	}
+	p.outputs = p.State.Outputs
+	if next := slices.IndexFunc(p.State.Runs, func(run schema.Run) bool { return run.Serial > p.returnsTo }); next >= 0 {
+		p.outputs = p.State.Runs[next].Outputs
+	}
+
+	survivors, paired := map[string]string{}, map[string]bool{}
+	for key, record := range p.records {
+		if holdsObject(record) {
+			survivors[record.Token] = key
+		}
+	}
+	addresses := slices.DeleteFunc(schema.SortedKeys(earlier), func(key string) bool {
+		record := earlier[key]
+		return record == nil || key != schema.AddressOf(key) || record.Uncertain && record.ID == "" ||
+			!holdsObject(record) && record != p.records[key]
+	})
+	for _, address := range addresses {
+		record := earlier[address]
+		p.resources[address] = p.restated(record).Unfolded()
+		if key, survived := survivors[record.Token]; survived && holdsObject(record) {
+			p.origins[address], paired[key] = key, true
+		}
+	}
+	for _, address := range addresses {
+		record, occupant := earlier[address], p.records[address]
+		switch forgotten := released[record.Token]; {
+		case p.origins[address] != "":
+		case forgotten != nil && occupant == nil:
+			p.inherit(address, forgotten, record.Connection)
+		case occupant != nil && !paired[address] && !occupant.Adopted:
+			p.origins[address] = address
+		}
+	}
+	return nil
+}
+
+// rollbackTarget returns the serial of the run to return to.
+func (p *planning) rollbackTarget() (int, error) {
+	runs := p.State.Runs
+	if len(runs) == 0 {
+		return 0, errors.New("the stack has no run to roll back")
+	}
+	if p.To != nil {
+		if *p.To < 0 || *p.To > p.State.Serial {
+			return 0, fmt.Errorf("there is no run %d: plan history lists runs 1 to %d, and 0 is before the first", *p.To, p.State.Serial)
+		}
+		return *p.To, nil
+	}
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run schema.Run) bool {
+		return run.Op == schema.OpSuspend || run.Op == schema.OpResume
+	})
+	// Whether the last run was good or bad, the way back leads to the good one before it.
+	for _, run := range slices.Backward(runs[:max(len(runs)-1, 0)]) {
+		if run.Result == schema.Done && run.Undoes == "" {
+			return run.Serial, nil
+		}
+	}
+	return 0, nil
+}
+
+// rollbackReason is the cause of every change in a rollback, and "" in any other plan.
+func (p *planning) rollbackReason() string {
+	switch {
+	case p.Op != schema.OpRollback:
+		return ""
+	case p.returnsTo == 0:
+		return "back to before the first run"
+	}
+	return fmt.Sprintf("back to run %d", p.returnsTo)
+}

@@ -1,0 +1,58 @@
+package planner
+
+import (
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+)
+
+// sleepOrWake decides a unit under suspend or resume, which change run states and nothing else.
+func (p *planning) sleepOrWake(u *unit) {
+	found, have := p.know(u)
+	if u.want == nil || have == nil {
+		return
+	}
+	asleep := rulesOf(u.want.Kind).Asleep
+	switch {
+	case p.Op == schema.OpResume && u.record.WakeTo != "":
+		if u.up = p.changeState(u, found, have, asleep, u.record.WakeTo, "suspend put it to sleep"); len(u.up) == 0 {
+			p.addUp(u, []rules.Step{{Verb: schema.Update, Part: "record"}}, nil, "it is no longer asleep")
+			u.up[0].RecordOnly = true
+		}
+	case p.Op == schema.OpResume:
+	case asleep == "":
+		u.report().Warn(nil, "stays as it is: "+u.want.Kind+" cannot be suspended", "")
+	default:
+		u.down = p.changeState(u, found, have, rules.Running, asleep, "the stack is suspended")
+	}
+}
+
+// changeState returns the actions from one run state to another; none for an object that is in neither.
+func (p *planning) changeState(u *unit, found presence, have *rules.Object, from, to, reason string) []*schema.Action {
+	if found == missing || have.Status != "" && have.Status != from {
+		return nil
+	}
+	want := *u.want
+	want.State = to
+	u.want = &want
+	asRecorded := &rules.Object{Fields: want.Fields(), Recorded: &want, Status: from, ID: have.ID, Outputs: have.Outputs, Facts: have.Facts}
+	steps := rulesOf(want.Kind).Update(&rules.Request{Want: &want, Have: asRecorded, Report: u.report()})
+	var actions []*schema.Action
+	for _, step := range steps {
+		if action := p.action(u, &want, u.address, step); action.Reaches() != "" {
+			guard(action, have)
+			action.Reason = reason
+			actions = append(actions, action)
+		}
+	}
+	return actions
+}
+
+// checkAwake refuses to change what is suspended: the plan would wake it by surprise.
+func (p *planning) checkAwake(u *unit) {
+	if u.record != nil && u.record.WakeTo != "" && (p.Op == schema.OpApply || p.Op == schema.OpRollback) {
+		u.problems = schema.Problems{{
+			Address: u.address, Message: "is suspended",
+			Hint: "wake the stack with  plan compile --op resume | plan exec -  or leave it out with --except " + u.address,
+		}}
+	}
+}

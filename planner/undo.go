@@ -1,0 +1,153 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+)
+
+// An undoScope bounds the planning of an undo. A nil one bounds nothing.
+type undoScope struct {
+	// listed holds the reviewed undo by address. It is nil while that is being made.
+	listed map[string][]*schema.Action
+}
+
+func (s *undoScope) worstCase() bool { return s != nil && s.listed == nil }
+
+// allows reports whether a change is part of the undo, and not drift that the plan never touched.
+func (s *undoScope) allows(address string, change schema.Change) bool {
+	return s == nil || s.listed == nil || slices.ContainsFunc(s.listed[address], func(action *schema.Action) bool {
+		return covered(action.Changes, change.Path)
+	})
+}
+
+// worstUndo returns the way back from a run that may have stopped anywhere: the
+// rollback of the finished plan, with nothing known of the objects that it touches.
+func (p *planning) worstUndo() ([]*schema.Action, error) {
+	state := *p.State
+	state.Serial++
+	state.Records, state.Observations, state.Revisions = maps.Clone(p.State.Records), nil, nil
+	if state.Records == nil {
+		state.Records = map[string]*schema.Record{}
+	}
+	state.Runs = []schema.Run{{Serial: state.Serial, Outputs: p.State.Outputs}}
+	touched := slices.DeleteFunc(slices.Clone(p.units), func(u *unit) bool { return u.leftOut || len(u.actions()) == 0 })
+	var addresses []string
+	for _, u := range touched {
+		for _, key := range []string{u.origin, u.address} {
+			state.Revisions = append(state.Revisions, schema.Revision{
+				Run: state.Serial, Key: key, Before: p.State.Records[key], Released: key == u.origin && u.does(schema.Forget),
+			})
+			addresses = append(addresses, schema.AddressOf(key))
+		}
+		delete(state.Records, u.origin)
+	}
+	for _, u := range touched {
+		if len(u.up) > 0 {
+			state.Records[u.address] = p.recordAfter(u)
+		}
+	}
+	back, err := planUndo(&state, p.State.Serial, addresses, &undoScope{})
+	if err != nil {
+		return nil, err
+	}
+	undo := append([]*schema.Action{}, back.Actions...)
+	relabel := func(label string) string {
+		if label == "" {
+			return ""
+		}
+		return p.labelOf(back.Connections[label], label)
+	}
+	for _, action := range undo {
+		action.Conditional, action.Guard = action.Verb != schema.Sync, schema.Guard{Status: action.Guard.Status}
+		if action.Connection = relabel(action.Connection); action.Verb == schema.Migrate {
+			action.From = relabel(action.From)
+		}
+		if u := p.wanted[action.Resource]; u != nil {
+			action.Source = u.want.Source
+		}
+	}
+	return undo, nil
+}
+
+// recordAfter returns a unit's record as the plan would leave it, but with nothing sure.
+func (p *planning) recordAfter(u *unit) *schema.Record {
+	record := schema.Record{Token: "new " + u.address, Adopted: u.does(schema.Adopt) || u.want.MigrateFrom != ""}
+	if holdsObject(u.record) && !p.inherited[u.origin] && !u.does(schema.Create) {
+		record = *u.record
+		record.Outputs = u.outputs
+	}
+	if !sameLocation(record.Connection, p.connectionOf(u.want)) {
+		record.Server = ""
+	}
+	record.Resource, record.Connection, record.Moving = u.want, p.connectionOf(u.want), nil
+	record.Attempts = append(slices.Clone(record.Attempts), u.want)
+	return &record
+}
+
+// orSurvivor adds to a creation what the original would need if the failed run never got as far as deleting it.
+func (p *planning) orSurvivor(u *unit, steps []rules.Step) []rules.Step {
+	request := p.request(u, &rules.Object{Fields: u.want.Fields(), Recorded: u.want, Unsure: true})
+	request.Report.Problems = &schema.Problems{}
+	for _, step := range rulesOf(u.want.Kind).Update(request) {
+		if !slices.ContainsFunc(steps, func(listed rules.Step) bool { return listed.Verb == step.Verb && listed.Part == step.Part }) {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+func planUndo(state *schema.State, serial int, addresses []string, scope *undoScope) (*schema.Plan, error) {
+	p, err := newPlanning(Input{Op: schema.OpRollback, State: state, To: &serial})
+	if err != nil {
+		return nil, err
+	}
+	p.undoing = scope
+	touched := map[string]bool{}
+	for _, address := range addresses {
+		touched[address] = true
+	}
+	for _, u := range p.units {
+		u.leftOut = !touched[u.address]
+	}
+	return p.plan, p.run()
+}
+
+// Undo returns the part of a failed plan's undo that is needed, as a plan of its own.
+// state is as the failed run left it, with its revisions. Undo fails if the way back
+// takes a step on a real object that the undo does not list.
+func Undo(failed *schema.Plan, state *schema.State) (*schema.Plan, error) {
+	if failed.Undo == nil {
+		return nil, errors.New("the plan has no undo: it was not compiled with --rollback")
+	}
+	scope := &undoScope{listed: map[string][]*schema.Action{}}
+	var addresses []string
+	for _, action := range failed.Undo {
+		scope.listed[action.Resource] = append(scope.listed[action.Resource], action)
+	}
+	for _, action := range slices.Concat(failed.Actions, failed.Undo) {
+		addresses = append(addresses, action.Resource)
+	}
+	back, err := planUndo(state, failed.Basis.Serial, addresses, scope)
+	if err != nil {
+		return nil, err
+	}
+	for _, action := range back.Actions {
+		if !action.RecordOnly && action.Verb != schema.Sync && !scope.lists(action) {
+			return nil, fmt.Errorf("the way back needs %s, which the plan's undo does not list", action.ID)
+		}
+	}
+	return back, back.Seal()
+}
+
+func (s *undoScope) lists(action *schema.Action) bool {
+	// Letting go of an object, or waiting for one, is within any step on it.
+	harmless := action.Verb == schema.Forget || action.Verb == schema.Wait
+	return slices.ContainsFunc(s.listed[action.Resource], func(listed *schema.Action) bool {
+		return harmless || listed.Kind == action.Kind && listed.Verb == action.Verb && listed.Impact.Rank() >= action.Impact.Rank()
+	})
+}
