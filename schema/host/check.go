@@ -15,6 +15,7 @@ const (
 	minIPv4MTU  = 68
 	minIPv6MTU  = 1280
 	maxMTU      = 65535
+	maxExcept   = 40 // each takes three of the 128 expressions that one nftables rule can have
 )
 
 func checkBridge(r *schema.Resource, report schema.Report) {
@@ -39,6 +40,9 @@ func checkBridge(r *schema.Resource, report schema.Report) {
 		report.Error(at, "the uplink is the bridge itself", "name the interface that traffic leaves by, or leave uplink out")
 	} else if uplink != "" {
 		checkLinkName(uplink, at, `give a name that "ip link" lists`, report)
+	}
+	if count := len(bridge.Masquerade.Except); count > maxExcept {
+		report.Error(schema.Path{"masquerade", "except"}, fmt.Sprintf("there are %d networks, and a rule can hold %d", count, maxExcept), "join them into wider networks")
 	}
 	for i, cidr := range bridge.Masquerade.Except {
 		at := schema.Path{"masquerade", "except", strconv.Itoa(i)}

@@ -1,9 +1,11 @@
-// Package host is the driver of the host platform.
+//go:build !linux
+
 package host
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"runtime"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -11,5 +13,5 @@ import (
 
 // Connect implements [driver.Connect].
 func Connect(context.Context, schema.Connection, driver.Env) (driver.Session, error) {
-	return nil, errors.ErrUnsupported
+	return nil, fmt.Errorf("bridges need Linux, and this is %s: compile and review here, and run exec on the bridge's host", runtime.GOOS)
 }

@@ -1,0 +1,157 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/host"
+)
+
+// Prepare finds what would fail a step halfway: a namespace or a firewall that is not there.
+func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
+	errs := make([]error, len(steps))
+	checked := map[[2]string]error{}
+	for i, step := range steps {
+		if step.Want == nil || step.Action.Verb != schema.Create && !changes(step, "masquerade") {
+			continue
+		}
+		want := bridgeOf(step.Want)
+		needs := [2]string{want.Netns, want.Masquerade.Firewall}
+		if _, done := checked[needs]; !done && schema.Known(want.Netns) {
+			checked[needs] = s.inNamespace(want.Netns, func() error {
+				return visit(ctx, func(n *network) error { return n.firewall.usable(want.Masquerade.Firewall) })
+			})
+		}
+		errs[i] = checked[needs]
+	}
+	return errs
+}
+
+func changes(step *driver.Step, field string) bool {
+	return slices.ContainsFunc(step.Action.Changes, func(change schema.Change) bool { return change.Field() == field })
+}
+
+func (s *session) Act(ctx context.Context, step *driver.Step) (seen driver.Sighting, err error) {
+	target := step.Target
+	if step.Action.Verb == schema.Create && target.Had != nil && bridgeOf(target.Had).Netns != bridgeOf(target.Want).Netns {
+		target.Had = nil // what was in another namespace says nothing about this one
+	}
+	err = s.inNamespace(namespaceOf(&target), func() error {
+		if err := visit(ctx, func(n *network) error { return n.act(&target, step) }); err != nil {
+			return err
+		}
+		target.Uncertain = false
+		return visit(ctx, func(n *network) (err error) {
+			seen, err = n.look(&target)
+			return err
+		})
+	})
+	return seen, err
+}
+
+func (n *network) act(target *driver.Target, step *driver.Step) error {
+	seen, err := n.look(target)
+	if err != nil {
+		return err
+	}
+	if seen.Err != nil {
+		return seen.Err
+	}
+	link := n.find(target)
+	if link != nil && seen.Mark != target.Mark && seen.ID != step.Found.ID {
+		return fmt.Errorf("another program made a bridge named %s while exec was running: compile again with --live", link.Attrs().Name)
+	}
+	switch verb := step.Action.Verb; {
+	case verb == schema.Create:
+		return n.create(target, link)
+	case verb == schema.Delete:
+		return n.delete(target, link)
+	case link == nil && verb == schema.Forget:
+		return nil
+	case link == nil:
+		return fmt.Errorf("the bridge %s is gone: compile again with --live", target.Resource().Name)
+	case verb == schema.Adopt:
+		return setMark(link, target.Mark)
+	case verb == schema.Forget:
+		return setMark(link, "")
+	case verb == schema.Update:
+		if err := step.Verify(seen); err != nil {
+			return err
+		}
+		return n.configure(target, link, func(field string) bool { return changes(step, field) })
+	}
+	return fmt.Errorf("a bridge cannot %s", step.Action.Verb)
+}
+
+// create also finishes a link that an interrupted create left.
+func (n *network) create(target *driver.Target, link netlink.Link) (err error) {
+	if link == nil {
+		if link, err = addBridge(target.Want.Name, bridgeOf(target.Want).MTU, birthAddress(target.Mark)); err != nil {
+			return err
+		}
+	}
+	if err := setMark(link, target.Mark); err != nil {
+		return err
+	}
+	return n.configure(target, link, func(string) bool { return true })
+}
+
+// configure brings the chosen fields to their wanted values. A former address
+// goes last: while it is there, a look knows that the work is not done.
+func (n *network) configure(target *driver.Target, link netlink.Link, chosen func(field string) bool) error {
+	want, former := bridgeOf(target.Want), formerNetworks(target)
+	gateway := host.Gateway(want.Network())
+	if chosen("mtu") {
+		if err := netlink.LinkSetMTU(link, want.MTU); err != nil {
+			return fmt.Errorf("cannot set the MTU: %w", err)
+		}
+	}
+	if chosen("up") {
+		if err := setUp(link, want.Up); err != nil {
+			return err
+		}
+	}
+	owners := n.ruleOwners(target, link)
+	sets, err := n.firewall.ruleSets(owners...)
+	if err != nil {
+		return err
+	}
+	outdated := slices.ContainsFunc(sets, func(set ruleSet) bool { return slices.Contains(former, set.source) })
+	if chosen("masquerade") || chosen("cidr") && outdated {
+		if err := n.firewall.replace(sets, link.Attrs().Name, want); err != nil {
+			return err
+		}
+	}
+	if !chosen("cidr") {
+		return nil
+	}
+	if err := addAddress(link, gateway); err != nil {
+		return err
+	}
+	for _, network := range former {
+		if err := n.removeAddress(link, host.Gateway(network), gateway); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// delete removes the rules first, so that they are never left without the link that shows whose they are.
+func (n *network) delete(target *driver.Target, link netlink.Link) error {
+	sets, err := n.firewall.ruleSets(n.ruleOwners(target, link)...)
+	if err == nil {
+		err = n.firewall.replace(sets, "", host.Bridge{})
+	}
+	if err != nil || link == nil {
+		return err
+	}
+	if err := netlink.LinkDel(link); err != nil {
+		return fmt.Errorf("cannot delete the bridge: %w", err)
+	}
+	return nil
+}

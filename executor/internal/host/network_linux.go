@@ -1,0 +1,105 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+)
+
+// A network is one reading of the current namespace.
+type network struct {
+	identity  []byte
+	byName    map[string]netlink.Link
+	byMark    map[schema.Mark][]netlink.Link
+	addresses map[int][]netip.Prefix // by link index
+	firewall  *firewall
+	// uplinks holds the links of the default routes, by address family, once they are read.
+	uplinks map[int][]netlink.Link
+}
+
+// visit reads the current namespace and calls work with it.
+func visit(ctx context.Context, work func(*network) error) error {
+	n := &network{
+		byName: map[string]netlink.Link{}, byMark: map[schema.Mark][]netlink.Link{},
+		addresses: map[int][]netip.Prefix{}, uplinks: map[int][]netlink.Link{},
+	}
+	links, err := whole(netlink.LinkList)
+	if err != nil {
+		return fmt.Errorf("cannot list the links: %w", err)
+	}
+	for _, link := range links {
+		n.byName[link.Attrs().Name] = link
+		if mark := markIn(link.Attrs().Alias); mark != "" {
+			n.byMark[mark] = append(n.byMark[mark], link)
+		}
+	}
+	addresses, err := whole(func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
+	if err != nil {
+		return fmt.Errorf("cannot list the addresses: %w", err)
+	}
+	for _, address := range addresses {
+		if prefix, err := netip.ParsePrefix(address.IPNet.String()); err == nil {
+			n.addresses[address.LinkIndex] = append(n.addresses[address.LinkIndex], prefix)
+		}
+	}
+	if n.identity, err = namespaceIdentity(); err != nil {
+		return err
+	}
+	if n.firewall, err = openFirewall(ctx); err != nil {
+		return fmt.Errorf("cannot read the firewall: %w", err)
+	}
+	defer n.firewall.close()
+	return work(n)
+}
+
+// whole repeats a listing that another program's change cut across.
+func whole[T any](list func() ([]T, error)) ([]T, error) {
+	for tries := 10; ; tries-- {
+		items, err := list()
+		if !errors.Is(err, netlink.ErrDumpInterrupted) {
+			return items, err
+		}
+		if tries == 0 {
+			return nil, driver.Transient(err)
+		}
+	}
+}
+
+func (n *network) holds(link netlink.Link, address netip.Prefix) bool {
+	return slices.Contains(n.addresses[link.Attrs().Index], address)
+}
+
+// find returns the link that a target means, or nil.
+func (n *network) find(target *driver.Target) netlink.Link {
+	if marked := n.byMark[target.Mark]; len(marked) > 0 {
+		// An alias can be copied by hand; the recorded link is then still the one.
+		return marked[max(slices.IndexFunc(marked, func(link netlink.Link) bool { return n.id(link) == target.ID }), 0)]
+	}
+	for _, name := range target.Names() {
+		if link := n.byName[name]; link != nil {
+			return link
+		}
+	}
+	return nil
+}
+
+func (n *network) id(link netlink.Link) string {
+	return fingerprint(n.identity, fmt.Sprint("link ", link.Attrs().Index))
+}
+
+// ruleOwners returns the bridge names under which a target's rules can be: that
+// of its link, and those of its own that no link has now.
+func (n *network) ruleOwners(target *driver.Target, link netlink.Link) []string {
+	owners := slices.DeleteFunc(target.Names(), func(name string) bool { return n.byName[name] != nil })
+	if link != nil {
+		owners = append(owners, link.Attrs().Name)
+	}
+	return owners
+}

@@ -1,0 +1,140 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/host"
+)
+
+func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	byNamespace := map[string][]int{}
+	for i, target := range targets {
+		if name := namespaceOf(target); schema.Known(name) {
+			byNamespace[name] = append(byNamespace[name], i)
+		}
+	}
+	sightings := make([]driver.Sighting, len(targets))
+	for _, name := range schema.SortedKeys(byNamespace) {
+		err := s.inNamespace(name, func() error {
+			return visit(ctx, func(n *network) (err error) {
+				for _, i := range byNamespace[name] {
+					if sightings[i], err = n.look(targets[i]); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		})
+		if err != nil && !errors.Is(err, errNoNamespace) { // its bridges went with it
+			return nil, err
+		}
+	}
+	return sightings, nil
+}
+
+// namespaceOf returns where a target is now, which is not where its replacement will be.
+func namespaceOf(target *driver.Target) string {
+	resource := target.Had
+	if resource == nil {
+		resource = target.Want
+	}
+	return bridgeOf(resource).Netns
+}
+
+func bridgeOf(resource *schema.Resource) host.Bridge { return schema.As[host.Bridge](resource.Props) }
+
+// formerNetworks returns the networks that we may have given the bridge and that it should no longer have.
+func formerNetworks(target *driver.Target) []netip.Prefix {
+	current := bridgeOf(target.Resource()).Network()
+	var former []netip.Prefix
+	for _, resource := range append([]*schema.Resource{target.Had}, target.Attempts...) {
+		if resource == nil {
+			continue
+		}
+		if network := bridgeOf(resource).Network(); network.IsValid() && network != current && !slices.Contains(former, network) {
+			former = append(former, network)
+		}
+	}
+	return former
+}
+
+func (n *network) look(target *driver.Target) (driver.Sighting, error) {
+	link := n.find(target)
+	if link != nil && link.Type() != "bridge" {
+		return driver.Sighting{Err: fmt.Errorf("%s is a link of type %s, not a bridge: set another name, or remove that link", link.Attrs().Name, link.Type())}, nil
+	}
+	if link == nil {
+		rules, err := n.firewall.ruleSets(n.ruleOwners(target, nil)...)
+		return driver.Sighting{Observation: schema.Observation{Unfinished: len(rules) > 0}}, err
+	}
+
+	// A former address is reported first, since a change of cidr is not done while it is there.
+	wanted := bridgeOf(target.Resource()).Network()
+	networks := append(formerNetworks(target), wanted)
+	var held netip.Prefix
+	if i := slices.IndexFunc(networks, func(network netip.Prefix) bool { return n.holds(link, host.Gateway(network)) }); i >= 0 {
+		held = networks[i]
+	}
+	if held == wanted {
+		networks = []netip.Prefix{wanted}
+	}
+	masquerade, err := n.masquerade(link, networks)
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	if target.Had != nil && !masquerade.Enabled && bridgeOf(target.Resource()).Masquerade.Enabled {
+		masquerade = bridgeOf(target.Had).Masquerade // rules that are missing are one change, not one for each key
+		masquerade.Enabled = false
+	}
+
+	seen := n.describe(link, namespaceOf(target), held, masquerade)
+	if seen.Mark == "" && target.Uncertain && bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark)) {
+		seen.Mark, seen.Unfinished = target.Mark, true
+	}
+	if target.Uncertain && seen.Mark == target.Mark && !schema.Equal(seen.Fields, target.Resource().Fields()) {
+		seen.Unfinished = seen.Unfinished || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))
+	}
+	seen.Warnings, err = n.warnings(link, bridgeOf(target.Resource()))
+	return seen, err
+}
+
+func (n *network) describe(link netlink.Link, netns string, network netip.Prefix, masquerade host.Masquerade) driver.Sighting {
+	attrs := link.Attrs()
+	bridge := host.Bridge{MTU: attrs.MTU, Up: attrs.Flags&net.FlagUp != 0, Netns: netns, Masquerade: masquerade}
+	seen := schema.Observation{Exists: true, ID: n.id(link), Mark: markIn(attrs.Alias)}
+	if network.IsValid() {
+		bridge.CIDR = network.String()
+		seen.Outputs = map[string]string{"gateway": host.Gateway(network).Addr().String()}
+	}
+	seen.Fields = driver.Seen(attrs.Name, bridge, "cidr", "mtu", "up", "netns", "masquerade")
+	return driver.Sighting{Observation: seen}
+}
+
+// masquerade reads a bridge's rules. Anything but one sound set for one of
+// the networks shows in the firewall field, as a value that no spec has.
+func (n *network) masquerade(link netlink.Link, networks []netip.Prefix) (host.Masquerade, error) {
+	sets, err := n.firewall.ruleSets(link.Attrs().Name)
+	if len(sets) == 0 {
+		return host.Masquerade{}, err
+	}
+	set := sets[0]
+	switch {
+	case len(sets) > 1:
+		set.Firewall += " and a second rule set"
+	case set.edited:
+		set.Firewall += ", edited"
+	case !slices.Contains(networks, set.source):
+		set.Firewall += ", for " + set.source.String()
+	}
+	return set.Masquerade, err
+}
