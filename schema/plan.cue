@@ -1,0 +1,174 @@
+// An ordered graph of actions: the upper bound of what exec does.
+#Spec: {
+	// The version of this format.
+	format!: 1
+	// The stack's name.
+	stack!: string
+	// The lifecycle operation that the plan carries out.
+	op!: "apply" | "destroy" | "suspend" | "resume" | "rollback" | "abandon"
+	// The state that the plan was compiled against.
+	basis!: #Basis
+	// The connections that the actions go through, by label.
+	connections!: {[string]: #Connection}
+	// Every secret that the plan refers to, such as "env.TOKEN", sorted. A plan holds no secret's value.
+	secrets!: [...string]
+	// The whole desired model by address, changed or not, normalised and with defaults filled in.
+	resources!: {[string]: #Resource}
+	// The actions, in an order in which they could run.
+	actions!: [...#Action]
+	// With compile --rollback: the most that exec does to take a failed run back. It is inside the digest and outside summary.
+	undo?: [...#Action]
+	// With compile --only or --except: what the plan covers and what it leaves out.
+	partial?: #Partial
+	// Remarks for the reviewer. They are outside the digest.
+	notes?: [...#Note]
+	// The number of actions, by impact.
+	summary!: #Summary
+	// The stack's outputs by name. Their references are resolved when an output is read.
+	outputs!: {...}
+	// The hash of the plan's meaning: everything but its layout, sources and notes.
+	digest!: string & =~"^sha256:[0-9a-f]{64}$"
+}
+
+#Basis: {
+	// The state's identity; "" before the stack's first exec.
+	lineage!: string
+	// The state's version. It moves only when an exec writes.
+	serial!: int & >=0
+	// Whether the compile also looked at the real systems.
+	live!: bool
+}
+
+#Connection: {
+	// The platform. Its connection's fields stand beside this one.
+	kind!: string
+	// The file and line in the spec. It is outside the digest.
+	source?: string
+	...
+}
+
+#Resource: {
+	// The type of the resource. The kind's own fields stand beside those listed here.
+	kind!: string
+	// The object's name on its platform.
+	name!: string
+	// The spec gave no name, so the recorded one stands.
+	defaultName?: bool
+	// The label of a connection. Without one the platform's defaults apply.
+	connection?: string
+	// Whether the object exists, and for some kinds how it runs.
+	state!: string
+	// How long one action may take.
+	timeout?: string
+	// The object may not be deleted or replaced.
+	protect!: bool
+	// An unmarked object of this name is taken over.
+	adopt!: bool
+	// On removal the object is forgotten, not deleted.
+	retain!: bool
+	// A change may delete the object and make a new one.
+	allowReplace!: bool
+	// A replacement is made before the old object is deleted.
+	createBeforeDelete?: bool
+	// The lineage of another stack whose mark may be overwritten.
+	takeOver?: string
+	// The resource's old address.
+	movedFrom?: string
+	// The label of a connection where the object may be now.
+	migrateFrom?: string
+	// Every edge, sorted: those declared, those of references and those implied by a name. An entry may be a stack.
+	dependsOn?: [...string]
+	// The limit of each enclosing stack that has one, by the stack's address.
+	maxUnavailable?: {[string]: int}
+	// By path, the spelling of each value that had a known reference folded into it.
+	references?: {...}
+	// The file and line in the spec. It is outside the digest.
+	source?: string
+	...
+}
+
+#Action: {
+	// Unique in its list: "key:verb", followed by ":part" or ":n" where that is needed.
+	id!: string
+	// The resource's address.
+	resource!: string
+	// The object's key in the state where that is not its address: "address~n" for one set aside during its replacement.
+	record?: string
+	// The resource's kind; "stack" for a sync.
+	kind!: string
+	// What is done: create, update, delete, start, stop, restart, freeze, unfreeze, migrate, adopt, forget, move, wait, sync, or a verb of the kind's own.
+	verb!: string
+	// The piece of the object that is acted on, such as a worker group.
+	part?: string
+	// The label of the connection to act through.
+	connection?: string
+	// The old key of a move, or the label of a migration's source.
+	from?: string
+	// The ids of the actions that must finish first. Each comes earlier in the list.
+	needs!: [...string]
+	// What the action costs: "disruptive" is downtime, and "destructive" loses data.
+	impact!: "safe" | "disruptive" | "destructive"
+	// The cause, for people.
+	reason!: string
+	// The action is a worst case: exec looks, and acts only if there is need.
+	conditional?: bool
+	// The state changes and the real object does not.
+	recordOnly?: bool
+	// The action takes an object out of service, and follows the recorded resource, not the one in the plan.
+	teardown?: bool
+	// The fields that change.
+	changes?: [...#Change]
+	// The kind's further statements, such as which volumes are lost.
+	details?: {[string]: string}
+	// What the action assumes, besides the from of each change.
+	guard?: #Guard
+	// The resource's file and line in the spec. It is outside the digest.
+	source?: string
+}
+
+#Change: {
+	// The field, written as in CUE: config."limits.cpu". The path "state" is the run state.
+	path!: string
+	// The value before; missing if the field is unset.
+	from?: _
+	// The value after; missing if the field is unset.
+	to?: _
+}
+
+#Guard: {
+	// Whether the object is there before the plan's first write; missing if either will do.
+	exists?: bool
+	// The platform's identifier of the object.
+	id?: string
+	// The run states that the action starts from. In any other, a conditional action is skipped and an unconditional one is stale.
+	status?: [...string]
+	// The action is skipped unless an earlier one with this verb had work to do on the object.
+	after?: string
+}
+
+#Partial: {
+	// The addresses given to --only.
+	only?: [...string]
+	// The addresses given to --except.
+	except?: [...string]
+	// The addresses that have work which this plan does not do.
+	leftOut!: [...string]
+}
+
+#Note: {
+	// The address that the remark is about.
+	resource?: string
+	// The remark, which may hold a line to paste into the spec.
+	text!: string
+}
+
+#Summary: {
+	// All the actions, without the undo.
+	actions!: int & >=0
+	// Those that cost nothing.
+	safe!: int & >=0
+	// Those that cause downtime.
+	disruptive!: int & >=0
+	// Those that lose data.
+	destructive!: int & >=0
+}
