@@ -35,3 +35,55 @@
 	// The platform's identifier of the object.
 	id: string
 }
+
+// What the top level and a nested stack have in common. A setting reaches every member, at any depth, that does not give its own.
+#Scope: {
+	// The members by key: resources and nested stacks. A key is made of letters, digits, "_" and "-".
+	resources?: {...}
+	// Named results, for plan output and for the enclosing stack.
+	outputs?: {...} @also(output)
+	// The label of the connection for the members of its platform.
+	connection?: string @also(remote)
+	// Addresses of resources or stacks that every member waits for.
+	dependsOn?: [...string] @also(depends_on, require, requires, needs)
+	// How long one action on a member may take, such as "90s" or "10m".
+	timeout?: string
+	// Refuse to delete or replace the members.
+	protect?: bool @also(prevent_destroy)
+	// Take over unmarked objects that have the members' names.
+	adopt?: bool
+	// On removal, forget the members and do not delete them.
+	retain?: bool @also(deletion_policy)
+	// Let a change replace a member.
+	allowReplace?: bool
+	// Make a member's replacement before deleting the old object.
+	createBeforeDelete?: bool @also(create_before_destroy)
+	// The lineage of another stack whose objects the members take over.
+	takeOver?: string
+	// How many members may be disrupted at a time.
+	maxUnavailable?: int & >=1 @also(serial, max_unavailable)
+}
+
+// A nested stack: a group of resources with parameters and outputs.
+#Stack: {
+	#Scope
+
+	// Always "stack".
+	kind!: "stack"
+	// The values that the stack's template takes, typed and defaulted by CUE.
+	params?: {...} @also(parameters, properties, vars, inputs)
+	// The stack's old address. Every member moves with it.
+	movedFrom?: string @also(moved)
+}
+
+// The top level of a spec. Helpers go in definitions, hidden fields or let.
+#Root: {
+	#Scope
+
+	// The name under which the state records this spec's resources.
+	stack!: string @also(name, project)
+	// How to reach servers, by label. Each has the name of its platform as kind.
+	connections?: {...} @also(provider, providers, remotes, clouds)
+	// Put before every default name, for environments that share a host.
+	namePrefix?: string @also(prefix)
+}

@@ -2,4 +2,30 @@ package main
 
 import "github.com/spf13/cobra"
 
-func (a *app) vetCommand() *cobra.Command { return &cobra.Command{Use: "vet"} }
+func (a *app) vetCommand() *cobra.Command {
+	var spec specFlags
+	command := &cobra.Command{
+		Use:   "vet SPEC...",
+		Short: "Check a spec for mistakes",
+		Long: `Vet validates a spec and runs the static checks, as compile does, but reads no
+state. A spec is one or more CUE, JSON or YAML files, a folder of them, or - for
+standard input. Warnings do not change the exit status.`,
+		Example: `  plan vet spec.cue
+  plan vet ./infra -t env=prod`,
+		Args: arguments(1, -1, "a spec: a file, a folder or -"),
+		RunE: func(_ *cobra.Command, paths []string) error {
+			model, err := a.loadSpec(paths, &spec)
+			if err != nil {
+				return err
+			}
+			noun := "resources"
+			if len(model.Resources) == 1 {
+				noun = "resource"
+			}
+			a.say("%s: %d %s, no mistakes", model.Stack, len(model.Resources), noun)
+			return nil
+		},
+	}
+	spec.add(command)
+	return command
+}

@@ -1,0 +1,73 @@
+package compiler
+
+import (
+	"fmt"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// checkModel makes the static checks that span resources, on those that have no mistake of their own.
+func (c *compilation) checkModel() {
+	c.refuseTwins()
+	c.checkMoves()
+	for _, platform := range kinds.Platforms() {
+		if platform.CheckModel != nil {
+			platform.CheckModel(c.model, &c.problems)
+		}
+	}
+	if !c.failedSince(0) {
+		c.warnOfUnusedConnections()
+	}
+}
+
+// refuseTwins finds two resources that are the same real object.
+func (c *compilation) refuseTwins() {
+	first := make(map[string]*leaf, len(c.leaves))
+	for _, l := range c.leaves {
+		if c.broken[l.address] || c.brokenConnections[l.Connection] {
+			continue
+		}
+		identity := kinds.Identity(l.Resource, schema.ConnectionOf(c.model.Connections, l.Connection, l.Kind))
+		if twin := first[identity]; twin != nil {
+			c.problems.About(l.address, l.Resource).Error(schema.Path{"name"},
+				fmt.Sprintf("%s is also the %s named %q", twin.address, l.Kind, l.Name),
+				fmt.Sprintf("give one of them another name, or remove one; %s is at %s", twin.address, twin.Source))
+		} else {
+			first[identity] = l
+		}
+	}
+}
+
+func (c *compilation) checkMoves() {
+	claimed := map[string]*leaf{}
+	for _, l := range c.leaves {
+		if l.MovedFrom == "" {
+			continue
+		}
+		report, at := c.problems.About(l.address, l.Resource), schema.Path{"movedFrom"}
+		switch rival := claimed[l.MovedFrom]; {
+		case c.model.Resources[l.MovedFrom] != nil:
+			report.Error(at, fmt.Sprintf("the old address %s is still in the spec", l.MovedFrom), "remove that resource, or remove movedFrom")
+		case rival != nil:
+			report.Error(at, fmt.Sprintf("%s also moved from %s", rival.address, l.MovedFrom), "one object can move to one address: remove one movedFrom")
+		default:
+			claimed[l.MovedFrom] = l
+		}
+	}
+}
+
+func (c *compilation) warnOfUnusedConnections() {
+	used := map[string]bool{}
+	for _, l := range c.leaves {
+		used[l.Connection], used[l.MigrateFrom] = true, true
+	}
+	for label, connection := range c.model.Connections {
+		if !used[label] {
+			c.problems = append(c.problems, schema.Problem{
+				Source: connection.Source, Address: connectionAddress(label), Warning: true,
+				Message: "no resource uses this connection", Hint: "remove it, or name it in a resource's connection",
+			})
+		}
+	}
+}

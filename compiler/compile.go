@@ -1,0 +1,134 @@
+// Package compiler turns a spec into the desired [schema.Model]: it loads and
+// evaluates the files, flattens nested stacks, validates each resource against
+// its kind, makes references into edges and runs the static checks. It reads
+// nothing but the spec's own module or folder, and the CUE modules that it declares.
+package compiler
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/cuecontext"
+
+	"github.com/plan/plan/compiler/internal/source"
+	"github.com/plan/plan/schema"
+)
+
+// The limits of a spec where [Options] gives none.
+const (
+	DefaultMaxDepth     = 5
+	DefaultMaxResources = 100_000
+)
+
+// Options steer [Compile]. The zero value is ready to use.
+type Options struct {
+	// Dir is where relative paths start; by default the working directory.
+	Dir string
+	// Tags are key=value settings for @tag fields.
+	Tags []string
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+	// MaxDepth limits how deep stacks nest below the top level.
+	MaxDepth int
+	// MaxResources limits the resources of the whole tree.
+	MaxResources int
+	// MaxTime, and MaxMemory in bytes held by the whole process, cap the work;
+	// zero is no cap. CUE's evaluator cannot be interrupted, so past a cap Compile
+	// returns while it still runs: the program should then exit.
+	MaxTime   time.Duration
+	MaxMemory uint64
+}
+
+// Compile reads the spec in the given files and folders. For a spec with
+// mistakes, err is [schema.Problems] and holds all that could be found.
+func Compile(paths []string, options Options) (model *schema.Model, warnings schema.Problems, err error) {
+	options.MaxDepth = cmp.Or(options.MaxDepth, DefaultMaxDepth)
+	options.MaxResources = cmp.Or(options.MaxResources, DefaultMaxResources)
+	result := underCaps(options, func() outcome { return compile(paths, options) })
+	return result.model, result.warnings, result.err
+}
+
+type outcome struct {
+	model    *schema.Model
+	warnings schema.Problems
+	err      error
+}
+
+// A compilation is the work on one spec.
+type compilation struct {
+	options  Options
+	files    *source.Files
+	root     cue.Value
+	schemas  *schemaSet
+	model    *schema.Model
+	problems schema.Problems
+
+	prefix  string
+	stacks  map[string]*stack // by address; the top level is ""
+	leaves  []*leaf           // those without a mistake of their own
+	broken  map[string]bool   // addresses whose mistake is reported, so that what names them is not
+	counted int
+
+	labels            map[string][]string // of the connections, by platform
+	brokenConnections map[string]bool
+
+	// cueLock lets any goroutine locate a field, which may evaluate CUE.
+	cueLock sync.Mutex
+}
+
+func compile(paths []string, options Options) outcome {
+	files, err := source.Load(paths, source.Options{
+		Noun: "spec", Belongs: isSpec, Dir: options.Dir, Tags: options.Tags, Stdin: options.Stdin,
+	})
+	if err != nil {
+		return outcome{err: err}
+	}
+	c := &compilation{
+		options: options, files: files, schemas: newSchemaSet(),
+		model: &schema.Model{
+			Connections: map[string]schema.Connection{}, Resources: map[string]*schema.Resource{}, Outputs: schema.Outputs{},
+		},
+		stacks: map[string]*stack{}, broken: map[string]bool{}, brokenConnections: map[string]bool{},
+	}
+	c.root = files.Build(cuecontext.New(), c.prepareSyntax()...)
+	if c.readRoot() {
+		c.link()
+		c.checkModel()
+	}
+	problems := files.Annotate(c.problems)
+	if problems.Err() != nil {
+		return outcome{err: problems}
+	}
+	return outcome{model: c.model, warnings: problems}
+}
+
+// isSpec tells a part of a spec from a plan, a state export, a policy or another tool's file beside it.
+func isSpec(fields []string) bool {
+	return !slices.Contains(fields, "format") && !slices.Contains(fields, "apiVersion") &&
+		slices.ContainsFunc(fields, func(name string) bool { return rootDefinition().Fields().Get(name) != nil })
+}
+
+// about returns the report for what lies at an address.
+func (c *compilation) about(address string, value cue.Value) schema.Report {
+	return schema.Report{Address: address, Problems: &c.problems, Locate: c.locator(value)}
+}
+
+func (c *compilation) locator(value cue.Value) func(schema.Path) string {
+	return func(path schema.Path) string {
+		c.cueLock.Lock()
+		defer c.cueLock.Unlock()
+		if source := c.files.LocateIn(value, path); source != "" {
+			return source
+		}
+		return c.files.Locate(value)
+	}
+}
+
+// failedSince reports whether a mistake was added since there were that many problems.
+func (c *compilation) failedSince(count int) bool {
+	return slices.ContainsFunc(c.problems[count:], func(p schema.Problem) bool { return !p.Warning })
+}

@@ -1,0 +1,185 @@
+package compiler
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"cuelang.org/go/cue"
+
+	"github.com/plan/plan/schema"
+)
+
+const (
+	// maxExact is the largest whole number that a JSON reader is sure to keep.
+	maxExact = 1<<53 - 1
+	// maxNesting bounds the structs and lists inside one field.
+	maxNesting = 32
+
+	placeholderOpen = "${{"
+)
+
+// A mention is a reference and the field that holds it.
+type mention struct {
+	path schema.Path
+	ref  schema.Ref
+}
+
+// An exporter copies CUE values out as JSON values whose strings are canonical templates.
+type exporter struct {
+	c        *compilation
+	report   schema.Report
+	mentions []mention
+}
+
+// members yields the regular fields of a struct, also of one with mistakes in it.
+func members(value cue.Value) iter.Seq2[string, cue.Value] {
+	return func(yield func(string, cue.Value) bool) {
+		fields, err := value.Fields()
+		for err == nil && fields.Next() {
+			if !yield(fields.Selector().Unquoted(), fields.Value()) {
+				return
+			}
+		}
+	}
+}
+
+// fields exports the fields of a struct that evaluate, but for those named. It
+// reports whether all of them do.
+func (e *exporter) fields(value cue.Value, at schema.Path, except ...string) (schema.Props, bool) {
+	props, whole := schema.Props{}, true
+	for key, member := range members(value) {
+		if slices.Contains(except, key) {
+			continue
+		}
+		path := append(at, key)
+		if !e.validKey(key, path) {
+			whole = false
+			continue
+		}
+		exported, ok := e.value(member, path)
+		if ok {
+			props[key] = exported
+		}
+		whole = whole && ok
+	}
+	return props, whole
+}
+
+func (e *exporter) validKey(key string, at schema.Path) bool {
+	switch {
+	case key == schema.RefKey || key == schema.SecretKey || key == schema.JoinKey:
+		return e.fail(at, "the key is reserved for plans", `write a placeholder in a string: "${{ ADDRESS.attribute }}" or "${{ secret.env.NAME }}"`)
+	case strings.Contains(key, placeholderOpen):
+		return e.fail(at, "a key cannot hold a placeholder", "keys must be known when the spec is compiled: use a plain value")
+	}
+	return true
+}
+
+func (e *exporter) fail(at schema.Path, message, hint string) bool {
+	e.report.Error(slices.Clone(at), message, hint)
+	return false
+}
+
+func (e *exporter) value(value cue.Value, at schema.Path) (any, bool) {
+	value, _ = value.Default()
+	if len(at) > maxNesting {
+		return nil, e.fail(at[:1], fmt.Sprintf("the value nests more than %d deep", maxNesting), "flatten it, or pass it as a string")
+	}
+	switch value.Kind() {
+	case cue.StringKind:
+		text, _ := value.String() // the kind says that these cannot fail
+		return e.template(text, at)
+	case cue.BytesKind:
+		data, _ := value.Bytes()
+		if !utf8.Valid(data) {
+			return nil, e.fail(at, "the bytes are not UTF-8 text", "encode them, such as with base64.Encode")
+		}
+		return e.template(string(data), at)
+	case cue.BoolKind:
+		truth, _ := value.Bool()
+		return truth, true
+	case cue.IntKind, cue.FloatKind:
+		number, err := value.Float64()
+		if err != nil && number != 0 || math.Abs(number) > maxExact {
+			return nil, e.fail(at, "the number is too large to be kept exactly", "put it in quotes")
+		}
+		return number + 0, true
+	case cue.NullKind:
+		return nil, true
+	case cue.StructKind:
+		return e.fields(value, at)
+	case cue.ListKind:
+		list, whole := []any{}, true
+		for elements, _ := value.List(); elements.Next(); {
+			item, ok := e.value(elements.Value(), append(at, strconv.Itoa(len(list))))
+			list, whole = append(list, item), whole && ok
+		}
+		return list, whole
+	}
+	if !e.c.explain(value) {
+		e.fail(at, "has no single value", "give it one")
+	}
+	return nil, false
+}
+
+func (e *exporter) template(text string, at schema.Path) (any, bool) {
+	if !strings.Contains(text, placeholderOpen) {
+		return text, true
+	}
+	parts, err := schema.ParseTemplate(text)
+	if err != nil {
+		return nil, e.fail(at, err.Error(), "a literal ${{ is written $${{")
+	}
+	for _, part := range parts {
+		if part.Ref != (schema.Ref{}) {
+			e.mentions = append(e.mentions, mention{slices.Clone(at), part.Ref})
+		}
+	}
+	return schema.FormatTemplate(parts), true
+}
+
+// explain reports what keeps a value from being concrete, and whether anything does.
+func (c *compilation) explain(value cue.Value) bool {
+	problems := c.files.Problems(value.Validate(cue.Concrete(true)))
+	for _, problem := range problems {
+		c.problems = append(c.problems, c.place(problem))
+	}
+	return len(problems) > 0
+}
+
+// place gives one of CUE's problems its address and the user's own line.
+func (c *compilation) place(problem schema.Problem) schema.Problem {
+	whole := problem.Path
+	var keys []string
+	for len(problem.Path) >= 2 && problem.Path[0] == "resources" {
+		keys, problem.Path = append(keys, problem.Path[1]), problem.Path[2:]
+	}
+	problem.Address = strings.Join(keys, "/")
+	if problem.Source == "" {
+		problem.Source = c.files.LocateIn(c.root, whole)
+	}
+	text := problem.Message
+	switch {
+	case strings.HasPrefix(text, "incomplete value"), strings.Contains(text, "required but not present"):
+		problem.Message, problem.Hint = "has no value", "give it one"
+		if wanted, ok := strings.CutPrefix(text, "incomplete value "); ok {
+			problem.Hint += " that fits " + wanted
+		}
+		if owner := c.files.LocateIn(c.root, whole[:2*len(keys)]); owner != "" && len(problem.Path) > 0 && problem.Path[0] == "params" {
+			problem.Source = owner
+		}
+	case strings.Contains(text, "conflicting values"), strings.Contains(text, "invalid value"):
+		if own := c.files.LocateIn(c.root, whole); own != "" && strings.Contains(problem.Hint+",", " "+own+",") {
+			problem.Hint = strings.TrimSuffix(strings.Replace(problem.Hint+",", " "+own+",", " "+problem.Source+",", 1), ",")
+			problem.Source = own
+		}
+	}
+	problem.Hint = cmp.Or(c.adviseOnReference(&problem), problem.Hint)
+	return problem
+}

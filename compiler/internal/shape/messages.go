@@ -1,0 +1,173 @@
+package shape
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/cue"
+
+	"github.com/plan/plan/schema"
+)
+
+// Suggest advises on a key that the struct does not have.
+func (s *Shape) Suggest(key string) string {
+	var names []string
+	for name, member := range s.asStruct().named {
+		if member != nil {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return "it takes " + s.wanted()
+	}
+	for _, field := range s.field.Fields {
+		if slices.Contains(field.Also, key) && slices.Contains(names, field.Name) {
+			return fmt.Sprintf("did you mean %q?", field.Name)
+		}
+	}
+	hint := schema.Suggest(key, names)
+	if strings.HasPrefix(hint, "did you mean") {
+		return hint
+	}
+	for _, field := range s.field.Fields {
+		for _, inner := range field.Fields {
+			if inner.Name == key || slices.Contains(inner.Also, key) {
+				return fmt.Sprintf("did you mean %q inside %q?", inner.Name, field.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return "choose from " + strings.Join(names, ", ")
+}
+
+// purpose returns the first sentence of a field's doc comment.
+func (s *Shape) purpose() string {
+	sentence, _, _ := strings.Cut(s.field.Doc, ". ")
+	if sentence == "" {
+		return ""
+	}
+	return s.field.Name + ": " + strings.TrimSuffix(sentence, ".") + "."
+}
+
+// mismatch returns the cause and the next step for a value that does not fit.
+func (s *Shape) mismatch(value any) (message, hint string) {
+	message = "must be " + s.wanted() + ", not " + Describe(value)
+	kinds := s.value.IncompleteKind()
+	text, isText := value.(string)
+	_, isStruct := value.(schema.Props)
+	_, isList := value.([]any)
+	_, notNumber := strconv.ParseFloat(text, 64)
+	switch {
+	case value == nil:
+		return "has no value", "give it " + s.wanted() + ", or leave the field out"
+	case isText && !schema.Known(text):
+		return message, "this field must be known when the spec is compiled, so it cannot hold a reference or a secret"
+	case isText && len(s.choices()) > 0:
+		if hint := schema.Suggest(text, s.choices()); strings.HasPrefix(hint, "did you mean") {
+			return message, hint
+		}
+	case isText && kinds&cue.StringKind == 0 && (notNumber == nil && kinds&cue.NumberKind != 0 || (text == "true" || text == "false") && kinds&cue.BoolKind != 0):
+		return message, "leave out the quotes"
+	case isText && kinds&cue.StringKind == 0 && kinds&cue.NumberKind != 0 && regexp.MustCompile(`^[\d.]+ ?[A-Za-z]+$`).MatchString(text):
+		return message, strings.TrimSuffix("write a plain number, without a unit; "+s.purpose(), "; ")
+	case !isList && kinds == cue.ListKind && !isStruct:
+		return message, "put it in brackets: [" + Describe(value) + "]"
+	case !isText && !isList && !isStruct && kinds == cue.StringKind && s.admits(Describe(value)) && s.field.Name != "timeout":
+		return message, "put it in quotes"
+	}
+	return message, s.purpose()
+}
+
+func (s *Shape) alternatives() []cue.Value {
+	if op, values := s.value.Eval().Expr(); op == cue.OrOp {
+		return values
+	}
+	return []cue.Value{s.value}
+}
+
+// choices returns the words that the value may be.
+func (s *Shape) choices() []string {
+	var words []string
+	for _, alternative := range s.alternatives() {
+		if word, err := alternative.String(); err == nil {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// wanted says in words what the value may be.
+func (s *Shape) wanted() string {
+	var words []string
+	for _, alternative := range s.alternatives() {
+		if word := describeType(alternative); !slices.Contains(words, word) {
+			words = append(words, word)
+		}
+	}
+	last := len(words) - 1
+	if last == 0 {
+		return words[0]
+	}
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}
+
+func describeType(value cue.Value) string {
+	noun := ""
+	switch value.IncompleteKind() {
+	case cue.StructKind:
+		return "a struct"
+	case cue.ListKind:
+		if value.Unify(value.Context().NewList()).Validate(cue.Concrete(true)) != nil {
+			return "a list that is not empty"
+		}
+		return "a list"
+	case cue.BoolKind:
+		noun = "true or false"
+	case cue.StringKind:
+		noun = "a string"
+	case cue.IntKind:
+		noun = "a whole number"
+	case cue.NumberKind, cue.FloatKind:
+		noun = "a number"
+	}
+	text := strings.Join(strings.Fields(fmt.Sprint(value.Eval())), " ")
+	if value.IsConcrete() || noun == "" {
+		return text
+	}
+	bounds := slices.DeleteFunc(strings.Split(text, " & "), func(term string) bool {
+		return slices.Contains([]string{"bool", "string", "int", "number", "float"}, term)
+	})
+	if i := slices.Index(bounds, "uint"); i >= 0 {
+		if bounds[i] = ">=0"; strings.Contains(text, ">") {
+			bounds = slices.Delete(bounds, i, i+1)
+		}
+	}
+	return strings.TrimSpace(noun + " " + strings.Join(bounds, " and "))
+}
+
+// Describe returns a short form of a JSON value, for a message.
+func Describe(value any) string {
+	const longest = 60
+	switch v := value.(type) {
+	case nil:
+		return "null"
+	case schema.Props:
+		return "a struct"
+	case []any:
+		if len(v) == 0 {
+			return "an empty list"
+		}
+		return "a list"
+	case string:
+		if runes := []rune(v); len(runes) > longest {
+			v = string(runes[:longest]) + "…"
+		}
+		return strconv.Quote(v)
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	}
+	return fmt.Sprint(value)
+}

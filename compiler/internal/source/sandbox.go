@@ -1,0 +1,183 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/plan/plan/schema"
+)
+
+// maxFileSize is several times a spec of 100,000 resources that are all written out.
+const maxFileSize = 128 << 20
+
+// privateFolders hold credentials and state, and often lie inside a module.
+var privateFolders = []string{".git", ".plan"}
+
+// A sandbox is the only file system that CUE sees: one folder, with no way out
+// by a symbolic link, and with its text files cleaned.
+type sandbox struct {
+	root string // absolute, with links resolved
+
+	mu      sync.Mutex
+	texts   map[string][]byte // the files read or mounted, by path
+	refusal schema.Problems   // CUE reports these only as missing files
+}
+
+func (s *sandbox) mount(name string, data []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.texts[name] = data
+}
+
+func (s *sandbox) text(name string) ([]byte, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	data, ok := s.texts[name]
+	return data, ok
+}
+
+// Open implements [fs.FS].
+func (s *sandbox) Open(name string) (fs.File, error) {
+	if !fs.ValidPath(name) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	if data, ok := s.text(name); ok {
+		return newMemoryFile(name, data), nil
+	}
+	target, err := confine(s.root, filepath.Join(s.root, filepath.FromSlash(name)))
+	if err != nil {
+		return nil, s.refuse(name, err)
+	}
+	if info, err := os.Stat(target); err == nil && info.IsDir() {
+		return os.Open(target)
+	}
+	data, err := readRegular(target)
+	if err == nil && formatOf(name) != unknownFormat {
+		if data, err = schema.CleanText(data); err == nil {
+			s.mount(name, data)
+		}
+	}
+	if err != nil {
+		return nil, s.refuse(name, err)
+	}
+	return newMemoryFile(name, data), nil
+}
+
+// Stat implements [fs.StatFS]. It reads nothing, so that an unrelated file is never refused.
+func (s *sandbox) Stat(name string) (fs.FileInfo, error) {
+	if data, ok := s.text(name); ok {
+		return newMemoryFile(name, data), nil
+	}
+	if !fs.ValidPath(name) {
+		return nil, &fs.PathError{Op: "stat", Path: name, Err: fs.ErrInvalid}
+	}
+	return os.Stat(filepath.Join(s.root, filepath.FromSlash(name)))
+}
+
+func (s *sandbox) refuse(name string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.refusal = append(s.refusal, fileProblem(name, err))
+	}
+	return &fs.PathError{Op: "open", Path: name, Err: cause(err)}
+}
+
+var (
+	errOutside = errors.New("a symbolic link leads out of the module or folder")
+	errPrivate = errors.New("files under " + strings.Join(privateFolders, " and ") + " are never read")
+)
+
+// confine resolves the links in a path, which must stay under root.
+func confine(root, name string) (string, error) {
+	target, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return "", err
+	}
+	inside, ok := relative(root, target)
+	if !ok {
+		return "", errOutside
+	}
+	for part := range strings.SplitSeq(inside, "/") {
+		if slices.Contains(privateFolders, strings.ToLower(part)) {
+			return "", errPrivate
+		}
+	}
+	return target, nil
+}
+
+// relative returns a path from root, with forward slashes, and whether it stays under root.
+func relative(root, name string) (string, bool) {
+	rel, err := filepath.Rel(root, name)
+	if err != nil {
+		return filepath.Base(name), false
+	}
+	return filepath.ToSlash(rel), filepath.IsLocal(rel)
+}
+
+func readRegular(name string) ([]byte, error) {
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("not a regular file")
+	}
+	return readFile(name)
+}
+
+func readFile(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return readAll(file)
+}
+
+func readAll(in io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(in, maxFileSize+1))
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
+	}
+	return data, err
+}
+
+func cause(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	return err
+}
+
+func fileProblem(name string, err error) schema.Problem {
+	problem := schema.Problem{Source: name, Message: cause(err).Error()}
+	if errors.Is(err, errOutside) {
+		problem.Hint = "replace the link with a copy of the file"
+	}
+	return problem
+}
+
+// A memoryFile is its own [fs.FileInfo].
+type memoryFile struct {
+	*bytes.Reader
+	name string
+}
+
+func newMemoryFile(name string, data []byte) memoryFile {
+	return memoryFile{bytes.NewReader(data), path.Base(name)}
+}
+
+func (f memoryFile) Stat() (fs.FileInfo, error) { return f, nil }
+func (f memoryFile) Name() string               { return f.name }
+func (memoryFile) Close() error                 { return nil }
+func (memoryFile) Mode() fs.FileMode            { return 0o444 }
+func (memoryFile) ModTime() time.Time           { return time.Time{} }
+func (memoryFile) IsDir() bool                  { return false }
+func (memoryFile) Sys() any                     { return nil }

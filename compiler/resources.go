@@ -1,0 +1,185 @@
+package compiler
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"cuelang.org/go/cue"
+
+	"github.com/plan/plan/compiler/internal/shape"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// A leaf is a resource with what linking needs to know of it.
+type leaf struct {
+	*schema.Resource
+	address  string
+	kind     *schema.Kind
+	parent   *stack
+	declared []string // dependsOn as written
+	mentions []mention
+}
+
+// readLeaf adds a resource to the model, if it has no mistake.
+func (c *compilation) readLeaf(parent *stack, address string, value cue.Value, report schema.Report) bool {
+	before := len(c.problems)
+	export := exporter{c: c, report: report}
+	fields, whole := export.fields(value, make(schema.Path, 0, 8))
+	if whole && value.Err() != nil {
+		whole = !c.explain(value) // in a condition or a hidden field
+	}
+	kind := kindOf(fields, whole, report)
+	if kind == nil {
+		return false
+	}
+	if definition := c.schemas.of(kind.Definition, schema.Common); whole {
+		definition.Check(fields, report)
+	} else {
+		definition.CheckGiven(fields, report)
+	}
+	c.checkSettings(fields, report)
+	if c.failedSince(before) || !whole {
+		return false
+	}
+	l := &leaf{address: address, kind: kind, parent: parent, declared: texts(fields["dependsOn"]), mentions: export.mentions}
+	l.Resource = c.newResource(l, fields, report)
+	if c.failedSince(before) {
+		return false
+	}
+	// A mistake in a value does not keep the edges from being checked.
+	c.leaves = append(c.leaves, l)
+	if kind.Normalize != nil {
+		kind.Normalize(l.Resource, report)
+	}
+	if kind.Check != nil {
+		kind.Check(l.Resource, report)
+	}
+	if c.failedSince(before) {
+		return false
+	}
+	c.model.Resources[address] = l.Resource
+	return true
+}
+
+func kindOf(fields schema.Props, whole bool, report schema.Report) *schema.Kind {
+	name, isText := fields["kind"].(string)
+	if kind := kinds.Get(name); kind != nil {
+		return kind
+	}
+	choices := append(kinds.Names(), stackKind)
+	list := "choose from " + strings.Join(choices, ", ")
+	switch given, ok := fields["kind"]; {
+	case isText:
+		report.Error(schema.Path{"kind"}, "unknown kind "+shape.Describe(name), suggestKind(name, choices, list))
+	case ok:
+		report.Error(schema.Path{"kind"}, "must be a string, not "+shape.Describe(given), list)
+	case !whole:
+	case fields["type"] != nil:
+		report.Error(nil, "the resource has no kind", `"kind", not "type", says what it is: `+list)
+	case fields["resources"] != nil:
+		report.Error(nil, "the resource has no kind", `a nested stack has kind: "stack"`)
+	default:
+		report.Error(nil, "the resource has no kind", "add kind: "+list)
+	}
+	return nil
+}
+
+// suggestKind also knows a kind by its last word or its platform alone.
+func suggestKind(name string, choices []string, otherwise string) string {
+	words := strings.FieldsFunc(strings.ToLower(name), func(c rune) bool { return strings.ContainsRune("._-: /", c) })
+	if hint := schema.Suggest(strings.Join(words, "."), choices); strings.HasPrefix(hint, "did you mean") {
+		return hint
+	}
+	for part := range 2 {
+		near := slices.DeleteFunc(slices.Clone(choices), func(choice string) bool {
+			halves := strings.Split(choice, ".")
+			return len(halves) < 2 || !slices.Contains(words, halves[part])
+		})
+		if len(near) == 1 {
+			return fmt.Sprintf("did you mean %q?", near[0])
+		}
+		if len(near) > 1 {
+			return "choose from " + strings.Join(near, ", ")
+		}
+	}
+	return otherwise
+}
+
+// checkSettings checks what CUE cannot of the fields that resources and stacks share.
+func (c *compilation) checkSettings(fields schema.Props, report schema.Report) {
+	for _, name := range []string{"namePrefix", "connection", "migrateFrom", "state", "dependsOn", "timeout", "movedFrom", "takeOver"} {
+		if value, given := fields[name]; given && !schema.Known(value) {
+			hint := "it must be known when the spec is compiled: use a plain value"
+			if name == "dependsOn" {
+				hint = "write the address, such as \"db\"; a reference in any other field makes the edge by itself"
+			}
+			report.Error(schema.Path{name}, "cannot hold a reference or a secret", hint)
+			delete(fields, name)
+		}
+	}
+	if name, given := fields["name"].(string); given {
+		if name == "" {
+			report.Error(schema.Path{"name"}, "cannot be empty", "leave it out for the default name")
+		} else if schema.BearsSecret(name) {
+			report.Error(schema.Path{"name"}, "cannot hold a secret", "names appear in plans and in the state: use a plain value")
+		}
+	}
+	if text, given := fields["timeout"].(string); given {
+		if limit, err := time.ParseDuration(text); err != nil || limit <= 0 {
+			report.Error(schema.Path{"timeout"}, shape.Describe(text)+" is not a duration above zero", `write it with a unit, such as "90s" or "10m"`)
+		}
+	}
+	if old, given := fields["movedFrom"].(string); given && !schema.ValidAddress(old) {
+		report.Error(schema.Path{"movedFrom"}, shape.Describe(old)+" is not an address", `write the old keys from the top level, joined by "/"`)
+		delete(fields, "movedFrom")
+	}
+}
+
+// newResource takes the common fields out of fields, which become the props.
+func (c *compilation) newResource(l *leaf, fields schema.Props, report schema.Report) *schema.Resource {
+	setting := func(name string) any {
+		if value, given := fields[name]; given {
+			return value
+		}
+		return l.parent.settings[name]
+	}
+	text := func(name string) string {
+		if value, given := setting(name).(string); given {
+			return value
+		}
+		return defaultOf(l.kind, name)
+	}
+	r := &schema.Resource{
+		Kind:               l.kind.Name,
+		Name:               text("name"),
+		State:              text("state"),
+		Timeout:            text("timeout"),
+		TakeOver:           text("takeOver"),
+		Protect:            setting("protect") == true,
+		Adopt:              setting("adopt") == true,
+		Retain:             setting("retain") == true,
+		CreateBeforeDelete: setting("createBeforeDelete") == true,
+		AllowReplace:       setting("allowReplace") == true || setting("allowReplace") == nil && !l.kind.HoldsData,
+		MovedFrom:          oldAddress(l.parent, l.address, fields),
+		MaxUnavailable:     l.parent.maxUnavailable,
+		Connection:         c.connectionFor(l, fields, report),
+		Source:             report.Locate(nil),
+		Locate:             report.Locate,
+		Props:              fields,
+	}
+	if r.Name == "" {
+		r.Name, r.DefaultName = c.prefix+strings.ReplaceAll(l.address, "/", "-"), true
+	}
+	if label, given := fields["migrateFrom"].(string); given && c.knownConnection(label, r.Platform(), schema.Path{"migrateFrom"}, report) {
+		r.MigrateFrom = label
+	}
+	l.kind.Fields().Fill(fields)
+	delete(fields, "migrateFrom")
+	for _, field := range schema.Common.Fields() {
+		delete(fields, field.Name)
+	}
+	return r
+}

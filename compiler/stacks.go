@@ -1,0 +1,283 @@
+package compiler
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+
+	"github.com/plan/plan/compiler/internal/shape"
+	"github.com/plan/plan/schema"
+)
+
+// passedDown are the settings of a stack that a member takes unless it gives its own.
+var passedDown = []string{"timeout", "protect", "retain", "adopt", "takeOver", "allowReplace", "createBeforeDelete"}
+
+// A stack is the top level or a nested stack, with what it passes down.
+type stack struct {
+	address string
+	parent  *stack
+	depth   int
+	report  schema.Report
+	members []string // addresses
+	leaves  int      // at any depth
+
+	settings       schema.Props
+	connections    map[string]string // label by platform
+	maxUnavailable map[string]int
+	movedFrom      string    // given, or following from an enclosing stack's
+	dependsOn      []string  // as written; after linking, absolute and with those of enclosing stacks
+	mentions       []mention // in its outputs
+}
+
+func (s *stack) addressOf(key string) string {
+	if s.address == "" {
+		return key
+	}
+	return s.address + "/" + key
+}
+
+func lookup(value cue.Value, key string) cue.Value {
+	return value.LookupPath(cue.MakePath(cue.Str(key)))
+}
+
+// readRoot reads the whole spec, and reports whether enough of it could be read to link it.
+func (c *compilation) readRoot() bool {
+	if lookup(c.root, "format").Exists() && (lookup(c.root, "actions").Exists() || !lookup(c.root, "op").Exists()) {
+		c.refuseDocument()
+		return false
+	}
+	report := c.about("", c.root)
+	if !c.isStruct(c.root, report, nil) {
+		return false
+	}
+	export := exporter{c: c, report: report}
+	fields, whole := export.fields(c.root, nil, "resources", "connections", "outputs")
+	c.checkRootFields(fields, whole, report)
+	c.readConnections(lookup(c.root, "connections"), report)
+	top := &stack{report: report}
+	c.readStack(top, c.root, fields)
+	if c.counted > c.options.MaxResources {
+		c.problems = schema.Problems{{
+			Source:  report.Locate(schema.Path{"resources"}),
+			Message: fmt.Sprintf("the spec has more than %d resources", c.options.MaxResources),
+			Hint:    "split it into several specs, or raise --max-resources",
+		}}
+		return false
+	}
+	if !c.failedSince(0) && c.root.Err() != nil {
+		c.explain(c.root) // in a helper that no resource uses
+	}
+	if !c.failedSince(0) && !lookup(c.root, "resources").Exists() {
+		report.Warn(nil, "the spec has no resources, so it would delete all that is recorded", "if that is meant, write resources: {}")
+	}
+	return true
+}
+
+func (c *compilation) refuseDocument() {
+	problem := schema.Problem{Message: "this is a state export, not a spec", Hint: "pass it as --state"}
+	if lookup(c.root, "actions").Exists() {
+		problem = schema.Problem{Message: "this is a plan, not a spec", Hint: "read it with plan show, or run it with plan exec"}
+	}
+	problem.Source, _ = schema.SplitSource(c.files.Locate(lookup(c.root, "format")))
+	c.problems = append(c.problems, problem)
+}
+
+func (c *compilation) checkRootFields(fields schema.Props, whole bool, report schema.Report) {
+	for _, key := range schema.SortedKeys(fields) {
+		if rootDefinition().Fields().Get(key) != nil {
+			continue
+		}
+		block, _ := fields[key].(schema.Props)
+		hint := c.schemas.of(rootDefinition(), nil).Suggest(key)
+		switch {
+		case block["kind"] != nil:
+			hint = "a resource goes inside resources, and a connection inside connections"
+		case key == "rules":
+			hint = "a policy is not part of the spec: pass it to plan review --policy"
+		case !strings.HasPrefix(hint, "did you mean"):
+			hint = fmt.Sprintf("a helper goes in a hidden field (_%s), a definition or let; otherwise %s", key, hint)
+		}
+		report.Error(schema.Path{key}, "unknown top-level field", hint)
+		delete(fields, key)
+	}
+	if _, given := fields["stack"]; !given {
+		if whole || !lookup(c.root, "stack").Exists() {
+			report.Error(nil, "the spec does not name its stack", `add a line such as stack: "shop"`)
+		}
+		fields["stack"] = "unnamed"
+	}
+	c.schemas.of(rootDefinition(), nil).Check(fields, report)
+	if name, ok := fields["stack"].(string); ok {
+		if c.model.Stack = name; !regexp.MustCompile(`^\w[\w.-]{0,99}$`).MatchString(name) {
+			report.Error(schema.Path{"stack"}, shape.Describe(name)+" cannot name a stack", `use up to 100 letters, digits, "_", "-" and "."`)
+		}
+	}
+	c.prefix, _ = fields["namePrefix"].(string)
+}
+
+// isStruct reports whether the members of a value can be read, and says why if they cannot.
+func (c *compilation) isStruct(value cue.Value, report schema.Report, at schema.Path) bool {
+	value, _ = value.Default()
+	switch kind := value.Kind(); kind {
+	case cue.StructKind:
+		return true
+	case cue.BottomKind:
+		for range members(value) {
+			return true
+		}
+		if !c.explain(value) {
+			report.Error(at, "has no single value", "give it one")
+		}
+	case cue.NullKind:
+		report.Error(at, "has no value", "give it fields, or write {}; is the file cut off?")
+	default:
+		report.Error(at, fmt.Sprintf("must be a struct, not a value of type %s", kind), "write key: {…} for each entry")
+	}
+	return false
+}
+
+// readStack reads the settings, members and outputs of the top level or of a nested stack.
+func (c *compilation) readStack(s *stack, value cue.Value, fields schema.Props) {
+	c.stacks[s.address] = s
+	c.checkSettings(fields, s.report)
+	c.inherit(s, fields)
+	before := len(c.problems)
+	if resources := lookup(value, "resources"); resources.Exists() && c.isStruct(resources, s.report, schema.Path{"resources"}) {
+		for key, member := range members(resources) {
+			if c.counted > c.options.MaxResources {
+				return
+			}
+			c.readMember(s, key, member)
+		}
+		// A comprehension that cannot run leaves members out, and they would be deleted.
+		if !c.failedSince(before) && resources.Err() != nil {
+			c.explain(resources)
+			c.broken[s.address] = true
+		}
+	}
+	c.readOutputs(s, lookup(value, "outputs"))
+	if !c.failedSince(before) && s.parent != nil && value.Err() != nil {
+		c.explain(value)
+		c.broken[s.address] = true
+	}
+}
+
+// inherit lays a stack's own settings over those of the enclosing one.
+func (c *compilation) inherit(s *stack, fields schema.Props) {
+	s.settings, s.connections = schema.Props{}, map[string]string{}
+	if s.parent != nil {
+		maps.Copy(s.settings, s.parent.settings)
+		maps.Copy(s.connections, s.parent.connections)
+		s.maxUnavailable = s.parent.maxUnavailable
+	}
+	for _, name := range passedDown {
+		if value, given := fields[name]; given {
+			s.settings[name] = value
+		}
+	}
+	if label, given := fields["connection"].(string); given && c.knownConnection(label, "", schema.Path{"connection"}, s.report) {
+		s.connections[c.model.Connections[label].Kind] = label
+	}
+	if limit, given := fields["maxUnavailable"].(float64); given {
+		limits := map[string]int{s.address: int(limit)}
+		maps.Copy(limits, s.maxUnavailable)
+		s.maxUnavailable = limits
+	}
+	s.dependsOn = texts(fields["dependsOn"])
+	s.movedFrom = oldAddress(s.parent, s.address, fields)
+}
+
+// oldAddress returns where a member was: where it says, or in its stack's old place.
+func oldAddress(parent *stack, address string, fields schema.Props) string {
+	if own, given := fields["movedFrom"].(string); given {
+		return own
+	}
+	if parent == nil || parent.movedFrom == "" {
+		return ""
+	}
+	return parent.movedFrom + strings.TrimPrefix(address, parent.address)
+}
+
+func texts(list any) []string {
+	items, _ := list.([]any)
+	var found []string
+	for _, item := range items {
+		if text, ok := item.(string); ok {
+			found = append(found, text)
+		}
+	}
+	return found
+}
+
+func (c *compilation) readMember(parent *stack, key string, value cue.Value) {
+	address := parent.addressOf(key)
+	report := c.about(address, value)
+	c.broken[address] = true
+	if !validKey(key, "the key of a resource", report) || !c.isStruct(value, report, nil) {
+		return
+	}
+	parent.members = append(parent.members, address)
+	if kind, _ := lookup(value, "kind").String(); kind == stackKind {
+		c.readNested(parent, address, value, report)
+		return
+	}
+	c.counted++
+	for s := parent; s != nil; s = s.parent {
+		s.leaves++
+	}
+	if c.readLeaf(parent, address, value, report) {
+		delete(c.broken, address)
+	}
+}
+
+// validKey reports whether a key can be part of an address or name an output or a connection.
+func validKey(key, what string, report schema.Report) bool {
+	switch {
+	case !schema.Known(key):
+		report.Error(nil, what+" cannot depend on a reference or a secret", "the shape of the graph must be known when the spec is compiled: use a plain value")
+	case !schema.ValidAddress(key) || strings.Contains(key, "/"):
+		report.Error(nil, shape.Describe(key)+" cannot be "+what, `use letters, digits, "_" and "-"`)
+	default:
+		return true
+	}
+	return false
+}
+
+func (c *compilation) readNested(parent *stack, address string, value cue.Value, report schema.Report) {
+	if parent.depth >= c.options.MaxDepth {
+		report.Error(nil, fmt.Sprintf("stacks nest more than %d deep", c.options.MaxDepth), "flatten the spec, or raise --max-depth")
+		return
+	}
+	export := exporter{c: c, report: report}
+	fields, _ := export.fields(value, nil, "resources", "outputs", "params")
+	c.schemas.of(stackDefinition(), nil).Check(fields, report)
+	// Every use of a wrong parameter would repeat its mistake.
+	if params := lookup(value, "params"); params.Exists() && (c.explain(params) || !c.isStruct(params, report, schema.Path{"params"})) {
+		return
+	}
+	delete(c.broken, address)
+	c.readStack(&stack{address: address, parent: parent, depth: parent.depth + 1, report: report}, value, fields)
+}
+
+func (c *compilation) readOutputs(s *stack, value cue.Value) {
+	at := schema.Path{"outputs"}
+	if !value.Exists() || !c.isStruct(value, s.report, at) {
+		return
+	}
+	export := exporter{c: c, report: s.report}
+	outputs, _ := export.fields(value, at)
+	s.mentions = export.mentions
+	for name, output := range outputs {
+		if name == "" || strings.ContainsAny(name, "./") {
+			s.report.Error(slices.Concat(at, schema.Path{name}), "the name of an output cannot be empty or hold a dot or a slash", `use "_" or "-"`)
+		} else if s.parent == nil {
+			c.model.Outputs[name] = output
+		} else {
+			c.model.Outputs[s.address+"."+name] = output
+		}
+	}
+}
