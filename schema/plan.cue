@@ -120,6 +120,8 @@
 	changes?: [...#Change]
 	// The kind's further statements, such as which volumes are lost.
 	details?: {[string]: string}
+	// What an adoption document holds of the driver's notes on the object.
+	facts?: {[string]: string}
 	// What the action assumes, besides the from of each change.
 	guard?: #Guard
 	// The resource's file and line in the spec. It is outside the digest.

@@ -56,9 +56,9 @@ func (g *graph) withImpact(impact schema.Impact) []int {
 	return found
 }
 
-func (g *graph) syncs() (count int) {
-	for i := range g.actions {
-		if g.isSync(i) {
+func countSyncs(actions []*schema.Action) (count int) {
+	for _, action := range actions {
+		if action.Verb == schema.Sync {
 			count++
 		}
 	}

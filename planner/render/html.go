@@ -65,6 +65,9 @@ func HTML(w io.Writer, plan *schema.Plan) error {
 		Digest: schema.Printable(plan.Digest), Legend: conditionalLegend,
 		Actions: pageActions(plan.Actions), Undo: pageActions(plan.Undo),
 	}
+	if count := countSyncs(plan.Actions); count > 0 {
+		page.Counts += ", including " + syncRemark(count)
+	}
 	if plan.Partial != nil {
 		page.Selection, page.LeftOut = new(schema.Printable(selection(plan.Partial))), mapped(plan.Partial.LeftOut, schema.Printable)
 	}

@@ -70,7 +70,7 @@ func markdownFooter(plan *schema.Plan) string {
 		text += "\n#### Notes\n\n" + fenced("text", lines)
 	}
 	text += "\n"
-	if count := newGraph(plan.Actions).syncs(); count > 0 {
+	if count := countSyncs(plan.Actions); count > 0 {
 		text += "Not listed: " + syncRemark(count) + ".\n"
 	}
 	if hasConditional(plan) {

@@ -22,7 +22,7 @@ func Text(w io.Writer, plan *schema.Plan, color bool) error {
 			t.action(g, i, nil)
 		}
 	}
-	if count := g.syncs(); count > 0 {
+	if count := countSyncs(plan.Actions); count > 0 {
 		t.line(1, span{dim, "and " + syncRemark(count)})
 	}
 	if plan.Undo != nil {

@@ -93,6 +93,14 @@ function zoom(scale) {
   scroller.scrollTo(left, top);
 }
 
+// reveal centres a spot that is near the edge of the view or beyond it.
+function reveal({x, y, width}) {
+  const scroller = byId("scroller");
+  const centred = (at, scrolled, size) => Math.abs(at - scrolled - size / 2) < size * 0.4 ? scrolled : at - size / 2;
+  scroller.scrollTo(centred((x + width / 2) * view.scale, scroller.scrollLeft, scroller.clientWidth),
+    centred(y * view.scale, scroller.scrollTop, scroller.clientHeight));
+}
+
 function select(index) {
   view.selected = index;
   const related = byId("related"), narrowed = related.checked;
@@ -111,7 +119,8 @@ function showSelection() {
   }
   for (const {from, to, element} of view.edges) element.classList.toggle("chain", chain.has(from) && chain.has(to));
   for (const [index, element] of rows) element.ariaCurrent = index === selected ? "true" : null;
-  for (const element of [rows.get(selected), layout.spots.get(selected)?.element]) element?.scrollIntoView({block: "nearest", inline: "nearest"});
+  rows.get(selected)?.scrollIntoView({block: "nearest"});
+  if (layout.spots.has(selected)) reveal(layout.spots.get(selected));
   replace("pane", selected === null ? overview() : actionDetails(selected));
 }
 
