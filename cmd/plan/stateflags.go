@@ -34,7 +34,10 @@ func (f *stateFlags) addState(command *cobra.Command) {
 func (f *stateFlags) addStack(command *cobra.Command) {
 	command.Flags().StringVar(&f.stack, "stack", "", "the stack's `name`, where the state holds several")
 	// The only error is for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("stack", func(command *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	_ = command.RegisterFlagCompletionFunc("stack", func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if command.Flags().Lookup("state") == nil && len(args) > 0 {
+			f.location = args[0] // the FROM of state copy
+		}
 		return f.complete(command, typed, func(ctx context.Context, store *executor.Store) ([]string, error) { return store.Stacks(ctx) })
 	})
 }
@@ -120,4 +123,14 @@ func (f *stateFlags) complete(command *cobra.Command, typed string, list func(co
 	return slices.DeleteFunc(words, func(word string) bool {
 		return !strings.HasPrefix(word, typed) || word != schema.Printable(word)
 	}), cobra.ShellCompDirectiveNoFileComp
+}
+
+// stateArguments allows up to most arguments, and does not repeat a misplaced URL with its password.
+func stateArguments(most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") }) {
+			return usageError("%s does not take a URL as an argument: name the state with --state", command.Name())
+		}
+		return arguments(0, most, "")(command, args)
+	}
 }

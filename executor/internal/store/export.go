@@ -57,6 +57,7 @@ func decodeExport(data []byte) (*schema.State, error) {
 	if problems := checkState(state); len(problems) > 0 {
 		return nil, fmt.Errorf("the export is malformed:\n%w", errors.Join(problems...))
 	}
+	maps.DeleteFunc(state.Observations, func(key string, _ *schema.Observation) bool { return state.Records[key] == nil })
 	markInterrupted(state, false)
 	return state, nil
 }
@@ -154,10 +155,10 @@ func recordFault(key string, record *schema.Record) string {
 	}
 	kind, platform := record.Resource.Kind, record.Resource.Platform()
 	if record.Connection.Kind != platform || record.Moving != nil && record.Moving.Connection.Kind != platform {
-		return fmt.Sprintf("the connection of a %s must have the kind %q", kind, platform)
+		return fmt.Sprintf("its connection must have the kind %q", platform)
 	}
 	if slices.ContainsFunc(record.Attempts, func(attempt *schema.Resource) bool { return attempt == nil || attempt.Kind != kind }) {
-		return "an attempt is not a " + kind
+		return fmt.Sprintf("each attempt must have the kind %q", kind)
 	}
 	return ""
 }
