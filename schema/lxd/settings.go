@@ -2,6 +2,7 @@ package lxd
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,15 +21,20 @@ type Settings struct {
 
 // Spell returns the one spelling of a value of a configuration or device key.
 func Spell(key, value string) string {
-	if boolean(key) {
-		switch strings.ToLower(value) {
-		case "true", "1", "yes", "on":
-			return "true"
-		case "false", "0", "no", "off":
-			return "false"
-		}
+	switch {
+	case !boolean(key):
+		return value
+	case IsTrue(value):
+		return "true"
+	case slices.Contains([]string{"false", "0", "no", "off"}, strings.ToLower(value)):
+		return "false"
 	}
 	return value
+}
+
+// IsTrue reports whether a value is one of LXD's spellings of true.
+func IsTrue(value string) bool {
+	return slices.Contains([]string{"true", "1", "yes", "on"}, strings.ToLower(value))
 }
 
 // boolean reports whether LXD reads a key as a boolean. No key is one for some objects and not for others.

@@ -1,0 +1,272 @@
+package lxd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
+)
+
+// An act is one step in progress on one server.
+type act struct {
+	*session
+	*driver.Step
+	// name is the object's name as far as we know.
+	name string
+	// awaited is the work of an earlier attempt that had to end first.
+	awaited []work
+}
+
+// Act implements [driver.Session].
+func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	a := s.newAct(step, step.Found)
+	if step.Kind == lxd.InstanceKind && step.Found.Unfinished && !a.betweenServers() {
+		if err := a.catchUp(ctx); err != nil {
+			return driver.Sighting{}, err
+		}
+	}
+	o, err := a.perform(ctx)
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	return a.sight(ctx, o)
+}
+
+func (s *session) newAct(step *driver.Step, found driver.Sighting) *act {
+	a := &act{session: s, Step: step, name: step.Resource().Name}
+	if name, ok := found.Fields["name"].(string); ok && found.Exists {
+		a.name = name
+	}
+	return a
+}
+
+// perform returns the object as the step leaves it, or nil if there is none.
+func (a *act) perform(ctx context.Context) (*object, error) {
+	switch verb := a.Action.Verb; verb {
+	case schema.Create:
+		return a.create(ctx)
+	case schema.Update:
+		return a.update(ctx)
+	case schema.Adopt:
+		return a.writeMark(ctx, a.Mark)
+	case schema.Forget:
+		return a.writeMark(ctx, "")
+	case lxd.Rename:
+		return a.rename(ctx)
+	case schema.Delete:
+		return nil, a.delete(ctx)
+	case schema.Start, schema.Stop, schema.Restart, schema.Freeze, schema.Unfreeze:
+		return a.changeRunState(ctx)
+	case schema.Wait:
+		return a.waitForAddress(ctx)
+	case schema.Migrate:
+		if a.betweenServers() {
+			return a.migrate(ctx)
+		}
+		return a.retarget(ctx)
+	default:
+		return nil, fmt.Errorf("%s has no action %q", a.Kind, verb)
+	}
+}
+
+func (a *act) betweenServers() bool { return a.Action.Verb == schema.Migrate && a.Source != nil }
+
+// catchUp waits for what the server is still doing for an earlier attempt, and finds the instance again.
+func (a *act) catchUp(ctx context.Context) (err error) {
+	ignored := ""
+	if a.Action.Verb == schema.Stop && a.flag("forceStop") {
+		ignored = stopping // the guest may be ignoring it
+	}
+	if a.awaited, err = a.settle(ctx, append(a.Names(), a.name), ignored); err != nil {
+		return err
+	}
+	instances, err := a.list(ctx, a.Kind, false)
+	if err != nil {
+		return err
+	}
+	o, err := instances.find(&a.Target)
+	if o != nil {
+		a.name = o.Name
+	}
+	return err
+}
+
+func (a *act) flag(field string) bool { return a.Resource().Props[field] == true }
+
+func (a *act) sight(ctx context.Context, o *object) (driver.Sighting, error) {
+	groups, err := a.clusterGroups(ctx, &a.Target)
+	return describe(o, &a.Target, groups), err
+}
+
+// note records a fact unless it is recorded already.
+func (a *act) note(fact, value string) error {
+	if a.Facts[fact] == value {
+		return nil
+	}
+	return a.Note(map[string]string{fact: value})
+}
+
+// look reads the step's object afresh, and returns nil if it is gone. LXD knows objects
+// by name alone, so one that has taken the name since the last look must not be taken for it.
+func (a *act) look(ctx context.Context) (*object, error) {
+	o, err := a.fetch(ctx, a.Kind, a.name, "")
+	if o == nil || err != nil {
+		return nil, err
+	}
+	if !a.recognises(o, a.Found) {
+		return nil, fmt.Errorf("%s is no longer the object that the plan was made for: compile again with --live", a.name)
+	}
+	return o, nil
+}
+
+func (a *act) recognises(o *object, found driver.Sighting) bool {
+	return o.mark() == a.Mark || o.halfRenamed(&a.Target) || found.Exists && o.id() == found.ID && o.mark() == found.Mark
+}
+
+// need is like look, for a step that cannot do without the object.
+func (a *act) need(ctx context.Context) (*object, error) {
+	o, err := a.look(ctx)
+	if o == nil && err == nil {
+		err = fmt.Errorf("%s is gone: compile again with --live", a.name)
+	}
+	return o, err
+}
+
+// edit reads the object, lets change edit it, and writes it back under its ETag, until no other write comes between.
+func (a *act) edit(ctx context.Context, change func(*object) error) (*object, error) {
+	const attempts = 5
+	for range attempts {
+		o, err := a.need(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if err := change(o); err != nil {
+			return nil, err
+		}
+		err = a.do(ctx, request{http.MethodPut, o.path(), o.writable, o.etag})
+		if err == nil {
+			return a.fetch(ctx, a.Kind, a.name, "")
+		}
+		if !hasStatus(err, http.StatusPreconditionFailed) {
+			return nil, err
+		}
+	}
+	return nil, driver.Transient(errors.New("something else keeps changing it"))
+}
+
+func (a *act) writeMark(ctx context.Context, mark schema.Mark) (*object, error) {
+	return a.edit(ctx, func(o *object) error {
+		o.setMark(mark)
+		return nil
+	})
+}
+
+func (a *act) update(ctx context.Context) (*object, error) {
+	owedBefore := a.Facts[lxd.RestartOwedFact]
+	o, err := a.edit(ctx, func(o *object) error {
+		seen, err := a.sight(ctx, o)
+		if err != nil {
+			return err
+		}
+		if err := a.Verify(seen); err != nil {
+			return err
+		}
+		// What holds already is not written again: LXD would take "auto" as a call for a new subnet.
+		changes := slices.DeleteFunc(slices.Clone(a.Action.Changes), func(change schema.Change) bool {
+			return schema.Equal(change.Path.Lookup(seen.Fields), change.To)
+		})
+		if a.flag("restartOnChange") && o.runState() == lxd.Running && slices.ContainsFunc(changes, lxd.CallsForRestart) {
+			if err := a.note(lxd.RestartOwedFact, "true"); err != nil {
+				return err
+			}
+		}
+		o.writable = o.with(changes)
+		o.setMark(a.Mark)
+		return nil
+	})
+	if refused(err) {
+		err = errors.Join(err, a.note(lxd.RestartOwedFact, owedBefore))
+	}
+	return o, err
+}
+
+// with returns w with the changes made, and all else as it is.
+func (w writable) with(changes []schema.Change) writable {
+	fields := schema.PropsOf(w)
+	for _, change := range changes {
+		value := change.To
+		// A device that is new to the spec may be there already, with keys of its own.
+		if device, ok := value.(schema.Props); ok {
+			if there, _ := change.Path.Lookup(fields).(schema.Props); there["type"] == device["type"] {
+				value = schema.Overlay(there, device)
+			}
+		}
+		fields = change.Path.With(fields, value)
+	}
+	changed := schema.As[writable](fields)
+	if w.Profiles != nil && changed.Profiles == nil {
+		changed.Profiles = []string{}
+	}
+	return changed.withoutBlanks()
+}
+
+// withoutBlanks drops the keys set to "", which stands for unset, and the devices that have no keys left.
+func (w writable) withoutBlanks() writable {
+	blank := func(_, value string) bool { return value == "" }
+	maps.DeleteFunc(w.Config, blank)
+	for name, device := range w.Devices {
+		if maps.DeleteFunc(device, blank); len(device) == 0 {
+			delete(w.Devices, name)
+		}
+	}
+	return w
+}
+
+func (a *act) rename(ctx context.Context) (*object, error) {
+	o, err := a.need(ctx)
+	if err != nil {
+		return nil, err
+	}
+	name, _ := a.Action.Changes[0].To.(string)
+	if o.Name != name {
+		body := struct {
+			Name string `json:"name"`
+		}{name}
+		if err := a.do(ctx, request{http.MethodPost, o.path(), body, o.etag}); err != nil {
+			return nil, err
+		}
+	}
+	if a.name = name; a.Kind == lxd.InstanceKind {
+		return a.need(ctx)
+	}
+	return a.writeMark(ctx, a.Mark)
+}
+
+func (a *act) delete(ctx context.Context) error {
+	o, err := a.look(ctx)
+	if o == nil {
+		return err
+	}
+	if a.Kind == lxd.InstanceKind && o.runState() == lxd.Broken {
+		if err := a.kill(ctx, o); err != nil {
+			return err
+		}
+	}
+	if state := o.runState(); a.Kind == lxd.InstanceKind && (state == lxd.Running || state == lxd.Frozen) {
+		return fmt.Errorf(`it is %s, and the plan does not stop it: apply state: "stopped" or stopToDelete: true first`, state)
+	}
+	return a.remove(ctx, o)
+}
+
+func (c *client) remove(ctx context.Context, o *object) error {
+	if err := c.do(ctx, request{method: http.MethodDelete, path: o.path(), etag: o.etag}); !notFound(err) {
+		return err
+	}
+	return nil
+}

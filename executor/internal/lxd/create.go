@@ -1,0 +1,152 @@
+package lxd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"uuid"
+
+	"github.com/canonical/lxd/shared/api"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
+)
+
+// creatingFact is set while a create of ours has not been seen to end: a daemon that dies then leaves the object half made.
+const creatingFact = "creating"
+
+func newUUID() string { return uuid.New().String() }
+
+// A creation is the body of the request that makes an object.
+type creation struct {
+	writable
+	Name   string              `json:"name"`
+	Type   string              `json:"type,omitzero"`
+	Source *api.InstanceSource `json:"source,omitzero"`
+}
+
+func (a *act) create(ctx context.Context) (*object, error) {
+	if a.Found.Exists || a.Found.Unfinished {
+		o, err := a.salvage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if o != nil {
+			return o, a.note(creatingFact, "")
+		}
+	}
+	want := a.Resource()
+	a.name = want.Name
+	o := &object{kind: a.Kind, Name: want.Name, writable: schema.As[writable](want.Props).withoutBlanks()}
+	o.setMark(a.Mark)
+	body := creation{writable: o.writable, Name: want.Name}
+	body.Type, _ = want.Props["type"].(string)
+	path := pathOf(collectionOf(a.Kind))
+	if a.Kind == lxd.InstanceKind {
+		instance := schema.As[lxd.Instance](want.Props)
+		source, err := a.sourceOf(ctx, instance)
+		if err != nil {
+			return nil, err
+		}
+		body.Source, body.Profiles = &source, append([]string{}, instance.Profiles...)
+		path += targetQuery(instance.Target)
+	}
+	if a.Kind != lxd.ProfileKind {
+		if err := a.note(creatingFact, o.anchor()); err != nil {
+			return nil, err
+		}
+	}
+	if err := a.do(ctx, request{method: http.MethodPost, path: path, body: body}); err != nil {
+		return nil, a.explainCreate(ctx, err)
+	}
+	if err := a.note(creatingFact, ""); err != nil {
+		return nil, err
+	}
+	return a.need(ctx)
+}
+
+func targetQuery(target string) string {
+	if target == "" {
+		return ""
+	}
+	return "?target=" + url.QueryEscape(target)
+}
+
+func (a *act) explainCreate(ctx context.Context, err error) error {
+	if !refused(err) {
+		return err
+	}
+	// The request of a killed exec can reach the server after our look did.
+	if o, _ := a.fetch(ctx, a.Kind, a.name, ""); o != nil && o.mark() == a.Mark && strings.Contains(err.Error(), "already exists") {
+		return driver.Transient(err)
+	}
+	if source := schema.As[lxd.Instance](a.Resource().Props).Source; notFound(err) && strings.Contains(err.Error(), "Image") && source.Server == "" {
+		return missingImage(source)
+	}
+	return err
+}
+
+// salvage returns the object that an earlier create made, if it is whole. If it is half made, it removes it.
+func (a *act) salvage(ctx context.Context) (*object, error) {
+	o, err := a.look(ctx)
+	if a.Kind == lxd.NetworkKind {
+		// A network is made within the request, with no operation to wait for.
+		const patience = 10 * time.Second
+		giveUp := time.Now().Add(patience)
+		err = driver.Poll(ctx, time.Second, func() (bool, error) {
+			o, err = a.look(ctx)
+			return err == nil && (o == nil || o.Status != api.NetworkStatusPending || time.Now().After(giveUp)), err
+		})
+	}
+	if o == nil || err != nil || !o.halfMade(&a.Target) {
+		return o, err
+	}
+	return nil, a.remove(ctx, o)
+}
+
+// halfMade reports whether the object is what is left of a create of ours that never ended. Such an instance has never run.
+func (o *object) halfMade(t *driver.Target) bool {
+	if t.Facts[creatingFact] != o.anchor() || o.mark() != t.Mark || t.Mark == "" {
+		return false
+	}
+	if o.kind == lxd.NetworkKind {
+		return o.Status != api.NetworkStatusCreated
+	}
+	// LXD sets this key once the root file system is in place, and unsets it at the first start.
+	return o.Config["volatile.apply_template"] == "" && o.LastUsedAt.Unix() <= 0 && o.runState() == lxd.Stopped &&
+		schema.Path{"source", "none"}.Lookup(t.Resource().Props) == nil
+}
+
+func (s *session) sourceOf(ctx context.Context, instance lxd.Instance) (api.InstanceSource, error) {
+	source := instance.Source
+	switch {
+	case source.None:
+		return api.InstanceSource{Type: api.SourceTypeNone}, nil
+	case source.Copy != "":
+		// The original's snapshots hold its identity, which restoring one would hand to the copy.
+		return api.InstanceSource{Type: api.SourceTypeCopy, Source: source.Copy, InstanceOnly: true}, nil
+	case source.Alias == "" && source.Fingerprint == "" && len(source.Properties) == 0:
+		return api.InstanceSource{}, errNoSource
+	}
+	image := api.InstanceSource{
+		Type: api.SourceTypeImage, Alias: source.Alias, Fingerprint: source.Fingerprint,
+		Server: source.Server, Protocol: source.Protocol, Certificate: source.Certificate,
+	}
+	if source.Server != "" {
+		image.Mode = "pull"
+	}
+	if len(source.Properties) > 0 {
+		var err error
+		if image.Fingerprint, err = s.newestImage(ctx, instance); err != nil {
+			return image, fmt.Errorf("source: %w", err)
+		}
+	}
+	return image, nil
+}
+
+var errNoSource = errors.New("there is no such instance to take over, and no source to make it from: check the name, or add a source")

@@ -1,0 +1,82 @@
+package lxd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/canonical/lxd/shared/api"
+	"github.com/canonical/lxd/shared/simplestreams"
+
+	"github.com/plan/plan/schema/lxd"
+)
+
+// newestImage returns the fingerprint of the newest image that has the source's properties and suits the instance.
+// LXD matches properties only among its own images, and without regard to type or architecture.
+func (s *session) newestImage(ctx context.Context, instance lxd.Instance) (string, error) {
+	images, err := s.images(ctx, instance.Source)
+	if err != nil {
+		return "", err
+	}
+	architecture := instance.Architecture
+	if architecture == "" && len(s.server.Architectures) > 0 {
+		architecture = s.server.Architectures[0]
+	}
+	images = slices.DeleteFunc(images, func(image api.Image) bool {
+		return !matches(image, instance.Source) || image.Architecture != architecture || image.Type != instance.Type
+	})
+	if len(images) == 0 {
+		return "", missingImage(instance.Source)
+	}
+	return slices.MaxFunc(images, func(a, b api.Image) int {
+		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), a.UploadedAt.Compare(b.UploadedAt))
+	}).Fingerprint, nil
+}
+
+// images lists the images of the source's server, or else of the session's.
+func (s *session) images(ctx context.Context, source lxd.Source) (images []api.Image, err error) {
+	server := s.client
+	if source.Server != "" {
+		address, err := url.Parse(source.Server)
+		if err != nil {
+			return nil, err
+		}
+		config, err := serverTLS(lxd.Connection{ServerCert: source.Certificate}, address.Hostname())
+		if err != nil {
+			return nil, err
+		}
+		server = &client{transport: tlsTransport(config), base: source.Server, project: api.ProjectDefaultName}
+		defer server.transport.CloseIdleConnections()
+		if source.Protocol == "simplestreams" {
+			return simplestreams.NewClient(source.Server, http.Client{Transport: server.transport, Timeout: time.Minute}, "plan").ListImages()
+		}
+	}
+	_, err = server.get(ctx, "/images?recursion=1", &images)
+	return images, err
+}
+
+func matches(image api.Image, source lxd.Source) bool {
+	for key, value := range source.Properties {
+		if image.Properties[key] != value {
+			return false
+		}
+	}
+	return source.Alias == "" && strings.HasPrefix(image.Fingerprint, source.Fingerprint) ||
+		source.Alias != "" && slices.ContainsFunc(image.Aliases, func(alias api.ImageAlias) bool { return alias.Name == source.Alias })
+}
+
+func missingImage(source lxd.Source) error {
+	const next = "see lxc image list"
+	switch {
+	case source.Alias != "":
+		return fmt.Errorf(`LXD has no image %q: %s, or name an image server, as in "ubuntu:24.04"`, source.Alias, next)
+	case source.Fingerprint != "":
+		return fmt.Errorf("LXD has no image with the fingerprint %s: %s", source.Fingerprint, next)
+	}
+	return fmt.Errorf("no image of this type and architecture has all of those properties: %s", next)
+}

@@ -1,0 +1,48 @@
+package lxd
+
+import (
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
+)
+
+// List implements [driver.Lister]. It leaves out the profiles and networks that a project only borrows from the default one.
+func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
+	var found []driver.Listed
+	for _, kind := range []string{lxd.NetworkKind, lxd.ProfileKind, lxd.InstanceKind} {
+		if kind != lxd.InstanceKind && s.features != nil && !lxd.IsTrue(s.features["features."+collectionOf(kind)]) {
+			continue
+		}
+		l, err := s.list(ctx, kind, false)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range schema.SortedKeys(l.byName) {
+			if kind != lxd.ProfileKind || name != lxd.DefaultProfile {
+				found = append(found, driver.Listed{Kind: kind, Sighting: s.asSpec(l.byName[name])})
+			}
+		}
+	}
+	return found, nil
+}
+
+// asSpec describes an object without what the server chose or keeps for itself.
+func (s *session) asSpec(o *object) driver.Sighting {
+	seen := describe(o, &driver.Target{Kind: o.kind}, nil)
+	config, _ := seen.Fields["config"].(schema.Props)
+	maps.DeleteFunc(config, func(key string, _ any) bool {
+		return strings.HasPrefix(key, "volatile.") || strings.HasPrefix(key, "image.")
+	})
+	delete(seen.Fields, "target")
+	if len(s.server.Architectures) > 0 && o.Architecture == s.server.Architectures[0] {
+		delete(seen.Fields, "architecture")
+	}
+	if image := o.Config["volatile.base_image"]; image != "" {
+		seen.Fields["source"] = schema.Props{"fingerprint": image}
+	}
+	return seen
+}

@@ -1,0 +1,86 @@
+package lxd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/canonical/lxd/shared/api"
+	"github.com/canonical/lxd/shared/ws"
+	"github.com/gorilla/websocket"
+
+	"github.com/plan/plan/schema"
+)
+
+// relay copies an instance through this process, so the two servers need not reach or trust each other.
+func (m migration) relay(ctx context.Context, original *object, body creation) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+
+	// The source goes first: it is the one that refuses a live migration.
+	offer := api.InstancePost{Migration: true, Live: body.Source.Live}
+	sending, err := m.from.begin(ctx, request{http.MethodPost, original.path(), offer, original.etag})
+	if err != nil {
+		return explainLive(err)
+	}
+	outlets, err := m.from.attach(ctx, sending)
+	if err != nil {
+		return err
+	}
+	target, _ := m.to.Resource().Props["target"].(string)
+	receiving, err := m.to.begin(ctx, request{method: http.MethodPost, path: "/instances" + targetQuery(target), body: body})
+	if err != nil {
+		return explainLive(err)
+	}
+	inlets, err := m.to.attach(ctx, receiving)
+	if err != nil {
+		return err
+	}
+	for name, inlet := range inlets {
+		if outlets[name] == nil {
+			return fmt.Errorf("the destination expects a %s stream, which the source does not offer", name)
+		}
+		ws.Proxy(outlets[name], inlet)
+	}
+	// Each end tells the other of a failure, and the one that has failed gives the cause.
+	sent := make(chan error, 1)
+	go func() { sent <- m.from.await(ctx, sending.ID) }()
+	if err := m.to.await(ctx, receiving.ID); err != nil {
+		return err
+	}
+	return <-sent
+}
+
+func explainLive(err error) error {
+	if refused(err) && strings.Contains(err.Error(), "CRIU") {
+		return errors.New(`a live migration needs CRIU on both servers: install it, or set migration: "cold" (` + err.Error() + ")")
+	}
+	return err
+}
+
+// attach opens the streams of a migration's operation, by name. They close when ctx ends.
+func (c *client) attach(ctx context.Context, operation api.Operation) (map[string]*websocket.Conn, error) {
+	secrets, err := operation.WebsocketSecrets()
+	if err != nil {
+		return nil, err
+	}
+	dialer := websocket.Dialer{
+		NetDialContext: c.transport.DialContext, TLSClientConfig: c.transport.TLSClientConfig,
+		Proxy: c.transport.Proxy, HandshakeTimeout: connectTimeout,
+	}
+	streams := map[string]*websocket.Conn{}
+	for _, name := range schema.SortedKeys(secrets) {
+		address := c.url(pathOf("operations", operation.ID, "websocket") + "?secret=" + url.QueryEscape(secrets[name]))
+		stream, response, err := dialer.DialContext(ctx, "ws"+strings.TrimPrefix(address, "http"), nil)
+		if err != nil {
+			return nil, lostContact(fmt.Errorf("cannot open the migration's %s stream: %w", name, err))
+		}
+		response.Body.Close()
+		context.AfterFunc(ctx, func() { stream.Close() })
+		streams[name] = stream
+	}
+	return streams, nil
+}

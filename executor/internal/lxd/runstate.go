@@ -1,0 +1,188 @@
+package lxd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/canonical/lxd/shared/api"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
+)
+
+// addressedFact says that the instance's addresses have been waited for, so that looks keep them up to date.
+const addressedFact = "addressed"
+
+// margin is how long before an action's deadline a wait gives up, so as to say why.
+const margin = 300 * time.Millisecond
+
+func (a *act) changeRunState(ctx context.Context) (*object, error) {
+	verb := a.Action.Verb
+	o, err := a.look(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case o == nil && verb == schema.Stop:
+		return nil, nil // it was ephemeral, or a delete has ended meanwhile
+	case o == nil:
+		return a.need(ctx)
+	case verb == schema.Stop && o.runState() != lxd.Stopped:
+		err = a.stop(ctx, o)
+	case verb == schema.Restart && !slices.ContainsFunc(a.awaited, func(w work) bool { return w.doing == restarting }):
+		err = a.shutDown(ctx, o)
+	case verb != schema.Restart && o.runState() != a.Action.Reaches():
+		err = a.setState(ctx, o, api.InstanceStatePut{Action: string(verb), Timeout: -1})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if verb == schema.Stop && o.Ephemeral {
+		return nil, driver.Poll(ctx, time.Second, func() (bool, error) {
+			left, err := a.look(ctx)
+			return left == nil && err == nil, err
+		})
+	}
+	if o, err = a.need(ctx); err != nil {
+		return nil, err
+	}
+	if verb == schema.Start && o.runState() == lxd.Stopped {
+		return nil, fmt.Errorf("it stopped again at once: see lxc info --show-log %s", o.Name)
+	}
+	return o, a.settleDebts(o)
+}
+
+// settleDebts clears the facts that a change of run state has answered.
+func (a *act) settleDebts(o *object) error {
+	verb := a.Action.Verb
+	if verb == schema.Start || verb == schema.Stop || verb == schema.Restart {
+		if err := a.note(lxd.RestartOwedFact, ""); err != nil {
+			return err
+		}
+	}
+	if a.Action.Details[lxd.UntilDetail] == "" && (a.Facts[lxd.RestoreFact] == o.runState() || a.Resource().State != schema.Present) {
+		return a.note(lxd.RestoreFact, "")
+	}
+	return nil
+}
+
+func (a *act) stop(ctx context.Context, o *object) error {
+	if err := a.checkStop(o.Ephemeral); err != nil {
+		return err
+	}
+	if a.Action.Details[lxd.UntilDetail] != "" && a.Resource().State == schema.Present && o.runState() != lxd.Broken {
+		if err := a.note(lxd.RestoreFact, o.runState()); err != nil {
+			return err
+		}
+	}
+	if o.runState() == lxd.Broken {
+		return a.kill(ctx, o)
+	}
+	return a.shutDown(ctx, o)
+}
+
+// checkStop refuses a stop that would delete an instance when the plan does not say so.
+func (a *act) checkStop(ephemeral bool) error {
+	if ephemeral && a.Action.Impact != schema.Destructive && !a.Action.Teardown {
+		return errors.New("it is ephemeral, so stopping would delete it, which the plan does not show: compile again with --live")
+	}
+	return nil
+}
+
+// shutDown stops or restarts an instance, as the action's verb says.
+func (a *act) shutDown(ctx context.Context, o *object) error {
+	state := api.InstanceStatePut{Action: string(a.Action.Verb), Timeout: -1, Force: a.flag("forceStop")}
+	if deadline, ok := ctx.Deadline(); ok && !state.Force {
+		// To LXD, a timeout of 0 means to kill.
+		state.Timeout = max(int((time.Until(deadline) - margin).Seconds()), 1)
+	}
+	err := a.setState(ctx, o, state)
+	switch {
+	case err == nil:
+		return nil
+	case !state.Force && (errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "Failed shutting down")):
+		return fmt.Errorf("it did not shut down within %s: set forceStop: true to kill it, or a longer timeout", a.Resource().Deadline())
+	case refused(err) && state.Action == "stop" && strings.Contains(err.Error(), "already stopped"):
+		return nil
+	}
+	return err
+}
+
+func (c *client) kill(ctx context.Context, o *object) error {
+	return c.setState(ctx, o, api.InstanceStatePut{Action: "stop", Timeout: -1, Force: true})
+}
+
+func (c *client) setState(ctx context.Context, o *object, state api.InstanceStatePut) error {
+	return c.do(ctx, request{http.MethodPut, o.path() + "/state", state, o.etag})
+}
+
+// waitForAddress polls, since LXD has no event for an address.
+func (a *act) waitForAddress(ctx context.Context) (*object, error) {
+	if err := a.note(addressedFact, "true"); err != nil {
+		return nil, err
+	}
+	patient := ctx
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		patient, cancel = context.WithDeadline(ctx, deadline.Add(-margin))
+		defer cancel()
+	}
+	o, err := a.need(ctx)
+	if err != nil {
+		return nil, err
+	}
+	awaited := strings.Split(a.Action.Details[lxd.WaitDetail], ",")
+	err = driver.Poll(patient, time.Second, func() (bool, error) {
+		var state api.InstanceState
+		if _, err := a.get(patient, o.path()+"/state", &state); err != nil {
+			return false, err
+		}
+		if o.State, o.Status = &state, state.Status; o.runState() == lxd.Stopped || o.runState() == lxd.Broken {
+			return false, fmt.Errorf("it is %s, and so gets no address: see lxc info --show-log %s", o.runState(), o.Name)
+		}
+		addresses := o.addresses()
+		awaited = slices.DeleteFunc(strings.Split(a.Action.Details[lxd.WaitDetail], ","), func(output string) bool {
+			return addresses[output] != "" || output == lxd.AnyAddress && len(addresses) > 0
+		})
+		return len(awaited) == 0, nil
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		what := strings.TrimSuffix(strings.Join(awaited, " or "), lxd.AnyAddress)
+		return nil, fmt.Errorf(`no %s within %s; last seen %s, with %s: check its network, or set a longer timeout or waitFor: "none"`,
+			strings.TrimSpace(what+" address"), a.Resource().Deadline(), o.runState(), o.interfaces())
+	}
+	return o, err
+}
+
+// interfaces describes what the guest's interfaces have, for a message.
+func (o *object) interfaces() string {
+	if o.State == nil {
+		return "no word from the guest"
+	}
+	var parts []string
+	for _, name := range schema.SortedKeys(o.State.Network) {
+		network := o.State.Network[name]
+		if network.Type == "loopback" {
+			continue
+		}
+		var global []string
+		for _, address := range network.Addresses {
+			if address.Scope == "global" {
+				global = append(global, address.Address)
+			}
+		}
+		if len(global) == 0 {
+			global = []string{"no global address"}
+		}
+		parts = append(parts, strings.Join(global, " and ")+" on "+name)
+	}
+	if len(parts) == 0 {
+		return "no network interface"
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,135 @@
+package lxd
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/hex"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema/lxd"
+)
+
+func tlsTransport(config *tls.Config) *http.Transport {
+	return &http.Transport{
+		TLSClientConfig:     config,
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout: connectTimeout,
+		MaxIdleConnsPerHost: idleConnections,
+	}
+}
+
+func clientTLS(settings lxd.Connection, host string, env driver.Env) (*tls.Config, error) {
+	config, err := serverTLS(settings, host)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Cert == "" {
+		if settings.Cert, settings.Key = lxcFile("client.crt"), lxcFile("client.key"); settings.Cert == "" || settings.Key == "" {
+			return config, nil
+		}
+	}
+	cert, err := readPEM("cert", settings.Cert)
+	if err != nil {
+		return nil, err
+	}
+	key, err := readPEM("key", settings.Key)
+	if err != nil {
+		return nil, err
+	}
+	env.Conceal(string(key))
+	pair, err := tls.X509KeyPair(cert, key)
+	if err != nil {
+		return nil, fmt.Errorf("cert and key are not a certificate and its unencrypted key: %w", err)
+	}
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+	return config, nil
+}
+
+// serverTLS returns the configuration that decides whether to trust a server. LXD's own
+// certificate is self-signed and seldom names the host, so a pinned one is compared, not verified.
+func serverTLS(settings lxd.Connection, host string) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: true} // VerifyConnection does it
+	if settings.Insecure() {
+		return config, nil
+	}
+	var pinned string
+	options := x509.VerifyOptions{DNSName: host}
+	if settings.ServerCert != "" {
+		text, err := readPEM("serverCert", settings.ServerCert)
+		if err != nil {
+			return nil, err
+		}
+		block, _ := pem.Decode(text)
+		if options.Roots = x509.NewCertPool(); block == nil || !options.Roots.AppendCertsFromPEM(text) {
+			return nil, fmt.Errorf("serverCert is not a PEM certificate: copy server.crt from the server")
+		}
+		pinned = fingerprint(block.Bytes)
+	}
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		leaf := state.PeerCertificates[0]
+		presented := fingerprint(leaf.Raw)
+		const compare = "compare it with certificate_fingerprint in lxc info on the server, and if they agree, "
+		switch pin := settings.Pin(); {
+		case pin != "" && pin != presented:
+			return fmt.Errorf("its certificate has the fingerprint %s, not the pinned one: %supdate fingerprint", presented, compare)
+		case pin != "" || pinned == presented:
+			return nil
+		}
+		options := options
+		options.Intermediates = x509.NewCertPool()
+		for _, cert := range state.PeerCertificates[1:] {
+			options.Intermediates.AddCert(cert)
+		}
+		_, err := leaf.Verify(options)
+		switch {
+		case err == nil:
+			return nil
+		case pinned != "":
+			return fmt.Errorf("its certificate has the fingerprint %s, and is not the pinned one: %supdate serverCert", presented, compare)
+		}
+		return fmt.Errorf("its certificate, with the fingerprint %s, is not trusted: %sset it as the connection's fingerprint", presented, compare)
+	}
+	return config, nil
+}
+
+func fingerprint(der []byte) string {
+	sum := sha256.Sum256(der)
+	return hex.EncodeToString(sum[:])
+}
+
+// readPEM returns the text that a field holds, or that is in the file it names.
+func readPEM(field, value string) ([]byte, error) {
+	if lxd.IsPEM(value) {
+		return []byte(value), nil
+	}
+	path, err := expandHome(value)
+	if err != nil {
+		return nil, err
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s is neither PEM text nor a file that can be read: %w", field, err)
+	}
+	return text, nil
+}
+
+func expandHome(path string) (string, error) {
+	rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/")
+	if !ok {
+		return path, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("cannot expand %s: %w", path, err)
+	}
+	return filepath.Join(home, rest), nil
+}
