@@ -12,6 +12,8 @@ import (
 	"github.com/plan/plan/schema"
 )
 
+const specDefinition = "#Spec"
+
 // A source is a definition taken apart into the text of its fields, so that two can be merged.
 type source struct {
 	doc       string
@@ -30,34 +32,46 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func parse(definition *schema.Definition) *source {
-	s := &source{}
+// parse takes the definition named root for the source's #Spec, with what it embeds written out.
+func parse(definition *schema.Definition, root string) *source {
+	definitions := map[string]*ast.Field{}
 	for _, decl := range must(parser.ParseFile("schema.cue", definition.CUE, parser.ParseComments)).Decls {
-		field, ok := decl.(*ast.Field)
-		if !ok {
-			continue
+		if field, ok := decl.(*ast.Field); ok {
+			definitions[memberOf(field).name] = field
 		}
-		switch m := memberOf(field); m.name {
-		case "#Spec":
-			s.spec = membersOf(field.Value)
-			for _, group := range ast.Comments(field) {
-				s.doc = strings.Join(strings.Fields(group.Text()), " ")
-			}
-		case "#Out":
-			s.out = membersOf(field.Value)
-		default:
-			s.helpers = append(s.helpers, m)
-		}
+	}
+	s := &source{}
+	for _, group := range ast.Comments(definitions[root]) {
+		s.doc = strings.Join(strings.Fields(group.Text()), " ")
+	}
+	s.spec = s.membersOf(definitions[root], definitions)
+	if out := definitions["#Out"]; out != nil && root == specDefinition {
+		s.out = s.membersOf(out, definitions)
 	}
 	return s
 }
 
-func membersOf(value ast.Expr) []member {
-	var members []member
-	for _, decl := range value.(*ast.StructLit).Elts {
-		members = append(members, memberOf(decl))
+// membersOf returns a definition's own fields before those that it embeds, and adds the helpers that they use.
+func (s *source) membersOf(definition *ast.Field, definitions map[string]*ast.Field) []member {
+	var own, embedded []member
+	for _, decl := range definition.Value.(*ast.StructLit).Elts {
+		if embed, ok := decl.(*ast.EmbedDecl); ok {
+			embedded = append(embedded, s.membersOf(definitions[embed.Expr.(*ast.Ident).Name], definitions)...)
+		} else {
+			own = append(own, memberOf(decl))
+			s.addHelpers(decl, definitions)
+		}
 	}
-	return members
+	return append(own, embedded...)
+}
+
+func (s *source) addHelpers(user ast.Node, definitions map[string]*ast.Field) {
+	ast.Walk(user, nil, func(n ast.Node) {
+		if ident, ok := n.(*ast.Ident); ok && definitions[ident.Name] != nil && !slices.ContainsFunc(s.helpers, named(ident.Name)) {
+			s.helpers = append(s.helpers, memberOf(definitions[ident.Name]))
+			s.addHelpers(definitions[ident.Name].Value, definitions)
+		}
+	})
 }
 
 func memberOf(decl ast.Decl) member {

@@ -14,11 +14,14 @@ import (
 // PlanTopic is the name of the plan format's topic.
 const PlanTopic = "plan"
 
-const connectionSuffix = ".connection"
+const (
+	rootTopic        = "spec"
+	connectionSuffix = ".connection"
+)
 
-// A Topic is a kind, a platform's connection or the plan format.
+// A Topic is a kind, a platform's connection, or a document such as a spec or a plan.
 type Topic struct {
-	// Name is "lxd.instance", "lxd.connection" or "plan".
+	// Name is such as "lxd.instance", "lxd.connection" or "plan".
 	Name string
 	// Summary says what the topic is.
 	Summary string
@@ -27,23 +30,26 @@ type Topic struct {
 	source *source
 }
 
-// Topics returns every topic, by platform, with the plan format last.
+// Topics returns every topic: those of a spec, and then the other documents.
 func Topics() []*Topic {
-	var topics []*Topic
+	topics := []*Topic{
+		newTopic(rootTopic, nil, parse(schema.Common, "#Root")),
+		newTopic(schema.StackKind, nil, parse(schema.Common, "#Stack")),
+	}
 	for _, platform := range kinds.Platforms() {
 		if platform.Connection != nil {
-			topics = append(topics, newTopic(platform.Name+connectionSuffix, nil, parse(platform.Connection).withKind(platform.Name, "The platform.")))
+			topics = append(topics, newTopic(platform.Name+connectionSuffix, nil, parse(platform.Connection, specDefinition).withKind(platform.Name, "The platform.")))
 		}
 		for _, kind := range platform.Kinds {
-			whole := parse(kind.Definition).withKind(kind.Name, "The type of the resource.")
-			whole.inherit(parse(schema.Common))
+			whole := parse(kind.Definition, specDefinition).withKind(kind.Name, "The type of the resource.")
+			whole.inherit(parse(schema.Common, specDefinition))
 			if platform.Connection == nil {
 				whole.drop("connection")
 			}
 			topics = append(topics, newTopic(kind.Name, kind, whole))
 		}
 	}
-	return append(topics, newTopic(PlanTopic, nil, parse(schema.PlanDefinition)))
+	return append(topics, newTopic(PlanTopic, nil, parse(schema.PlanDefinition, specDefinition)))
 }
 
 func newTopic(name string, kind *schema.Kind, source *source) *Topic {

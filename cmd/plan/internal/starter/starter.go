@@ -1,0 +1,133 @@
+// Package starter holds the files that plan init writes.
+package starter
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/mod/modfile"
+
+	"github.com/plan/plan/compiler/reference"
+)
+
+//go:embed files
+var templates embed.FS
+
+// The paths of the files that every project gets.
+const (
+	SpecPath   = "spec.cue"
+	PolicyPath = "policy/rules.cue"
+	IgnorePath = ".gitignore"
+)
+
+const (
+	modulePath = "cue.mod/module.cue"
+	// defaultModule is under a domain that is reserved for examples: it is never fetched.
+	defaultModule = "infra.example"
+	// languageVersion is behind the compiler's own, since the cue command refuses a module that is newer than itself.
+	languageVersion = "v0.16.0"
+)
+
+// Platforms lists what there is a starter spec for.
+func Platforms() []string { return []string{"lxd", "bridge", "openstack", "decort"} }
+
+// A File is a path with slashes, and its text.
+type File struct{ Path, Text string }
+
+// A Project says which files to write.
+type Project struct {
+	Dir string
+	// Platform is one of the [Platforms].
+	Platform string
+	Stack    string
+	// Schemas adds the schemas as a CUE package, which the spec then uses.
+	Schemas bool
+}
+
+// Files returns a spec, a policy and a .gitignore, and what else the project asks for.
+func (p Project) Files() ([]File, error) {
+	spec := strings.Replace(template(p.Platform+".cue"), `"STACK"`, strconv.Quote(p.Stack), 1)
+	var extra []File
+	if p.Schemas {
+		module, err := moduleOf(p.Dir)
+		if err != nil {
+			return nil, err
+		}
+		importLine := fmt.Sprintf("import %q", module+"/schemas")
+		spec = withSchemas(spec, importLine)
+		extra = append(extra,
+			File{modulePath, fmt.Sprintf("module: %q\nlanguage: version: %q\n", defaultModule, languageVersion)},
+			File{"schemas/schemas.cue", reference.Package("schemas")},
+			File{"check.cue", strings.Replace(template("check.cue"), `import "IMPORT"`, importLine, 1)})
+	}
+	return append([]File{{SpecPath, spec}, {PolicyPath, template("rules.cue")}, {IgnorePath, template("gitignore")}}, extra...), nil
+}
+
+// withSchemas puts each resource's definition before its fields, which lets an editor complete them.
+func withSchemas(spec, importLine string) string {
+	opening := regexp.MustCompile(`\{\n\t+kind: +"(\w+\.\w+)"`)
+	spec = opening.ReplaceAllStringFunc(spec, func(match string) string {
+		return "schemas." + reference.DefinitionName(opening.FindStringSubmatch(match)[1]) + " & " + match
+	})
+	return strings.Replace(spec, "package infra\n", "package infra\n\n"+importLine+"\n", 1)
+}
+
+// moduleOf returns the path of the CUE module in dir, or of the one to be made there.
+func moduleOf(dir string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(dir, modulePath))
+	if errors.Is(err, fs.ErrNotExist) {
+		return defaultModule, nil
+	} else if err != nil {
+		return "", err
+	}
+	file, err := modfile.ParseNonStrict(data, modulePath)
+	if err != nil {
+		return "", fmt.Errorf("cannot add the schemas to this CUE module: %w", err)
+	}
+	return file.ModulePath(), nil
+}
+
+func template(name string) string {
+	data, err := templates.ReadFile("files/" + name)
+	if err != nil {
+		panic(err) // the files are part of the binary
+	}
+	return string(data)
+}
+
+// StackName returns the nearest text that can name a stack.
+func StackName(text string) string {
+	const longest = 100
+	name := strings.TrimLeft(regexp.MustCompile(`[^\w.-]+`).ReplaceAllString(text, "-"), ".-")
+	if name == "" {
+		return "infra"
+	}
+	return name[:min(len(name), longest)]
+}
+
+// Create writes the file below dir, unless something is at its path already.
+func (f File) Create(dir string) (created bool, err error) {
+	path := filepath.Join(dir, f.Path)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return false, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	_, err = file.WriteString(f.Text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		// Half a file would be kept by the next run.
+		return false, errors.Join(err, os.Remove(path))
+	}
+	return true, nil
+}
