@@ -1,0 +1,183 @@
+// Package specgen writes a spec that adopts objects which already exist.
+package specgen
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// A Spec is a formatted CUE file, and what its reader needs to know.
+type Spec struct {
+	CUE []byte
+	// Resources counts those in the file.
+	Resources int
+	// Secrets are the variables that must be set for the file to describe what is running.
+	Secrets []Secret
+	// LeftOut has a warning for each object that no spec can describe.
+	LeftOut schema.Problems
+}
+
+// A Secret is an environment variable that stands for a value which the spec does not show.
+type Secret struct {
+	Variable string
+	// Field is the resource's address or the connection's label, and the path in it.
+	Field string
+}
+
+// An entry is one resource on its way into the spec.
+type entry struct {
+	key      string
+	identity string
+	kind     *schema.Kind
+	resource *schema.Resource // normalised
+}
+
+// Write describes resources, which have a kind, a name, a state and normalised props, and are all behind one connection.
+func Write(stack string, connection schema.Connection, resources []*schema.Resource) (*Spec, error) {
+	spec := &Spec{}
+	entries := spec.admit(resources)
+	assignKeys(entries)
+	byName := map[string][]*entry{}
+	for _, e := range entries {
+		byName[e.resource.Name] = append(byName[e.resource.Name], e)
+	}
+
+	secrets := &secretSet{taken: map[string]bool{}}
+	out := &printer{}
+	out.field("stack", stack)
+	if len(connection.Props) > 0 {
+		out.line("\nconnections: %s: {", label(connection.Kind))
+		out.field("kind", connection.Kind)
+		out.members(secrets.conceal(connection.Kind, connection.Props), kinds.Platform(connection.Kind).Connection.Fields())
+		out.line("}")
+	}
+	out.line("\nresources: {")
+	for i, e := range entries {
+		if i > 0 {
+			out.line("")
+		}
+		e.print(out, e.link(secrets.conceal(e.key, shortest(e.kind, e.resource)), connection, byName))
+	}
+	out.line("}")
+
+	var err error
+	spec.CUE, err = out.formatted()
+	spec.Resources, spec.Secrets = len(entries), secrets.found
+	return spec, err
+}
+
+// admit returns, in order, the resources that a spec can describe and that adopt can tell apart by name.
+func (s *Spec) admit(resources []*schema.Resource) []*entry {
+	namesakes := map[string]int{}
+	for _, resource := range resources {
+		namesakes[kinds.Identity(resource, schema.Connection{})]++
+	}
+	var entries []*entry
+	for _, resource := range resources {
+		kind := kinds.Get(resource.Kind)
+		normal, problems := normalize(kind, resource, resource.Props)
+		identity := kinds.Identity(resource, schema.Connection{})
+		if count := namesakes[identity]; count > 1 {
+			problems = schema.Problems{{Message: fmt.Sprintf("%d objects have this name: rename all but one", count)}}
+		} else if resource.Name == "" {
+			problems = schema.Problems{{Message: "it has no name: give it one"}}
+		}
+		if len(problems) == 0 {
+			entries = append(entries, &entry{identity: identity, kind: kind, resource: normal})
+		}
+		for _, problem := range problems {
+			s.LeftOut = append(s.LeftOut, schema.Problem{Address: kind.Name + " " + resource.Name, Path: problem.Path, Message: problem.Message, Warning: true})
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(a.kind.Name, b.kind.Name), cmp.Compare(a.resource.Name, b.resource.Name), cmp.Compare(a.identity, b.identity))
+	})
+	return entries
+}
+
+// assignKeys gives each entry its name as its key, where that is an address and is no other's.
+func assignKeys(entries []*entry) {
+	wanted := map[string]int{}
+	for _, e := range entries {
+		e.key = keyFor(e.resource.Name)
+		wanted[e.key]++
+	}
+	taken := map[string]bool{}
+	for _, e := range entries {
+		if wanted[e.key] == 1 {
+			taken[e.key] = true
+		}
+	}
+	for _, e := range entries {
+		if wanted[e.key] == 1 {
+			continue
+		}
+		_, distinction, _ := strings.Cut(e.kind.Name, ".")
+		if e.kind.Scope != nil {
+			distinction = e.kind.Scope(e.resource)
+		}
+		e.key = unique(keyFor(e.key+" "+distinction), "-", taken)
+	}
+}
+
+func keyFor(name string) string {
+	return cmp.Or(strings.Join(words(name), "-"), "unnamed")
+}
+
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(c rune) bool {
+		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '_'
+	})
+}
+
+// unique takes a name, with a number after it if it is already taken.
+func unique(name, separator string, taken map[string]bool) string {
+	free := name
+	for n := 2; taken[free]; n++ {
+		free = fmt.Sprint(name, separator, n)
+	}
+	taken[free] = true
+	return free
+}
+
+// link turns the names of other resources of the spec into references. It learns
+// what a string names by putting a probe in its place and asking the kind what it uses.
+func (e *entry) link(props schema.Props, connection schema.Connection, byName map[string][]*entry) schema.Props {
+	const probe = "plan-probe"
+	if e.kind.Uses == nil {
+		return props
+	}
+	return rewrite(nil, props, func(at schema.Path, text string) any {
+		if len(byName[text]) == 0 {
+			return text
+		}
+		probed, _ := normalize(e.kind, e.resource, edit(props, at, probe).(schema.Props))
+		for _, use := range e.kind.Uses(probed, connection) {
+			i := slices.IndexFunc(byName[text], func(other *entry) bool { return other.kind.Name == use.Kind && other != e })
+			if use.Name == probe && i >= 0 {
+				return reference(byName[text][i].key)
+			}
+		}
+		return text
+	}).(schema.Props)
+}
+
+func (e *entry) print(out *printer, props schema.Props) {
+	out.line("%s: {", label(e.key))
+	out.field("kind", e.kind.Name)
+	if e.resource.Name != e.key {
+		out.field("name", e.resource.Name)
+	}
+	out.field("adopt", true)
+	state := cmp.Or(e.kind.Fields().Get(schema.StateField), schema.Common.Fields().Get(schema.StateField))
+	if e.resource.State != "" && e.resource.State != state.Default {
+		out.field(schema.StateField, e.resource.State)
+	}
+	out.members(props, e.kind.Fields())
+	out.line("}")
+}

@@ -1,0 +1,156 @@
+package specgen
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/plan/plan/compiler"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+var update = flag.Bool("update", false, "rewrite the files in testdata")
+
+type fataler interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func compile(t fataler, spec []byte) *schema.Model {
+	t.Helper()
+	model, _, err := compiler.Compile([]string{"-"}, compiler.Options{Stdin: bytes.NewReader(spec)})
+	if err != nil {
+		t.Fatalf("%v\n%s", err, spec)
+	}
+	return model
+}
+
+// meaning returns the state and props of each object, by identity, with references to names resolved.
+func meaning(model *schema.Model) map[string]schema.Props {
+	objects := map[string]schema.Props{}
+	for _, resource := range model.Resources {
+		props := schema.Fold(resource.Props, func(part schema.Part) (string, bool) {
+			return schema.Expand(model.Resources[part.Ref.Address].Name, nil).(string), true
+		}).(schema.Props)
+		normal, _ := normalize(kinds.Get(resource.Kind), resource, props)
+		objects[kinds.Identity(resource, schema.Connection{})] = schema.Overlay(normal.Props, schema.Props{"state": resource.State})
+	}
+	return objects
+}
+
+// Each file is a spec as import writes it, so what it compiles to must be written as the same file.
+func TestWritesTheShortestSpec(t *testing.T) {
+	for _, platform := range []string{"lxd", "openstack", "host"} {
+		t.Run(platform, func(t *testing.T) {
+			path := "testdata/" + platform + ".cue"
+			want, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			model := compile(t, want)
+			objects := meaning(model)
+			var resources []*schema.Resource
+			for _, r := range model.Resources {
+				props := schema.Overlay(objects[kinds.Identity(r, schema.Connection{})], schema.Props{"state": nil})
+				resources = append(resources, &schema.Resource{Kind: r.Kind, Name: r.Name, State: r.State, Props: props})
+			}
+			spec, err := Write(model.Stack, schema.Connection{Kind: platform, Props: model.Connections[platform].Props}, resources)
+			if err != nil || len(spec.LeftOut) > 0 {
+				t.Fatal(err, spec.LeftOut)
+			}
+			if diff := cmp.Diff(objects, meaning(compile(t, spec.CUE))); diff != "" {
+				t.Fatalf("the meaning changed:\n%s", diff)
+			}
+			if *update {
+				err = os.WriteFile(path, spec.CUE, 0o644)
+			} else if diff := cmp.Diff(string(want), string(spec.CUE)); diff != "" {
+				t.Error(diff)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
+func TestAnyTextSurvives(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"a", " ", "\n", "\r\n", "\t", `"`, `"""`, `\`, `\(x)`, "#", "_", "${{ a.b }}", "$", "é", "\x01", "\u202e", "//", "for", "resources", "-", "0"})
+	text := rapid.Map(rapid.SliceOfN(pieces, 1, 6), func(parts []string) string { return strings.Join(parts, "") })
+	rapid.Check(t, func(t *rapid.T) {
+		group := schema.Escape(text.Draw(t, "group"))
+		key, value := "k"+strings.ReplaceAll(text.Draw(t, "key"), "{{", "{"), schema.Escape(text.Draw(t, "value"))
+		spec, err := Write("s", schema.Connection{Kind: "openstack"}, []*schema.Resource{
+			{Kind: "openstack.securityGroup", Name: group, State: schema.Present, Props: schema.Props{}},
+			{Kind: "openstack.server", Name: "server", State: "running", Props: schema.Props{
+				"image": "i", "flavor": "f", "securityGroups": []any{group}, "schedulerHints": schema.Props{key: value, "resources": "x"},
+			}},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(spec.LeftOut) > 0 {
+			t.Skip(spec.LeftOut)
+		}
+		server := meaning(compile(t, spec.CUE))[kinds.Identity(&schema.Resource{Kind: "openstack.server", Name: "server"}, schema.Connection{})]
+		if (schema.Path{"schedulerHints", key}).Lookup(server) != value || !schema.Equal(server["securityGroups"], []any{group}) {
+			t.Fatalf("got %q from\n%s", server, spec.CUE)
+		}
+	})
+}
+
+func TestLeavesOutWhatAdoptCannotFind(t *testing.T) {
+	volume := func(name string) *schema.Resource {
+		return &schema.Resource{Kind: "openstack.volume", Name: name, State: schema.Present, Props: schema.Props{"size": 1.0}}
+	}
+	spec, err := Write("s", schema.Connection{Kind: "openstack"}, []*schema.Resource{volume("twin"), volume(""), volume("one"), volume("twin")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := "warning: openstack.volume : it has no name: give it one\nwarning: openstack.volume twin: 2 objects have this name: rename all but one"
+	if got := spec.LeftOut.Sorted().Error(); got != want || spec.Resources != 1 {
+		t.Errorf("%d resources, and left out:\n%s", spec.Resources, got)
+	}
+}
+
+func TestConcealsSecrets(t *testing.T) {
+	for _, c := range []struct{ key, value, want string }{
+		{"environment.DB_PASSWORD", "x", "${{ secret.env.WEB_1_DB_PASSWORD }}"},
+		{"environment.STRIPE_KEY", "x", "${{ secret.env.WEB_1_STRIPE_KEY }}"},
+		{"user.api-key", "x", "${{ secret.env.WEB_1_API_KEY }}"},
+		{"applicationCredentialSecret", "x", "${{ secret.env.WEB_1_APPLICATIONCREDENTIALSECRET }}"},
+		{"user.db", "postgres://app:p@ss@db:5432/shop", "postgres://app:${{ secret.env.WEB_1_DB }}@db:5432/shop"},
+		{"userData", "#cloud-config\npassword: x\n", "${{ secret.env.WEB_1_USERDATA }}"},
+		{"userData", "git clone https://me:x@example.org/r\n", "${{ secret.env.WEB_1_USERDATA }}"},
+		{"user.tls", "-----BEGIN EC PRIVATE KEY-----\nx", "${{ secret.env.WEB_1_TLS }}"},
+		{"user.ci", "ghp_" + strings.Repeat("x", 36), "${{ secret.env.WEB_1_CI }}"},
+		{"password", "${{ secret.file.pw }}", ""},
+		{"user.require_password", "true", ""},
+		{"keyName", "deploy", ""},
+		{"publicKey", "ssh-ed25519 AAAA", ""},
+		{"user.token_url", "https://example.org:8443/a@b", ""},
+		{"userData", "#cloud-config\npackages: [nginx]\n", ""},
+	} {
+		if c.want == "" {
+			c.want = c.value
+		}
+		secrets := &secretSet{taken: map[string]bool{}}
+		if got := secrets.conceal("web-1", schema.Props{c.key: c.value})[c.key]; got != c.want {
+			t.Errorf("%s: got %q, want %q", c.key, got, c.want)
+		}
+	}
+}
+
+func TestEachSecretHasItsOwnVariable(t *testing.T) {
+	secrets := &secretSet{taken: map[string]bool{}}
+	secrets.conceal("1", schema.Props{"config": schema.Props{"environment.TOKEN": "a", "user.token": "b"}})
+	want := []Secret{{"_1_TOKEN", `1: config."environment.TOKEN"`}, {"_1_TOKEN_2", `1: config."user.token"`}}
+	if diff := cmp.Diff(want, secrets.found); diff != "" {
+		t.Error(diff)
+	}
+}
