@@ -46,13 +46,18 @@ func (p *planning) fitsForAdoption(u *unit, request *rules.Request, look *schema
 
 func refuseToAdopt(u *unit, replacing []schema.Change) {
 	for _, change := range replacing {
-		u.report().Error(change.Path, "the object to adopt has "+describe(change.From)+", which cannot be changed in place",
+		u.report().Error(change.Path, "the object to adopt has "+schema.Describe(change.From)+", which cannot be changed in place",
 			"adopt it as it is; a later change can replace it")
 	}
 }
 
 // adoptInherited takes over an object by the id that another state recorded.
 func (p *planning) adoptInherited(u *unit, have *rules.Object) {
+	adopting := *u.want
+	adopting.Adopt, u.want = true, &adopting
+	if look := p.lookAtRecord(u); look != nil && look.Mark != "" && !p.mayTake(u, look) {
+		return
+	}
 	reason := "abandoned earlier"
 	if p.Adoption != nil {
 		reason = "abandoned by stack " + p.Adoption.Abandoned

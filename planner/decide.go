@@ -52,12 +52,13 @@ func (p *planning) ensurePresent(u *unit) {
 // bringIn makes or adopts the object of a resource that has none.
 func (p *planning) bringIn(u *unit, reason string) {
 	look := p.lookAtWanted(u)
+	mayLinger := rulesOf(u.want.Kind).Lingers && (u.record != nil || p.Op == schema.OpRollback)
 	switch {
-	case u.want.MigrateFrom != "" && !holdsObject(u.record):
+	case u.want.MigrateFrom != "" && !u.record.HoldsObject():
 		p.fetch(u, look)
 	case look != nil && look.Exists:
 		p.adoptFound(u, look)
-	case look == nil && (u.want.Adopt || u.want.TakeOver != ""):
+	case look == nil && (u.want.Adopt || u.want.TakeOver != "" || mayLinger):
 		p.addAdopt(u, nil, "take it over if it exists")
 		p.createIfMissing(u, unrecorded(u.want, nil), "create it if it does not exist")
 	default:
@@ -119,7 +120,7 @@ func (p *planning) keep(u *unit, found presence, have *rules.Object) {
 	if trip == certainTrip && !kinds.Get(u.want.Kind).Migrates {
 		d.replacing = append(d.replacing, connectionChange(u.record.Connection, p.connectionOf(u.want)))
 	}
-	if len(d.replacing) > 0 || named(p.Replace, u.address) {
+	if len(d.replacing) > 0 || named(p.Replace, u.address) || neverMade(u.record) && have.Unhealthy != "" {
 		p.replace(u, found, have, d.replacing)
 		return
 	}
@@ -166,13 +167,13 @@ func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Ch
 	changes = append(changes, slices.DeleteFunc(schema.Diff(record.Resource.Settings(), u.want.Settings()), func(change schema.Change) bool {
 		return !alone && change.Field() == "dependsOn"
 	})...)
-	if connection := p.connectionOf(u.want); !record.Connection.Equal(connection) && !u.does(schema.Migrate) {
+	if connection := p.connectionOf(u.want); !record.Connection.Equal(connection) && !slices.ContainsFunc(u.up, (*schema.Action).Crosses) {
 		changes = append(changes, connectionChange(record.Connection, connection))
 	}
 	reason := "only the record changes"
 	if alone {
 		for _, change := range schema.Diff(record.Resource.Fields(), u.want.Fields()) {
-			if !covered(changes, change.Path) && p.undoing.allows(u.address, change) {
+			if !change.Path.Overlaps(changes) && p.undoing.allows(u.address, change) {
 				changes, reason = append(changes, change), "the object is already as wanted"
 			}
 		}

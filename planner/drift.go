@@ -33,15 +33,15 @@ func Compare(state *schema.State, observations map[string]*schema.Observation) [
 	for _, key := range schema.SortedKeys(observations) {
 		record, look := state.Records[key], observations[key]
 		finding := Finding{Resource: key, Kind: record.Resource.Kind, Verdict: InSync, Warnings: look.Warnings}
-		if look.Exists && (look.Ours || !holdsObject(record)) {
+		if look.Exists && (look.Ours || !record.HoldsObject()) {
 			finding.Drift = record.Drift(look)
 		}
 		switch {
 		case !record.Settled():
 			finding.Verdict, finding.Reason = Unfinished, "a run left work on it half done"
-		case holdsObject(record) && look.Exists && !look.Ours:
+		case record.HoldsObject() && look.Exists && !look.Ours:
 			finding.Verdict, finding.Reason = Missing, "another object has its name"
-		case holdsObject(record) && !look.Exists:
+		case record.HoldsObject() && !look.Exists:
 			finding.Verdict = Missing
 		case look.Unhealthy != "":
 			finding.Verdict, finding.Reason = Unhealthy, look.Unhealthy

@@ -109,7 +109,7 @@ func (o *ordering) linkTeardowns() {
 }
 
 func recordedEdges(record *schema.Record) []string {
-	if !holdsObject(record) {
+	if !record.HoldsObject() {
 		return nil
 	}
 	edges := slices.Clone(record.Resource.DependsOn)
@@ -124,7 +124,7 @@ func recordedEdges(record *schema.Record) []string {
 func (o *ordering) linkClaims() {
 	givers := map[string]*unit{}
 	for _, u := range o.units {
-		if !holdsObject(u.record) || len(u.down)+len(u.up) == 0 {
+		if !u.record.HoldsObject() || len(u.down)+len(u.up) == 0 {
 			continue
 		}
 		var kept []string

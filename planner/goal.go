@@ -103,15 +103,15 @@ func (p *planning) pairWithSpec() error {
 	var problems schema.Problems
 	for address, resource := range p.resources {
 		own, old := p.records[address], p.records[resource.MovedFrom]
-		moves := holdsObject(old) && p.resources[resource.MovedFrom] == nil
+		moves := old.HoldsObject() && p.resources[resource.MovedFrom] == nil
 		switch {
-		case moves && holdsObject(own):
+		case moves && own.HoldsObject():
 			problems.About(address, resource).Error(schema.Path{"movedFrom"},
 				fmt.Sprintf("the state holds an object at %s and another at %s", resource.MovedFrom, address),
 				"remove one of them in a change of its own, or drop movedFrom")
 		case moves:
 			p.origins[address] = resource.MovedFrom
-		case holdsObject(own):
+		case own.HoldsObject():
 			p.origins[address] = address
 		case aside[address] != "":
 			p.origins[address] = aside[address]
@@ -131,7 +131,7 @@ func (p *planning) inheritFromAdoption(address string, resource *schema.Resource
 	if record == nil {
 		record = p.Adoption.Records[resource.MovedFrom]
 	}
-	if !holdsObject(record) {
+	if !record.HoldsObject() {
 		return false
 	}
 	if record.Resource.Kind != resource.Kind {
@@ -152,8 +152,8 @@ func (p *planning) inherit(address string, record *schema.Record, connection sch
 	p.origins[address], p.inherited[address] = address, true
 }
 
-// holdsObject reports whether a record is of an object, and not of its absence.
-func holdsObject(record *schema.Record) bool { return record != nil && record.Status != schema.Absent }
+// neverMade reports whether a record's object, if there is one, was never finished and so holds nothing.
+func neverMade(record *schema.Record) bool { return record.Uncertain && record.ID == "" }
 
 func sameLocation(a, b schema.Connection) bool {
 	return a.Equal(b) || kinds.Location(a) == kinds.Location(b)

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
@@ -45,7 +44,7 @@ func (p *planning) lookAtWanted(u *unit) *schema.Observation {
 // know returns the best knowledge of a unit's recorded object.
 func (p *planning) know(u *unit) (presence, *rules.Object) {
 	record, look := u.record, p.lookAtRecord(u)
-	if !holdsObject(record) {
+	if !record.HoldsObject() {
 		return missing, nil
 	}
 	have := &rules.Object{
@@ -74,7 +73,7 @@ func (p *planning) know(u *unit) (presence, *rules.Object) {
 func see(have *rules.Object, look *schema.Observation) {
 	have.Fields = schema.Overlay(have.Fields, look.Fields)
 	have.Status, have.Unhealthy, have.ID = look.Status, look.Unhealthy, look.ID
-	have.Outputs, have.Facts = merged(have.Outputs, look.Outputs), merged(have.Facts, look.Facts)
+	have.Outputs, have.Facts = merged(have.Outputs, look.Outputs), schema.Amend(have.Facts, look.Facts)
 }
 
 func merged(base, top map[string]string) map[string]string {
@@ -111,7 +110,7 @@ func (p *planning) compare(u *unit, have *rules.Object, look *schema.Observation
 	certain := len(changes)
 	for _, attempt := range have.Attempts {
 		for _, change := range schema.Diff(attempt.Fields(), wanted) {
-			if !seen(look, change.Field()) && !covered(changes, change.Path) {
+			if !seen(look, change.Field()) && !change.Path.Overlaps(changes) {
 				changes = append(changes, change)
 			}
 		}
@@ -140,14 +139,6 @@ func seen(look *schema.Observation, field string) bool {
 	}
 	_, visible := look.Fields[field]
 	return visible
-}
-
-// covered reports whether one of the changes is at the path, above it or below it.
-func covered(changes []schema.Change, path schema.Path) bool {
-	return slices.ContainsFunc(changes, func(change schema.Change) bool {
-		shared := min(len(path), len(change.Path))
-		return slices.Equal(path[:shared], change.Path[:shared])
-	})
 }
 
 func effectOf(request *rules.Request, change schema.Change) schema.Effect {

@@ -67,7 +67,7 @@ func (p *planning) bringBack(u *unit, key string) *schema.Action {
 
 // migrate adds a kind's migration from the connection with that label, and returns the position after its migrate action.
 func (p *planning) migrate(u *unit, request *rules.Request, source string, mayBeThere bool) int {
-	request.Migrating = true
+	request.Migrating, request.MayStay = true, mayBeThere
 	steps := rulesOf(u.want.Kind).Update(request)
 	first := len(u.up)
 	p.addUp(u, steps, request.Have, "")

@@ -48,7 +48,7 @@ func (p *planning) note(address, format string, args ...any) {
 }
 
 func (p *planning) noteUsersOfReplaced(u *unit) {
-	if u.want == nil || len(u.down) > 0 || !holdsObject(u.record) || p.Op == schema.OpSuspend {
+	if u.want == nil || len(u.down) > 0 || !u.record.HoldsObject() || p.Op == schema.OpSuspend {
 		return
 	}
 	for _, address := range u.want.DependsOn {

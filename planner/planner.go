@@ -84,6 +84,12 @@ func Subjects(input Input) (*schema.Model, *schema.State, error) {
 	}
 	state := *p.State
 	state.Records = p.records
+	for _, u := range p.units {
+		if named(input.Except, u.address) { // it may be left out because it cannot be reached
+			delete(model.Resources, u.address)
+			delete(state.Records, u.origin)
+		}
+	}
 	return model, &state, nil
 }
 
@@ -108,6 +114,11 @@ func newPlanning(input Input) (*planning, error) {
 		Format: schema.PlanFormat, Stack: input.State.Stack, Op: input.Op,
 		Basis:       schema.Basis{Lineage: input.State.Lineage, Serial: input.State.Serial, Live: input.Live != nil},
 		Connections: map[string]schema.Connection{}, Resources: map[string]*schema.Resource{}, Outputs: schema.Outputs{},
+	}
+	if run := input.State.LiveRun(); run != nil {
+		// The state shows only a part of that run, so no exec may accept this plan.
+		p.plan.Basis.Serial = run.Serial - 1
+		p.note("", "run %d is in progress, so this plan is already stale", run.Serial)
 	}
 	if input.Model != nil {
 		if input.Model.Stack != input.State.Stack {

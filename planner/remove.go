@@ -39,7 +39,10 @@ func (p *planning) protects(u *unit) bool {
 	if p.undoing != nil { // an undo removes only what the failed plan made
 		return false
 	}
-	return u.want != nil && u.want.Protect || holdsObject(u.record) && u.record.Resource.Protect
+	if u.record.HoldsObject() && neverMade(u.record) {
+		return false
+	}
+	return u.want != nil && u.want.Protect || u.record.HoldsObject() && u.record.Resource.Protect
 }
 
 // retains reports whether a recorded object outlives its record.
@@ -90,7 +93,7 @@ func (p *planning) tearDown(u *unit, found presence, have *rules.Object, reason 
 // addDown adds the steps that take an object out of service.
 func (p *planning) addDown(u *unit, steps []rules.Step, have *rules.Object, reason string) {
 	resource, key := u.want, u.address
-	if holdsObject(u.record) || u.want == nil {
+	if u.record.HoldsObject() || u.want == nil {
 		resource, key = p.restated(u.record), u.key
 		if u.want != nil && u.want.Kind == resource.Kind && sameLocation(p.connectionOf(u.want), u.record.Connection) {
 			resource.Connection = u.want.Connection
@@ -114,12 +117,12 @@ func (p *planning) ensureAbsent(u *unit) {
 	const reason = "should be absent"
 	found, have := p.know(u)
 	look := p.lookAtWanted(u)
-	if found == missing && holdsObject(u.record) && (look == nil || !look.Exists) {
+	if found == missing && u.record.HoldsObject() && (look == nil || !look.Exists) {
 		found = perhaps // the deletion finds nothing, and records that
 	}
 	recorded := found != missing
 	if !recorded {
-		knownAbsent := u.record != nil && kinds.Identity(u.record.Resource, u.record.Connection) == kinds.Identity(u.want, p.connectionOf(u.want))
+		knownAbsent := u.record != nil && u.record.Settled() && kinds.Identity(u.record.Resource, u.record.Connection) == kinds.Identity(u.want, p.connectionOf(u.want))
 		if look == nil && knownAbsent || look != nil && (!look.Exists || !p.mayTake(u, look)) {
 			return
 		}

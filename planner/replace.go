@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"encoding/json/v2"
 	"slices"
 	"strings"
 
@@ -17,7 +16,9 @@ func (p *planning) replace(u *unit, found presence, have *rules.Object, forcing 
 		return
 	}
 	reason := "replaced on request"
-	if len(forcing) > 0 {
+	if neverMade(u.record) && have.Unhealthy != "" {
+		reason = "replaced: its creation failed"
+	} else if len(forcing) > 0 {
 		paths := make([]string, len(forcing))
 		for i, change := range forcing {
 			paths[i] = change.Path.String()
@@ -64,12 +65,11 @@ func (p *planning) mayReplace(u *unit, forcing []schema.Change) bool {
 		u.report().Error(path, "needs a replacement, and the resource is protected", "set protect: false and exec that change first")
 		return false
 	}
-	neverMade := u.record.Uncertain && u.record.ID == ""
-	if u.want.AllowReplace || neverMade || p.Op == schema.OpRollback || named(p.Replace, u.address) {
+	if u.want.AllowReplace || neverMade(u.record) || p.Op == schema.OpRollback || named(p.Replace, u.address) {
 		return true
 	}
 	for _, change := range forcing {
-		u.report().Error(change.Path, "changing "+describe(change.From)+" to "+describe(change.To)+" needs a replacement, which deletes the object",
+		u.report().Error(change.Path, "changing "+schema.Describe(change.From)+" to "+schema.Describe(change.To)+" needs a replacement, which deletes the object",
 			"undo the edit, or set allowReplace: true, or compile once with --replace "+u.address)
 	}
 	return false
@@ -90,17 +90,4 @@ func showOldValues(up []*schema.Action, forcing []schema.Change) {
 			create.Changes = append(create.Changes, change)
 		}
 	}
-}
-
-// describe returns a value in a few words, for a message.
-func describe(value any) string {
-	const longest = 60
-	if value == nil {
-		return "no value"
-	}
-	data, _ := json.Marshal(value, json.Deterministic(true)) // JSON values always encode
-	if text := []rune(string(data)); len(text) > longest {
-		return string(text[:longest]) + "…"
-	}
-	return string(data)
 }

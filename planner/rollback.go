@@ -20,7 +20,7 @@ func (p *planning) setEarlierGoal() (err error) {
 		if revision.Run <= p.returnsTo {
 			break
 		}
-		if earlier[revision.Key] = revision.Before; revision.Released && holdsObject(revision.Before) {
+		if earlier[revision.Key] = revision.Before; revision.Released && revision.Before.HoldsObject() {
 			released[revision.Before.Token] = revision.Before
 		}
 	}
@@ -31,19 +31,19 @@ func (p *planning) setEarlierGoal() (err error) {
 
 	survivors, paired := map[string]string{}, map[string]bool{}
 	for key, record := range p.records {
-		if holdsObject(record) {
+		if record.HoldsObject() {
 			survivors[record.Token] = key
 		}
 	}
 	addresses := slices.DeleteFunc(schema.SortedKeys(earlier), func(key string) bool {
 		record := earlier[key]
-		return record == nil || key != schema.AddressOf(key) || record.Uncertain && record.ID == "" ||
-			!holdsObject(record) && record != p.records[key]
+		return record == nil || key != schema.AddressOf(key) || neverMade(record) ||
+			!record.HoldsObject() && record != p.records[key]
 	})
 	for _, address := range addresses {
 		record := earlier[address]
 		p.resources[address] = p.restated(record).Unfolded()
-		if key, survived := survivors[record.Token]; survived && holdsObject(record) {
+		if key, survived := survivors[record.Token]; survived && record.HoldsObject() {
 			p.origins[address], paired[key] = key, true
 		}
 	}

@@ -21,7 +21,7 @@ func (s *undoScope) worstCase() bool { return s != nil && s.listed == nil }
 // allows reports whether a change is part of the undo, and not drift that the plan never touched.
 func (s *undoScope) allows(address string, change schema.Change) bool {
 	return s == nil || s.listed == nil || slices.ContainsFunc(s.listed[address], func(action *schema.Action) bool {
-		return covered(action.Changes, change.Path)
+		return change.Path.Overlaps(action.Changes)
 	})
 }
 
@@ -64,7 +64,7 @@ func (p *planning) worstUndo() ([]*schema.Action, error) {
 	}
 	for _, action := range undo {
 		action.Conditional, action.Guard = action.Verb != schema.Sync, schema.Guard{Status: action.Guard.Status}
-		if action.Connection = relabel(action.Connection); action.Verb == schema.Migrate {
+		if action.Connection = relabel(action.Connection); action.Crosses() {
 			action.From = relabel(action.From)
 		}
 		if u := p.wanted[action.Resource]; u != nil {
@@ -77,7 +77,7 @@ func (p *planning) worstUndo() ([]*schema.Action, error) {
 // recordAfter returns a unit's record as the plan would leave it, but with nothing sure.
 func (p *planning) recordAfter(u *unit) *schema.Record {
 	record := schema.Record{Token: "new " + u.address, Adopted: u.does(schema.Adopt) || u.want.MigrateFrom != ""}
-	if holdsObject(u.record) && !p.inherited[u.origin] && !u.does(schema.Create) {
+	if u.record.HoldsObject() && !p.inherited[u.origin] && !u.does(schema.Create) {
 		record = *u.record
 		record.Outputs = u.outputs
 	}

@@ -66,7 +66,7 @@ func (p *planning) makeUnits() {
 	for address, resource := range p.resources {
 		origin := p.origins[address]
 		u := &unit{address: address, want: resource, record: p.records[origin], origin: origin, key: origin}
-		if holdsObject(u.record) && resource.DefaultName && u.record.Resource.DefaultName && u.record.Resource.Kind == resource.Kind {
+		if u.record.HoldsObject() && resource.DefaultName && u.record.Resource.DefaultName && u.record.Resource.Kind == resource.Kind {
 			named := *resource
 			named.Name = u.record.Resource.Name
 			u.want = &named

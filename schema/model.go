@@ -51,6 +51,8 @@ type Resource struct {
 	// References keeps, by path, the spelling of each value that had a reference
 	// folded into it, so that a rollback can resolve it anew.
 	References map[string]any `json:"references,omitempty"`
+	// Defaulted lists the paths of defaults that only steer creation: an adopted object keeps its own values there.
+	Defaulted []string `json:"defaulted,omitempty"`
 	// Source is file:line of the resource in the spec. It is outside the digest.
 	Source string `json:"source,omitzero"`
 

@@ -21,6 +21,7 @@ type Observation struct {
 	Fields  Props             `json:"fields,omitempty"`
 	Outputs map[string]string `json:"outputs,omitempty"`
 	// Facts are further findings for the kind's diff rules, such as what a name resolves to.
+	// They amend the recorded ones, and an action's own are recorded.
 	Facts map[string]string `json:"facts,omitempty"`
 	// Unfinished says that the object is in transition or half made, or that pieces
 	// of a missing one remain. No create or delete counts as done while it is set.

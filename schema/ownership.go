@@ -10,7 +10,7 @@ func (r *Resource) Claim(found *Observation, lineage string) (cause, hint string
 	case owner != "" && owner != lineage && owner != r.TakeOver:
 		return fmt.Sprintf("%s %q belongs to another stack", r.Kind, r.Name),
 			fmt.Sprintf("choose another name or, if that stack's state is lost, add  takeOver: %q", owner)
-	case r.Adopt || r.State == Absent || r.MigrateFrom != "" || owner != "" && owner == r.TakeOver:
+	case r.Adopt || r.State == Absent || r.MigrateFrom != "" || owner != "":
 		return "", ""
 	}
 	return fmt.Sprintf("%s %q exists and is not managed by this stack", r.Kind, r.Name),

@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -137,4 +138,12 @@ func appendDiff(changes []Change, at Path, from, to Props) []Change {
 		}
 	}
 	return changes
+}
+
+// Overlaps reports whether one of the changes is at the path, above it or below it.
+func (p Path) Overlaps(changes []Change) bool {
+	return slices.ContainsFunc(changes, func(change Change) bool {
+		shared := min(len(p), len(change.Path))
+		return slices.Equal(p[:shared], change.Path[:shared])
+	})
 }

@@ -219,3 +219,8 @@ func (a *Action) Reaches() string {
 	}
 	return ""
 }
+
+// Crosses reports whether the action is a migration from one connection to another, and not within one server.
+func (a *Action) Crosses() bool {
+	return a.Verb == Migrate && Path{ConnectionField}.Overlaps(a.Changes)
+}

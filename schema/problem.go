@@ -19,6 +19,7 @@ type Problem struct {
 	Message string // the cause
 	Hint    string // the next step
 	Warning bool
+	Excerpt string // the text of the line at Source
 }
 
 func (p Problem) Error() string {
@@ -36,6 +37,10 @@ func (p Problem) Error() string {
 		parts = append(parts, p.Path.String())
 	}
 	text := Printable(strings.Join(append(parts, p.Message), ": "))
+	if p.Excerpt != "" {
+		_, line := SplitSource(p.Source)
+		text += "\n    " + strconv.Itoa(line) + " | " + Printable(p.Excerpt)
+	}
 	if p.Hint != "" {
 		text += "\n    " + Printable(p.Hint)
 	}

@@ -150,3 +150,16 @@ func SortedKeys[V any](all ...map[string]V) []string {
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }
+
+// Describe returns a JSON value in a few words, for a message.
+func Describe(value any) string {
+	const longest = 60
+	if value == nil {
+		return "unset"
+	}
+	data, _ := json.Marshal(value, json.Deterministic(true)) // JSON values always encode
+	if text := []rune(string(data)); len(text) > longest {
+		return string(text[:longest]) + "…"
+	}
+	return string(data)
+}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"maps"
 	"strings"
 	"time"
 )
@@ -30,6 +31,22 @@ type State struct {
 // NewState returns the state of a stack that has never run.
 func NewState(stack string) *State {
 	return &State{Format: StateFormat, Stack: stack, Records: map[string]*Record{}}
+}
+
+// LiveRun returns the run that was in progress when the state was read, or nil.
+func (s *State) LiveRun() *Run {
+	if last := s.LastRun(); last != nil && last.Result == Running && !last.Interrupted {
+		return last
+	}
+	return nil
+}
+
+// LastRun returns the most recent run, or nil.
+func (s *State) LastRun() *Run {
+	if len(s.Runs) == 0 {
+		return nil
+	}
+	return &s.Runs[len(s.Runs)-1]
 }
 
 // Resolve is a [Resolver] for the recorded outputs.
@@ -73,9 +90,21 @@ type Record struct {
 	SecretHashes map[string]string `json:"-"`
 }
 
+// HoldsObject reports whether there is a record, and of an object and not of its absence.
+func (r *Record) HoldsObject() bool { return r != nil && r.Status != Absent }
+
 // Settled reports whether no work on the object is unfinished.
 func (r *Record) Settled() bool {
 	return len(r.Attempts) == 0 && !r.Uncertain && !r.Adopting && r.Moving == nil
+}
+
+// Amend returns a copy of facts with the amendments set; "" removes one.
+func Amend(facts, amendments map[string]string) map[string]string {
+	amended := make(map[string]string, len(facts)+len(amendments))
+	maps.Copy(amended, facts)
+	maps.Copy(amended, amendments)
+	maps.DeleteFunc(amended, func(_, value string) bool { return value == "" })
+	return amended
 }
 
 // A Placement says where an object is.

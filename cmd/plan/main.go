@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plan/plan/executor"
 	"github.com/plan/plan/schema"
 )
 
@@ -64,6 +65,8 @@ func (a *app) run(args []string) int {
 		if status = e.status; e.err == nil {
 			return status
 		}
+	} else if _, stale := errors.AsType[*executor.StaleError](err); stale {
+		status = exitStale
 	} else if !started {
 		status = exitUsage
 	}

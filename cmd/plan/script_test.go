@@ -1,17 +1,23 @@
 package main
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"flag"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in the txtar files")
@@ -43,6 +49,7 @@ func runScripts(t *testing.T, area string, params testscript.Params) {
 		"status":  statusScriptCommand,
 		"scrub":   scrubScriptCommand,
 		"replace": replaceScriptCommand,
+		"actions": actionsScriptCommand,
 	}
 	maps.Copy(commands, params.Cmds)
 	setup := params.Setup
@@ -115,4 +122,54 @@ func replaceScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 		ts.Fatalf("%s does not hold %q", args[0], args[1])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(old.ReplaceAllLiteralString(text, args[2])), 0o600))
+}
+
+// actions FILE prints a plan's graph: a line for each action with its impact,
+// flags and edges, then its changes and details; after those its undo and notes.
+func actionsScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) != 1 {
+		ts.Fatalf("usage: actions FILE")
+	}
+	plan, err := kinds.ReadPlan([]byte(ts.ReadFile(args[0])))
+	ts.Check(err)
+	var out strings.Builder
+	for _, action := range plan.Actions {
+		describeAction(&out, "", action)
+	}
+	for _, action := range plan.Undo {
+		describeAction(&out, "undo ", action)
+	}
+	for _, note := range plan.Notes {
+		fmt.Fprintf(&out, "note %s: %s\n", note.Resource, note.Text)
+	}
+	_, err = ts.Stdout().Write([]byte(out.String()))
+	ts.Check(err)
+}
+
+func describeAction(out *strings.Builder, prefix string, action *schema.Action) {
+	value := func(v any) []byte {
+		text, _ := json.Marshal(v, json.Deterministic(true))
+		return text
+	}
+	fmt.Fprintf(out, "%s%s %s", prefix, action.ID, action.Impact)
+	if action.Conditional {
+		out.WriteString(" conditional")
+	}
+	if action.RecordOnly {
+		out.WriteString(" recordOnly")
+	}
+	if len(action.Needs) > 0 {
+		fmt.Fprintf(out, " needs %s", strings.Join(action.Needs, " "))
+	}
+	out.WriteString("\n")
+	for _, change := range action.Changes {
+		if change.From == nil {
+			fmt.Fprintf(out, "  %s = %s\n", change.Path, value(change.To))
+		} else {
+			fmt.Fprintf(out, "  %s: %s -> %s\n", change.Path, value(change.From), value(change.To))
+		}
+	}
+	for _, name := range schema.SortedKeys(action.Details) {
+		fmt.Fprintf(out, "  (%s: %s)\n", name, action.Details[name])
+	}
 }

@@ -20,6 +20,8 @@ type Connect func(ctx context.Context, connection schema.Connection, env Env) (S
 type Env struct {
 	// Conceal keeps a credential that the driver read for itself out of all output.
 	Conceal func(secret string)
+	// Lineage is the stack's, or "" before its first exec.
+	Lineage string
 }
 
 // A Session is one connection's client. Its methods are called concurrently.

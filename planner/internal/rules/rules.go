@@ -32,6 +32,8 @@ type Kind struct {
 	Claims func(*schema.Resource) []string
 	// SharesNames says that two objects can have one name, as createBeforeDelete needs.
 	SharesNames bool
+	// Lingers says that a deleted object may be brought back, so that an offline plan to make it again first looks for it.
+	Lingers bool
 	// Restarts says that Update honours Request.Restart.
 	Restarts bool
 }
@@ -54,6 +56,8 @@ type Request struct {
 	Restart bool
 	// Migrating asks Update to begin with a migration: steps that are AtSource, then one with the verb migrate.
 	Migrating bool
+	// MayStay says that both ends may be one server, in which case exec skips the steps up to and including the migrate.
+	MayStay bool
 	// Replacing says that this Delete or Create is half of a replacement; the other half's resource is Other.
 	Replacing bool
 	Other     *schema.Resource

@@ -1,0 +1,186 @@
+package executor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/schema"
+)
+
+const compileLive = "compile again with --live"
+
+// checkGuards reports what the plan assumed of an object that no longer holds. It
+// returns an error for a fault that a new plan would not mend.
+func (r *run) checkGuards(o *object, stale schema.Report) error {
+	if len(o.looks) == 0 {
+		return nil
+	}
+	if elsewhere, err := o.checkServer(); err != nil {
+		return err
+	} else if elsewhere {
+		stale.Error(schema.Path{schema.ConnectionField}, "leads to another server than the one that has the object", compileLive)
+		return nil
+	}
+	here, err := o.whereabouts(stale)
+	if err != nil || here == nil {
+		return err
+	}
+	if here.seen.Exists && (!here.seen.Ours || o.record.Token == "") && !r.checkStranger(o, here, stale) {
+		return nil
+	}
+
+	first := o.tasks[slices.IndexFunc(o.tasks, func(t *task) bool { return needsLook(t.Action) })]
+	switch {
+	case first.Verb == schema.Forget && first.RecordOnly && here.seen.Exists:
+		stale.Error(nil, "was gone when the plan was made, and is back", compileLive)
+	case here.seen.Exists:
+		o.checkStatus(here.seen, stale)
+		for _, t := range o.tasks {
+			if t.Verb == schema.Create {
+				break
+			}
+			o.checkFields(t, here.seen, stale)
+		}
+	case o.pending(schema.Create, schema.Delete, schema.Forget) != nil:
+	case slices.ContainsFunc(o.tasks, func(t *task) bool { return !t.RecordOnly && (!t.Conditional || !r.changesRunStatesOnly()) }):
+		stale.Error(nil, fmt.Sprintf("%s %q does not exist", o.resource().Kind, o.resource().Name), compileLive)
+	}
+	return nil
+}
+
+// checkServer reports whether the object is on none of the servers that its tasks reach.
+func (o *object) checkServer() (elsewhere bool, err error) {
+	if !o.record.HoldsObject() || o.record.Server == "" ||
+		slices.ContainsFunc(o.looks, func(l *look) bool { return l.session.server == o.record.Server }) {
+		return false, nil
+	}
+	if err := checkServer(o.record, o.looks[0].session); err != nil {
+		return false, fmt.Errorf("its connection: %w", err)
+	}
+	create := o.pending(schema.Create)
+	knownGone := create != nil && !create.Conditional
+	return !knownGone, nil
+}
+
+// whereabouts returns the look that tells where the object is now; nil if that is in doubt.
+func (o *object) whereabouts(stale schema.Report) (*look, error) {
+	trip := o.trip()
+	if trip == nil || trip.source == trip.at {
+		if trip != nil && !trip.at.seen.Exists && !o.record.HoldsObject() {
+			return nil, fmt.Errorf("there is no %s named %q to migrate", trip.Kind, o.resource().Name)
+		}
+		return o.looks[0], nil
+	}
+	source, destination := trip.source.seen, trip.at.seen
+	switch {
+	case source.Exists && destination.Exists && !destination.Ours:
+		stale.Error(nil, fmt.Sprintf("the destination already has a %s named %q", trip.Kind, o.resource().Name), "rename or remove one of the two")
+		return nil, nil
+	case source.Exists:
+		return trip.source, nil
+	case !destination.Exists && !o.record.HoldsObject():
+		return nil, fmt.Errorf("neither server has a %s named %q", trip.Kind, o.resource().Name)
+	}
+	return trip.at, nil
+}
+
+// checkStranger deals with an object that has the name and is not the recorded one. It reports whether the tasks can go ahead.
+func (r *run) checkStranger(o *object, here *look, stale schema.Report) bool {
+	if o.want == nil || o.record.HoldsObject() && o.pending(schema.Adopt, schema.Create) == nil {
+		here.found.Observation, here.seen = schema.Observation{}, &schema.Observation{Server: here.seen.Server}
+		return true // ours is gone, and this one is left alone
+	}
+	cause, hint := o.want.Claim(here.seen, r.lineage)
+	taking := o.pending(schema.Adopt, schema.Migrate, schema.Delete)
+	switch {
+	case taking != nil && taking.Guard.ID != "" && taking.Guard.ID != here.seen.ID:
+		cause, hint = "another object has taken the place of "+taking.Guard.ID, compileLive
+	case cause == "" && taking == nil:
+		cause, hint = fmt.Sprintf("%s %q exists already", o.want.Kind, o.want.Name), compileLive
+	}
+	if cause != "" {
+		stale.Error(nil, cause, hint)
+	}
+	return cause == ""
+}
+
+// checkStatus accepts the run state that the first task starts from, and any that a task leads to.
+func (o *object) checkStatus(seen *schema.Observation, stale schema.Report) {
+	i := slices.IndexFunc(o.tasks, func(t *task) bool { return len(t.Guard.Status) > 0 || t.Verb == schema.Create })
+	if i < 0 || o.resumed || seen.Unfinished {
+		return
+	}
+	first := o.tasks[i]
+	if first.Conditional || first.Verb == schema.Create || slices.Contains(first.Guard.Status, seen.Status) ||
+		slices.ContainsFunc(o.tasks, func(t *task) bool { return t.Reaches() == seen.Status }) {
+		return
+	}
+	stale.Error(schema.Path{schema.StateField}, fmt.Sprintf("is %s, and the plan assumed %s", seen.Status, first.Guard.Status[0]), compileLive)
+}
+
+// checkFields accepts, for each field that a task changes, any value that the object's tasks lead from or to.
+func (o *object) checkFields(t *task, seen *schema.Observation, stale schema.Report) {
+	if t.Conditional || t.RecordOnly || t.resumed || seen.Unfinished {
+		return
+	}
+	for _, change := range t.Changes {
+		_, visible := seen.Fields[change.Field()]
+		// The value behind an old secret reference is not at hand to compare with.
+		if !visible || schema.BearsSecret(change.From) {
+			continue
+		}
+		found := change.Path.Lookup(seen.Fields)
+		if o.want != nil && schema.Equal(found, change.Path.Lookup(o.want.Fields())) || o.passesThrough(t, change, found) {
+			continue
+		}
+		stale.Error(change.Path, fmt.Sprintf("is %s, and the plan assumed %s", schema.Describe(found), schema.Describe(change.From)), compileLive)
+	}
+}
+
+func (o *object) passesThrough(t *task, change schema.Change, found any) bool {
+	if schema.Equal(found, change.From) || schema.Equal(found, change.To) {
+		return true
+	}
+	// Where an earlier task changes the same value, its guard stands for this one's.
+	for _, earlier := range o.tasks[:slices.Index(o.tasks, t)] {
+		if earlier.result == "" && change.Path.Overlaps(earlier.Changes) {
+			return true
+		}
+	}
+	return false
+}
+
+// needless reports whether an action, with its references filled in, has nothing to do on the object as it was last seen.
+func (r *run) needless(t *task, action *schema.Action) bool {
+	o, seen := t.object, t.at.seen
+	trip := o.trip()
+	switch {
+	case action.Guard.After != "" && !o.worked[action.Guard.After]:
+		return true
+	case trip != nil && trip.source == trip.at && t.index <= trip.index && t.Verb != schema.Adopt:
+		return true // the two connections are one server
+	case t.Crosses():
+		return !t.source.seen.Exists && !t.source.seen.Unfinished && !seen.Unfinished
+	case t.Verb == schema.Create:
+		return seen.Exists && !seen.Unfinished && (seen.Unhealthy == "" || o.record == nil || !o.record.Uncertain)
+	case t.Verb == schema.Delete:
+		return !seen.Exists && !seen.Unfinished
+	case !seen.Exists:
+		return t.Conditional || t.Teardown || trip != nil && t.index < trip.index
+	case t.Verb == schema.Forget:
+		return seen.Mark == ""
+	case t.Verb == schema.Adopt:
+		return seen.Ours && seen.Mark != "" && o.record.Token != ""
+	case t.Conditional && len(t.Guard.Status) > 0 && !slices.Contains(t.Guard.Status, seen.Status):
+		return true
+	case seen.Unfinished || t.Verb == schema.Restart || len(action.Changes) == 0:
+		return false
+	}
+	return !slices.ContainsFunc(action.Changes, func(change schema.Change) bool {
+		if change.Field() == schema.StateField {
+			return change.To != seen.Status
+		}
+		_, visible := seen.Fields[change.Field()]
+		return !visible || !schema.Equal(change.Path.Lookup(seen.Fields), change.To)
+	})
+}

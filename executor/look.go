@@ -1,0 +1,179 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+)
+
+// An observer looks at real objects on behalf of one state.
+type observer struct {
+	vault    *vault
+	sessions *sessions
+	lineage  string
+	hashKey  []byte
+	// owners holds the token of the record that owns each mark's token, or each id where there is no mark.
+	owners map[string]string
+}
+
+func (s *Store) newObserver(ctx context.Context, state *schema.State, v *vault) (*observer, error) {
+	hashKey, err := s.db.HashKey(ctx, state.Stack)
+	if err != nil {
+		return nil, err
+	}
+	o := &observer{vault: v, sessions: newSessions(state, v), lineage: state.Lineage, hashKey: hashKey, owners: map[string]string{}}
+	for _, record := range state.Records {
+		if record.HoldsObject() && record.Token != "" {
+			o.owners[record.Token] = record.Token
+			if record.ID != "" {
+				o.owners[idKey(record.Server, record.Resource.Kind, record.ID)] = record.Token
+			}
+		}
+	}
+	return o, nil
+}
+
+func idKey(server, kind, id string) string { return server + "\x00" + kind + "\x00" + id }
+
+// A subject is an object to look at: a record, a resource or both.
+type subject struct {
+	address string
+	want    *schema.Resource
+	record  *schema.Record
+}
+
+func (s subject) resource() *schema.Resource {
+	if s.want != nil {
+		return s.want
+	}
+	return s.record.Resource
+}
+
+// A look is one subject as seen through one session.
+type look struct {
+	subject
+	session *session
+	// found is the driver's own report and seen what may leave the executor.
+	found driver.Sighting
+	seen  *schema.Observation
+}
+
+func (o *observer) target(s subject) *driver.Target {
+	target := &driver.Target{Address: s.address, Kind: s.resource().Kind, Want: o.vault.expand(s.want)}
+	if record := s.record; record != nil {
+		target.ID, target.Uncertain, target.Facts = record.ID, record.Uncertain, record.Facts
+		if record.Token != "" {
+			target.Mark = schema.NewMark(o.lineage, record.Token)
+		}
+		if record.HoldsObject() {
+			target.Had = o.vault.expand(record.Resource)
+		}
+		for _, attempt := range record.Attempts {
+			target.Attempts = append(target.Attempts, o.vault.expand(attempt))
+		}
+	}
+	return target
+}
+
+// lookPatience is how long a look that keeps failing with transient errors is repeated.
+const lookPatience = 15 * time.Second
+
+// observe fills in the looks, with one bulk request for each session.
+func (o *observer) observe(ctx context.Context, looks []*look) error {
+	var order []*session
+	bySession := map[*session][]*look{}
+	for _, l := range looks {
+		if bySession[l.session] == nil {
+			order = append(order, l.session)
+		}
+		bySession[l.session] = append(bySession[l.session], l)
+	}
+	errs := make([]error, len(order))
+	var group sync.WaitGroup
+	for i, s := range order {
+		group.Go(func() {
+			var limit time.Duration
+			for _, l := range bySession[s] {
+				limit = max(limit, l.resource().Deadline())
+			}
+			limit = max(limit, lookPatience)
+			limited, cancel := context.WithTimeout(ctx, limit)
+			defer cancel()
+			err := retry(limited, lookPatience, nil, func() error { return o.observeThrough(limited, s, bySession[s]) })
+			if err != nil && limited.Err() != nil && ctx.Err() == nil {
+				err = fmt.Errorf("no answer within %s", limit)
+			}
+			if err != nil {
+				errs[i] = fmt.Errorf("cannot read from %s: %w", s.server, err)
+			}
+		})
+	}
+	group.Wait()
+	var problems schema.Problems
+	for _, l := range looks {
+		if l.found.Err != nil {
+			problems = append(problems, asProblem(l.found.Err, l.subject))
+		} else if l.seen != nil && l.record != nil && l.seen.Exists && l.seen.Ours {
+			o.vault.markRotated(l.seen.Fields, l.record, o.hashKey)
+		}
+	}
+	return joinErrors(append(errs, problems.Err())...)
+}
+
+func (o *observer) observeThrough(ctx context.Context, s *session, looks []*look) error {
+	targets := make([]*driver.Target, len(looks))
+	for i, l := range looks {
+		targets[i] = o.target(l.subject)
+	}
+	sightings, err := s.Observe(ctx, targets)
+	if err != nil {
+		return err
+	}
+	for i, l := range looks {
+		o.take(l, sightings[i])
+	}
+	return nil
+}
+
+// take makes a driver's sighting the look's latest.
+func (o *observer) take(l *look, found driver.Sighting) {
+	var token, id string
+	var resources []*schema.Resource
+	if l.want != nil {
+		resources = append(resources, l.want)
+	}
+	if l.record != nil {
+		token, id = l.record.Token, l.record.ID
+		resources = slices.Concat(resources, []*schema.Resource{l.record.Resource}, l.record.Attempts)
+	}
+
+	lineage, owner := found.Mark.Split()
+	inherited := l.record.HoldsObject() && token == ""
+	ours := found.ID == id && (inherited || id != "" && found.Mark == "")
+	switch {
+	case found.Mark == "":
+		owner = o.owners[idKey(l.session.server, l.resource().Kind, found.ID)]
+	case lineage == o.lineage:
+		ours, owner = ours || owner == token, o.owners[owner]
+	default:
+		owner = ""
+	}
+	if found.Exists && !ours && owner != "" {
+		// The namesake is another record's: the plan frees the name, or the two can share it.
+		found = driver.Sighting{Observation: schema.Observation{Facts: found.Facts}}
+	}
+
+	seen := found.Observation
+	seen.Server, seen.Ours = l.session.server, found.Exists && ours
+	seen.Fields, seen.Unhealthy = o.vault.maskFields(found.Fields, resources), o.vault.redact(found.Unhealthy)
+	seen.Warnings = nil
+	for _, warning := range found.Warnings {
+		seen.Warnings = append(seen.Warnings, o.vault.redact(warning))
+	}
+	l.found, l.seen = found, &seen
+}

@@ -1,0 +1,212 @@
+package executor
+
+import (
+	"context"
+	"slices"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// A task is an action that has yet to succeed.
+type task struct {
+	*schema.Action
+	index  int
+	object *object // nil for a sync
+	// at is the look through the action's connection, and source that at the other end of a migration.
+	at, source *look
+	// resumed says that an earlier run began the action.
+	resumed bool
+
+	followers []*task
+	waiting   int
+	// height is the length of the longest path that starts here.
+	height int
+	result schema.Result
+	err    error
+}
+
+// An object is one real object with the tasks on it, which run one after another.
+// A replacement is two objects.
+type object struct {
+	subject
+	key   string
+	tasks []*task
+	looks []*look
+	// resumed says that an earlier run of the plan has touched the object.
+	resumed bool
+	// worked holds the verbs of the plan's actions that had work to do on the object.
+	worked map[schema.Verb]bool
+	// reported says that drift on the object has been told of.
+	reported bool
+	// latest is a look that no call has outdated.
+	latest *look
+}
+
+// bind makes tasks of the actions that are still to do, and gives each its object.
+func (r *run) bind() {
+	byKey, byID := map[string]*object{}, map[string]*task{}
+	vacated := map[string]bool{}
+	objectAt := func(key string) *object {
+		if byKey[key] == nil {
+			byKey[key] = &object{subject: subject{address: schema.AddressOf(key)}, key: key, worked: map[schema.Verb]bool{}}
+			if !vacated[key] {
+				byKey[key].record = r.records[key]
+			}
+		}
+		return byKey[key]
+	}
+	for _, action := range r.plan.Actions {
+		entry, key := r.journal[action.ID], action.Key()
+		if entry.Result == schema.Done || entry.Result == schema.Unneeded {
+			if action.Verb != schema.Sync && !endsRecord(action) {
+				o := objectAt(key)
+				o.resumed, o.worked[action.Verb] = true, o.worked[action.Verb] || entry.Result == schema.Done
+			} else {
+				delete(byKey, key)
+			}
+			continue
+		}
+		t := &task{Action: action, index: len(r.tasks), resumed: entry.Result != "" && entry.Result != schema.Skipped}
+		r.tasks, byID[action.ID] = append(r.tasks, t), t
+		for _, need := range action.Needs {
+			if earlier := byID[need]; earlier != nil {
+				earlier.followers = append(earlier.followers, t)
+				t.waiting++
+			}
+		}
+		if action.Verb == schema.Sync {
+			continue
+		}
+		if action.Verb == schema.Move {
+			byKey[key] = objectAt(action.From)
+			delete(byKey, action.From)
+			vacated[action.From] = true
+		}
+		t.object = objectAt(key)
+		r.attach(t)
+		if endsRecord(action) {
+			delete(byKey, key)
+			vacated[key] = true
+		}
+	}
+	for _, t := range slices.Backward(r.tasks) {
+		for _, follower := range t.followers {
+			t.height = max(t.height, follower.height+1)
+		}
+	}
+}
+
+func endsRecord(action *schema.Action) bool {
+	return action.Verb == schema.Delete || action.Verb == schema.Forget
+}
+
+func (r *run) attach(t *task) {
+	o := t.object
+	if len(o.tasks) == 0 {
+		r.objects = append(r.objects, o)
+	} else if previous := o.tasks[len(o.tasks)-1]; !slices.Contains(t.Needs, previous.ID) {
+		// Work on one object never overlaps, whatever the edges say.
+		previous.followers = append(previous.followers, t)
+		t.waiting++
+	}
+	o.tasks, o.address, o.resumed = append(o.tasks, t), t.Resource, o.resumed || t.resumed
+
+	resource := r.plan.Resources[t.Resource]
+	switch {
+	case resource == nil || resource.Kind != t.Kind || t.Record != "" && t.Verb == schema.Move:
+	case !t.Teardown || resource.State == schema.Absent && t.Record == "":
+		o.want = resource
+	case o.record != nil:
+		o.record = withSettingsOf(resource, o.record)
+	}
+	if t.Verb == schema.Adopt && t.Guard.ID != "" && !o.record.HoldsObject() {
+		o.record = &schema.Record{Resource: resource, ID: t.Guard.ID, Facts: t.Facts}
+	}
+}
+
+// withSettingsOf lets the teardown of a replaced object follow the spec's present timeout and the like.
+func withSettingsOf(successor *schema.Resource, record *schema.Record) *schema.Record {
+	settings := schema.Props{}
+	for _, field := range kinds.Get(successor.Kind).Fields() {
+		if value := successor.Props[field.Name]; field.Change == schema.RecordOnly && value != nil && schema.Known(value) {
+			settings[field.Name] = value
+		}
+	}
+	resource, copied := *record.Resource, *record
+	resource.Props, resource.Timeout = schema.Overlay(resource.Props, settings), successor.Timeout
+	copied.Resource = &resource
+	return &copied
+}
+
+// needsLook reports whether an action depends on anything but the state.
+func needsLook(action *schema.Action) bool {
+	return !action.RecordOnly || action.Verb == schema.Update || action.Guard.Exists != nil
+}
+
+// connect opens the sessions that an object's tasks work through, and gives each task its looks.
+func (r *run) connect(ctx context.Context, o *object) error {
+	lookThrough := func(label, kind string) (*look, error) {
+		through, err := r.sessions.open(ctx, schema.ConnectionOf(r.plan.Connections, label, kind), label)
+		if err != nil {
+			return nil, err
+		}
+		for _, l := range o.looks {
+			if l.session.server == through.server {
+				return l, nil
+			}
+		}
+		o.looks = append(o.looks, &look{subject: o.subject, session: through})
+		return o.looks[len(o.looks)-1], nil
+	}
+	// The last task's connection comes first: if it leads to the recorded server, an old address is not needed.
+	var home *look
+	for _, t := range slices.Backward(o.tasks) {
+		if t.at, t.source = home, home; home != nil || !needsLook(t.Action) {
+			continue
+		}
+		var err error
+		if t.at, err = lookThrough(t.Connection, t.Kind); err != nil {
+			return err
+		}
+		if o.record.HoldsObject() && o.record.Moving == nil && t.at.session.server == o.record.Server {
+			home, t.source = t.at, t.at
+		} else if t.Crosses() {
+			if t.source, err = lookThrough(t.From, t.Kind); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// pending returns the object's first task with one of the verbs, or nil.
+func (o *object) pending(verbs ...schema.Verb) *task {
+	for _, t := range o.tasks {
+		if slices.Contains(verbs, t.Verb) {
+			return t
+		}
+	}
+	return nil
+}
+
+// unfinishedView returns what is known of an object whose tasks did not all succeed, to spare the next plan its worst case.
+func (o *object) unfinishedView() *schema.Observation {
+	if o.latest == nil || o.record == nil || o.record.Settled() || o.record.Moving != nil || o.latest.session.server != o.record.Server {
+		return nil
+	}
+	if !o.latest.seen.Exists && o.record.Uncertain {
+		return nil // the server may yet carry out our request
+	}
+	return o.latest.seen
+}
+
+// trip returns the object's first migration between servers, or nil.
+func (o *object) trip() *task {
+	for _, t := range o.tasks {
+		if t.Crosses() {
+			return t
+		}
+	}
+	return nil
+}

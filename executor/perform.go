@@ -1,0 +1,234 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/executor/internal/store"
+	"github.com/plan/plan/schema"
+)
+
+// perform carries out one task and records its result.
+func (r *run) perform(work context.Context, t *task) {
+	started := time.Now()
+	r.emit(Event{Type: ActionStarted, Action: t.ID, Resource: t.Resource})
+	t.result = schema.Done
+	var err error
+	if t.object == nil {
+		r.write(r.journaled(t, t.result, nil), nil)
+	} else if err = r.performOnObject(work, t); err != nil {
+		if t.result = schema.Failed; work.Err() != nil {
+			t.result, err = schema.Cancelled, fmt.Errorf("cut short: %w", context.Cause(work))
+		}
+		problem := asProblem(r.vault.redactError(err), t.object.subject)
+		problem.Address = t.ID
+		t.err = problem
+		problem.Source, problem.Address = "", ""
+		err = problem
+		r.write(r.journaled(t, t.result, err), nil)
+	}
+	event := Event{Type: ActionEnded, Action: t.ID, Resource: t.Resource, Result: t.result, Seconds: time.Since(started).Seconds()}
+	if err != nil {
+		event.Message, _, _ = strings.Cut(err.Error(), "\n")
+	}
+	r.emit(event)
+}
+
+func (r *run) line(t *task, result schema.Result, err error) schema.Entry {
+	entry := schema.Entry{Run: r.entry.Serial, Resource: t.Resource, Verb: t.Verb, Result: result}
+	if err != nil {
+		entry.Error = err.Error()
+	}
+	return entry
+}
+
+func (r *run) journaled(t *task, result schema.Result, err error) store.Batch {
+	return store.Batch{Entries: map[string]schema.Entry{t.ID: r.line(t, result, err)}}
+}
+
+func (r *run) performOnObject(work context.Context, t *task) error {
+	action, err := r.fillIn(t)
+	if err != nil {
+		return err
+	}
+	if !t.RecordOnly {
+		limit := t.object.resource().Deadline()
+		ctx, cancel := context.WithTimeout(work, limit)
+		defer cancel()
+		before := t.object.record
+		if err := r.carryOut(ctx, t, action); err != nil {
+			r.takeStock(work, t, before, ctx.Err() == nil && !isTransient(err))
+			return withTimeout(ctx, err, limit)
+		}
+	}
+	r.recordResult(t, action)
+	return nil
+}
+
+func isTransient(err error) bool {
+	_, transient := errors.AsType[*driver.TransientError](err)
+	return transient
+}
+
+// withTimeout puts the limit that ran out in place of Go's words for it.
+func withTimeout(ctx context.Context, err error, limit time.Duration) error {
+	words := "timed out after " + limit.String()
+	switch text := err.Error(); {
+	case ctx.Err() == nil:
+		return err
+	case strings.Contains(text, context.DeadlineExceeded.Error()):
+		return errors.New(strings.ReplaceAll(text, context.DeadlineExceeded.Error(), words))
+	case isTransient(err):
+		return fmt.Errorf("%s: %w", words, err)
+	}
+	return err
+}
+
+// fillIn returns the task's action with the references that are now known, which also go into its object's resource.
+func (r *run) fillIn(t *task) (*schema.Action, error) {
+	o := t.object
+	if o.want == nil || t.Teardown || t.Verb == schema.Move || r.changesRunStatesOnly() || !hasReference(r.plan.Resources[t.Resource].Props) {
+		return t.Action, nil
+	}
+	o.want = o.want.Folded(r.resolve)
+	for _, part := range schema.Placeholders(o.want.Props) {
+		if part.Secret == "" {
+			return nil, fmt.Errorf("%s has no value\nremove the reference, or make sure that %s gets one", part.Ref, part.Ref.Address)
+		}
+	}
+	if problems := r.validate(o.address, o.want); len(problems) > 0 {
+		return nil, problems[0]
+	}
+	for _, l := range o.looks {
+		l.subject = o.subject
+		r.take(l, l.found)
+	}
+	action := mapChanges(t.Action, func(value any) any { return schema.Fold(value, r.resolve) })
+	return action, r.review(o.want, action)
+}
+
+func hasReference(value any) bool {
+	return slices.ContainsFunc(schema.Placeholders(value), func(part schema.Part) bool { return part.Secret == "" })
+}
+
+func mapChanges(action *schema.Action, f func(any) any) *schema.Action {
+	mapped := *action
+	mapped.Changes = make([]schema.Change, len(action.Changes))
+	for i, change := range action.Changes {
+		mapped.Changes[i] = schema.Change{Path: change.Path, From: f(change.From), To: f(change.To)}
+	}
+	return &mapped
+}
+
+// carryOut makes the intent durable and calls the driver. After a transient fault it looks again before it repeats anything.
+func (r *run) carryOut(ctx context.Context, t *task, action *schema.Action) error {
+	if err := r.awaitRunState(ctx, t); err != nil {
+		return err
+	}
+	if r.needless(t, action) {
+		if !t.resumed {
+			t.result = schema.Unneeded
+		}
+		return nil
+	}
+	if err := r.recordIntent(t); err != nil {
+		return err
+	}
+	notify := func(err error, pause time.Duration) {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		r.emit(Event{Type: Retrying, Action: t.ID, Resource: t.Resource, Message: cause, Seconds: pause.Seconds()})
+	}
+	first := true
+	return retry(ctx, 0, notify, func() error {
+		if !first {
+			if err := r.lookAgain(ctx, t); err != nil || r.needless(t, action) {
+				return err
+			}
+		}
+		first, t.object.latest = false, nil
+		found, err := t.at.session.Act(ctx, r.actingStep(t, action))
+		if err == nil {
+			t.at.subject = t.object.subject
+			r.take(t.at, found)
+		}
+		return err
+	})
+}
+
+// awaitRunState lets an object come to rest before a conditional action goes by its run state.
+func (r *run) awaitRunState(ctx context.Context, t *task) error {
+	inTransition := func() bool { return t.at.seen.Exists && t.at.seen.Unfinished }
+	if !t.Conditional || len(t.Guard.Status) == 0 || !inTransition() {
+		return nil
+	}
+	// A half-made object never comes to rest, so this wait is only a part of the time allowed.
+	patient, cancel := context.WithTimeout(ctx, min(t.object.resource().Deadline()/2, 30*time.Second))
+	defer cancel()
+	err := driver.Poll(patient, time.Second, func() (bool, error) {
+		err := r.lookAgain(patient, t)
+		return !inTransition(), err
+	})
+	if patient.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// lookAgain refreshes a task's looks. An object that someone else has put in place of ours is an error.
+func (r *run) lookAgain(ctx context.Context, t *task) error {
+	looks := []*look{t.at}
+	if t.Crosses() && t.source != t.at {
+		looks = append(looks, t.source)
+	}
+	for _, l := range looks {
+		known := l.seen
+		l.subject = t.object.subject
+		if err := r.observeThrough(ctx, l.session, []*look{l}); err != nil || l.found.Err != nil {
+			return errors.Join(err, l.found.Err)
+		}
+		if l.seen.Exists && !l.seen.Ours && (!known.Exists || known.ID != l.seen.ID) {
+			l.found.Observation, l.seen = schema.Observation{}, &schema.Observation{Server: l.seen.Server}
+			if !t.Teardown {
+				return fmt.Errorf("someone else has made a %s named %q\n%s", t.Kind, l.resource().Name, compileLive)
+			}
+		}
+	}
+	return nil
+}
+
+// step returns a task as a driver gets it.
+func (r *run) step(t *task, action *schema.Action) *driver.Step {
+	step := &driver.Step{
+		Target: *r.target(t.object.subject), Found: t.at.found,
+		Action: mapChanges(action, func(value any) any { return schema.Expand(value, r.vault.resolve) }),
+	}
+	if t.Crosses() {
+		step.Source, step.SourceFound = t.source.session.Session, t.source.found
+	}
+	return step
+}
+
+func (r *run) actingStep(t *task, action *schema.Action) *driver.Step {
+	step := r.step(t, action)
+	step.Note = func(facts map[string]string) error {
+		err := r.recordFacts(t.object, facts)
+		step.Facts = t.object.record.Facts
+		return err
+	}
+	step.Warn = func(text string) { r.emit(Event{Type: Warning, Action: t.ID, Resource: t.Resource, Message: text}) }
+	step.Verify = func(found driver.Sighting) error {
+		now := &look{subject: t.object.subject, session: t.at.session}
+		r.take(now, found)
+		var problems schema.Problems
+		if t.object.checkFields(t, now.seen, schema.Report{Problems: &problems}); len(problems) > 0 {
+			return problems[0]
+		}
+		return nil
+	}
+	return step
+}

@@ -1,0 +1,151 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// preflight reads all that the run will touch, and checks every guard. It writes nothing.
+func (r *run) preflight(ctx context.Context) error {
+	changing := map[string]bool{}
+	for _, t := range r.tasks {
+		changing[t.Resource] = true
+	}
+	settled := func(part schema.Part) (string, bool) {
+		if changing[part.Ref.Address] {
+			return "", false
+		}
+		return r.resolve(part)
+	}
+
+	var problems schema.Problems
+	var failures distinct
+	var looks []*look
+	for _, o := range r.objects {
+		if o.want == nil && o.record == nil || o.record == nil && o.tasks[0].Verb == schema.Move {
+			return &StaleError{schema.Problems{{Address: o.address, Message: "is not in the state", Hint: "compile it again"}}}
+		}
+		if o.want != nil {
+			o.want = o.want.Folded(settled)
+			r.checkSecrets(o, &problems)
+		}
+		if !failures.add(r.connect(ctx, o)) {
+			looks = append(looks, o.looks...)
+		}
+	}
+	if err := joinErrors(problems.Err(), failures.err()); err != nil {
+		return err
+	}
+	if err := r.observe(ctx, looks); err != nil {
+		return err
+	}
+
+	for _, o := range r.objects {
+		if err := r.checkGuards(o, problems.About(o.address, o.resource())); err != nil {
+			failures.add(fmt.Errorf("%s: %w", o.address, err))
+		}
+	}
+	if err := failures.err(); err != nil {
+		return err
+	}
+	if len(problems) > 0 {
+		return &StaleError{problems}
+	}
+	if err := r.prepare(ctx); err != nil {
+		return err
+	}
+	for _, o := range r.objects {
+		r.reportDrift(o)
+	}
+	return nil
+}
+
+func (r *run) checkSecrets(o *object, problems *schema.Problems) {
+	writes := slices.ContainsFunc(o.tasks, func(t *task) bool { return !t.RecordOnly && !t.Teardown })
+	if !writes || r.changesRunStatesOnly() || !schema.BearsSecret(o.want.Props) {
+		return
+	}
+	before := len(*problems)
+	if r.vault.require(o.want.Props, problems.About(o.address, o.want)); len(*problems) == before {
+		*problems = append(*problems, r.validate(o.address, o.want)...)
+	}
+}
+
+func (r *run) changesRunStatesOnly() bool {
+	return r.plan.Op == schema.OpSuspend || r.plan.Op == schema.OpResume
+}
+
+// validate checks a resource with its secrets filled in, and quotes no field that has one.
+func (r *run) validate(address string, resource *schema.Resource) schema.Problems {
+	var problems schema.Problems
+	if check := kinds.Get(resource.Kind).Check; check != nil {
+		check(r.vault.expand(resource), problems.About(address, resource))
+	}
+	for i, problem := range problems {
+		if len(problem.Path) == 0 || schema.BearsSecret(problem.Path[:1].Lookup(resource.Props)) && !schema.Known(problem.Path.Lookup(resource.Props)) {
+			problems[i].Message, problems[i].Hint = "is not valid once its references and secrets are filled in", "check their values"
+		}
+	}
+	return slices.DeleteFunc(problems, func(problem schema.Problem) bool { return problem.Warning })
+}
+
+// prepare lets each driver make its look-ups, so that a missing image fails before anything is deleted.
+func (r *run) prepare(ctx context.Context) error {
+	var order []*session
+	bySession := map[*session][]*task{}
+	for _, t := range r.tasks {
+		if t.at == nil || t.RecordOnly || t.Verb == schema.Create && r.needless(t, t.Action) {
+			continue
+		}
+		if _, prepares := t.at.session.Session.(driver.Preparer); prepares {
+			if bySession[t.at.session] == nil {
+				order = append(order, t.at.session)
+			}
+			bySession[t.at.session] = append(bySession[t.at.session], t)
+		}
+	}
+	var problems schema.Problems
+	for _, s := range order {
+		tasks := bySession[s]
+		steps := make([]*driver.Step, len(tasks))
+		limit := lookPatience
+		for i, t := range tasks {
+			steps[i], limit = r.step(t, t.Action), max(limit, t.object.resource().Deadline())
+		}
+		limited, cancel := context.WithTimeout(ctx, limit)
+		var errs []error
+		_ = retry(limited, lookPatience, nil, func() error { // errs holds the last attempt's errors
+			errs = s.Session.(driver.Preparer).Prepare(limited, steps)
+			return errors.Join(errs...)
+		})
+		cancel()
+		for i, err := range errs {
+			if err != nil {
+				problems = append(problems, asProblem(err, tasks[i].object.subject))
+			}
+		}
+	}
+	return problems.Err()
+}
+
+// reportDrift tells of the differences from the record that no action touches.
+func (r *run) reportDrift(o *object) {
+	for _, l := range o.looks {
+		if !l.seen.Ours || o.resumed || o.record.Token == "" || !o.record.Settled() || o.pending(schema.Delete) != nil {
+			continue
+		}
+		for _, change := range o.record.Drift(l.seen) {
+			touched := slices.ContainsFunc(o.tasks, func(t *task) bool { return change.Path.Overlaps(t.Changes) })
+			if !touched && (o.want == nil || !schema.Equal(change.To, change.Path.Lookup(o.want.Fields()))) {
+				o.reported = true
+				r.emit(Event{Type: Drift, Resource: o.address, Change: &change})
+			}
+		}
+	}
+}

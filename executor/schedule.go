@@ -1,0 +1,105 @@
+package executor
+
+import (
+	"container/heap"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/plan/plan/schema"
+)
+
+// A stop is why a run starts no more actions.
+type stop struct {
+	cause error
+	// requested says that a person asked for it, and undo that they asked for the rollback too.
+	requested, undo bool
+}
+
+// schedule runs each task as soon as those that it needs have succeeded.
+func (r *run) schedule(ctx context.Context) {
+	work, abort := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer abort(nil)
+	ready := &queue{inPlanOrder: r.options.Parallel == 1}
+	for _, t := range r.tasks {
+		if t.waiting == 0 {
+			heap.Push(ready, t)
+		}
+	}
+	var timeout, grace <-chan time.Time
+	if r.options.Timeout > 0 {
+		timeout = time.After(r.options.Timeout)
+	}
+	interrupt, lost := ctx.Done(), r.writer.Lost()
+	halt := func(why stop, patience time.Duration) {
+		if r.stop.cause == nil {
+			grace = time.After(patience)
+			r.emit(Event{Type: Stopping, Message: why.cause.Error()})
+		}
+		r.stop = why
+	}
+
+	ended := make(chan *task)
+	for running := 0; ; {
+		for ; r.stop.cause == nil && running < r.options.Parallel && ready.Len() > 0; running++ {
+			t := heap.Pop(ready).(*task)
+			go func() {
+				r.perform(work, t)
+				ended <- t
+			}()
+		}
+		if running == 0 {
+			return
+		}
+		select {
+		case t := <-ended:
+			running--
+			for _, follower := range t.followers {
+				if t.result != schema.Done && t.result != schema.Unneeded {
+					break
+				}
+				if follower.waiting--; follower.waiting == 0 {
+					heap.Push(ready, follower)
+				}
+			}
+		case <-interrupt:
+			interrupt = nil
+			halt(stop{cause: errors.New("interrupted"), requested: true}, r.options.Grace)
+		case cancel := <-r.writer.Cancels():
+			halt(stop{cause: fmt.Errorf("cancelled by %s", cancel.By), requested: true, undo: cancel.Rollback}, r.options.Grace)
+		case <-timeout:
+			halt(stop{cause: fmt.Errorf("the run did not finish within %s", r.options.Timeout)}, 0)
+		case <-lost:
+			lost = nil
+			halt(stop{cause: r.writer.Err()}, 0)
+			abort(r.stop.cause)
+		case <-grace:
+			abort(r.stop.cause)
+		}
+	}
+}
+
+// A queue holds the tasks that could start. The head of the longest path goes first, since the run cannot end before that path does.
+type queue struct {
+	tasks       []*task
+	inPlanOrder bool
+}
+
+func (q *queue) Len() int      { return len(q.tasks) }
+func (q *queue) Swap(i, j int) { q.tasks[i], q.tasks[j] = q.tasks[j], q.tasks[i] }
+func (q *queue) Push(t any)    { q.tasks = append(q.tasks, t.(*task)) }
+
+func (q *queue) Less(i, j int) bool {
+	a, b := q.tasks[i], q.tasks[j]
+	if a.height != b.height && !q.inPlanOrder {
+		return a.height > b.height
+	}
+	return a.index < b.index
+}
+
+func (q *queue) Pop() any {
+	last := q.tasks[len(q.tasks)-1]
+	q.tasks = q.tasks[:len(q.tasks)-1]
+	return last
+}

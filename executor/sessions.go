@@ -1,0 +1,172 @@
+package executor
+
+import (
+	"context"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// A session is an open connection.
+type session struct {
+	driver.Session
+	connection schema.Connection
+	server     string
+}
+
+func (s *session) placement() schema.Placement {
+	connection := s.connection
+	connection.Source = ""
+	return schema.Placement{Connection: connection, Server: s.server}
+}
+
+// sessions opens each connection once.
+type sessions struct {
+	ctx      context.Context // ends when the sessions are closed
+	cancel   context.CancelFunc
+	env      driver.Env
+	vault    *vault
+	recorded map[string]string // the server that each recorded connection led to
+
+	mu     sync.Mutex
+	opened map[string]func() (*session, error)
+	live   []*session
+}
+
+func newSessions(state *schema.State, v *vault) *sessions {
+	s := &sessions{
+		env: driver.Env{Conceal: v.conceal, Lineage: state.Lineage}, vault: v,
+		recorded: map[string]string{}, opened: map[string]func() (*session, error){},
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	var previous schema.Connection
+	for _, record := range state.Records {
+		if record.HoldsObject() && record.Server != "" && !record.Connection.Equal(previous) {
+			previous = record.Connection
+			s.recorded[connectionKey(previous)] = record.Server
+		}
+	}
+	return s
+}
+
+func connectionKey(connection schema.Connection) string {
+	if len(connection.Props) == 0 {
+		return connection.Kind
+	}
+	props, _ := json.Marshal(connection.Props, json.Deterministic(true)) // JSON values always encode
+	return connection.Kind + string(props)
+}
+
+func (s *sessions) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, open := range s.live {
+		open.Close()
+	}
+	s.cancel()
+}
+
+// open returns the session of a connection. Callers that share a connection get the very same error.
+func (s *sessions) open(ctx context.Context, connection schema.Connection, label string) (*session, error) {
+	key := connectionKey(connection)
+	s.mu.Lock()
+	if s.opened[key] == nil {
+		s.opened[key] = sync.OnceValues(func() (*session, error) {
+			opened, err := s.connect(ctx, connection, s.recorded[key])
+			if err != nil && label == "" {
+				return nil, fmt.Errorf("the default %s connection: %w", connection.Kind, err)
+			} else if err != nil {
+				return nil, fmt.Errorf("connection %s: %w", label, err)
+			}
+			return opened, nil
+		})
+	}
+	once := s.opened[key]
+	s.mu.Unlock()
+	return once()
+}
+
+const (
+	connectTimeout  = time.Minute
+	connectPatience = 2 * time.Second
+)
+
+func (s *sessions) connect(ctx context.Context, connection schema.Connection, recorded string) (*session, error) {
+	var problems schema.Problems
+	if s.vault.require(connection.Props, schema.Report{Problems: &problems}); len(problems) > 0 {
+		return nil, problems.Sorted()
+	}
+	plain := connection
+	plain.Props = schema.Expand(connection.Props, s.vault.resolve).(schema.Props)
+
+	// A client may keep the context that it was made with, so only a failure to connect ends that.
+	lasting, abandon := context.WithCancelCause(s.ctx)
+	timer := time.AfterFunc(connectTimeout, func() { abandon(fmt.Errorf("no answer within %s", connectTimeout)) })
+	defer timer.Stop()
+	defer context.AfterFunc(ctx, func() { abandon(context.Cause(ctx)) })()
+	var client driver.Session
+	err := retry(lasting, connectPatience, nil, func() (err error) {
+		client, err = platforms[connection.Kind](lasting, plain, s.env)
+		return err
+	})
+	if err != nil && lasting.Err() != nil {
+		return nil, context.Cause(lasting)
+	} else if err != nil {
+		return nil, err
+	}
+	opened := &session{Session: client, connection: connection, server: client.Server()}
+	s.mu.Lock()
+	s.live = append(s.live, opened)
+	s.mu.Unlock()
+	if recorded != "" && recorded != opened.server {
+		return nil, otherServer(opened.server, recorded)
+	}
+	return opened, nil
+}
+
+func otherServer(found, recorded string) error {
+	return schema.Problem{
+		Message: fmt.Sprintf("it leads to %s, but the state's objects are on %s", found, recorded),
+		Hint:    "use the machine and credentials that made them; if that server is gone for good, forget them with  plan compile --op abandon --keep-marks",
+	}
+}
+
+// checkServer refuses credentials that lead from a record's own location to another server or project.
+func checkServer(record *schema.Record, s *session) error {
+	if record.Server != "" && record.Server != s.server && kinds.Location(record.Connection) == kinds.Location(s.connection) {
+		return otherServer(s.server, record.Server)
+	}
+	return nil
+}
+
+// retry repeats an attempt while it fails with a transient error, until ctx ends
+// or, if patience is not zero, that long has passed. It returns the last attempt's error.
+func retry(ctx context.Context, patience time.Duration, notify func(error, time.Duration), attempt func() error) error {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.Multiplier, pauses.MaxInterval = 100*time.Millisecond, 2, 15*time.Second
+	started := time.Now()
+	for {
+		err := attempt()
+		transient, ok := errors.AsType[*driver.TransientError](err)
+		if !ok || ctx.Err() != nil || patience > 0 && time.Since(started) > patience {
+			return err
+		}
+		pause := max(pauses.NextBackOff(), transient.After)
+		if notify != nil {
+			notify(err, pause)
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
+}
