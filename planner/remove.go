@@ -5,7 +5,6 @@ import (
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/kinds"
 )
 
 // remove takes a recorded object out of the stack.
@@ -122,7 +121,8 @@ func (p *planning) ensureAbsent(u *unit) {
 	}
 	recorded := found != missing
 	if !recorded {
-		knownAbsent := u.record != nil && u.record.Settled() && kinds.Identity(u.record.Resource, u.record.Connection) == kinds.Identity(u.want, p.connectionOf(u.want))
+		knownAbsent := u.record != nil && u.record.Settled() && u.record.Resource.Kind == u.want.Kind &&
+			sameLocation(u.record.Connection, p.connectionOf(u.want)) && schema.Equal(u.record.Resource.Fields(), u.want.Fields())
 		if look == nil && knownAbsent || look != nil && (!look.Exists || !p.mayTake(u, look)) {
 			return
 		}
