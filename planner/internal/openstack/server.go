@@ -1,0 +1,308 @@
+package openstack
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+var transitions = rules.Transitions{
+	{Verb: schema.Start, From: spec.Stopped, To: spec.Running, Impact: schema.Safe},
+	{Verb: spec.Resume, From: spec.Suspended, To: spec.Running, Impact: schema.Safe},
+	{Verb: spec.Unpause, From: spec.Paused, To: spec.Running, Impact: schema.Safe},
+	{Verb: schema.Stop, From: spec.Running, To: spec.Stopped, Impact: schema.Disruptive},
+	{Verb: spec.Suspend, From: spec.Running, To: spec.Suspended, Impact: schema.Disruptive},
+	{Verb: spec.Pause, From: spec.Running, To: spec.Paused, Impact: schema.Disruptive},
+}
+
+var (
+	flavorFields   = []string{"flavor", "flavorRAM", "flavorInclude"}
+	floatingFields = []string{"autoIP", "floatingIPs", "floatingIPPools"}
+	// builtOutputs are not known until the server is built.
+	builtOutputs = []string{"ipv4", "ipv6", "publicIP", "addresses", "status"}
+)
+
+func createServer(r *rules.Request) []rules.Step {
+	want := schema.As[spec.Server](r.Want.Props)
+	r.Take(floatingFields...)
+	create := rules.Step{Verb: schema.Create, Impact: schema.Safe, Details: resolved(r, "")}
+	reportUnresolved(r, "image", "flavor")
+	if want.BootFromVolume {
+		fate := "kept when the server is deleted"
+		if want.TerminateVolume {
+			fate = "deleted with the server"
+		}
+		create.Details[spec.BootVolumeDetail] = fmt.Sprintf("a new volume of %d GB, %s", want.VolumeSize, fate)
+	}
+	if setsGroupsLater(want) {
+		r.Take("securityGroups")
+	}
+	// A switch that is off changes nothing.
+	create.Changes = slices.DeleteFunc(r.Changes, func(change schema.Change) bool { return change.To == false })
+
+	steps := append([]rules.Step{create}, finishing(r, want, nil)...)
+	for _, step := range runSteps(spec.Running, r.Want.State) {
+		step.Impact = schema.Safe // nothing relies on a new server yet
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// setsGroupsLater reports whether Nova cannot give a new server the wanted security groups by itself.
+func setsGroupsLater(want spec.Server) bool {
+	return want.SecurityGroups != nil && (len(want.SecurityGroups) == 0 || want.OnlyPorts())
+}
+
+// finishing returns the steps that follow a creation, but for those whose fields have steps already.
+func finishing(r *rules.Request, want spec.Server, planned []schema.Change) []rules.Step {
+	lacks := func(fields ...string) bool {
+		return !slices.ContainsFunc(planned, func(change schema.Change) bool { return slices.Contains(fields, change.Field()) })
+	}
+	var steps []rules.Step
+	if awaited := r.Awaits(builtOutputs...); !want.Wait && len(awaited) > 0 {
+		steps = append(steps, waiting(awaited))
+	}
+	if setsGroupsLater(want) && lacks("securityGroups") {
+		change := schema.Change{Path: schema.Path{"securityGroups"}, To: r.Want.Props["securityGroups"]}
+		steps = append(steps, rules.Step{
+			Verb: schema.Update, Part: "securityGroups", Impact: schema.Safe, Changes: []schema.Change{change},
+			Reason: "Nova cannot set these groups as it builds the server",
+		})
+	}
+	if wantsAddress(want) && lacks(floatingFields...) {
+		var changes []schema.Change
+		for _, field := range floatingFields {
+			if value := r.Want.Props[field]; value != nil {
+				changes = append(changes, schema.Change{Path: schema.Path{field}, To: value})
+			}
+		}
+		steps = append(steps, floatingStep(want, changes))
+	}
+	return steps
+}
+
+func waiting(outputs []string) rules.Step {
+	return rules.Step{Verb: schema.Wait, Impact: schema.Safe, Reason: "its " + strings.Join(outputs, " and ") + " must be known", Unsettles: outputs}
+}
+
+func wantsAddress(s spec.Server) bool {
+	return s.WantsAutoIP() || len(s.FloatingIPs) > 0 || len(s.FloatingIPPools) > 0
+}
+
+func runSteps(from, to string) []rules.Step {
+	steps := transitions.Steps(from, to)
+	for i := range steps {
+		steps[i].Unsettles = []string{"status"}
+	}
+	return steps
+}
+
+func updateServer(r *rules.Request) []rules.Step {
+	want := schema.As[spec.Server](r.Want.Props)
+	planned := slices.Clone(r.Changes)
+	resize, floating, volumes := r.Take(flavorFields...), r.Take(floatingFields...), r.Take("volumes")
+
+	status, goal := r.Have.Status, r.Want.State
+	var awake []string // the states in which Nova refuses the work
+	if len(volumes) > 0 {
+		awake = []string{spec.Suspended}
+	}
+	if len(resize) > 0 {
+		awake = []string{spec.Suspended, spec.Paused}
+	}
+	var steps, asleepAgain []rules.Step
+	for _, asleep := range awake {
+		if status != asleep && status != "" {
+			continue
+		}
+		wake, sleep := runSteps(asleep, spec.Running)[0], runSteps(spec.Running, asleep)[0]
+		wake.Reason, wake.Conditional = "Nova cannot make this change while it is "+asleep, status == ""
+		sleep.Reason, sleep.Conditional, sleep.After = "it was "+asleep+" before", status == "", wake.Verb
+		steps, asleepAgain = append(steps, wake), append(asleepAgain, sleep)
+		if status != "" {
+			status = spec.Running
+		}
+	}
+
+	if len(resize) > 0 || r.Facts[spec.ResizingFact] != "" {
+		steps = append(steps, resizeStep(r, resize))
+	}
+	if len(r.Changes) > 0 {
+		steps = append(steps, rules.Step{Verb: schema.Update, Impact: schema.Safe, Changes: r.Changes})
+	}
+	if len(volumes) > 0 {
+		steps = append(steps, volumesStep(volumes))
+	}
+	if len(floating) > 0 {
+		steps = append(steps, floatingStep(want, floating))
+	}
+	if r.Have.Unsure {
+		steps = append(steps, finishing(r, want, planned)...)
+	} else if awaited := r.Awaits(builtOutputs...); len(awaited) > 0 && !want.Wait && r.Have.Outputs["addresses"] == "" && r.Have.Unhealthy == "" {
+		steps = append(steps, waiting(awaited))
+	}
+
+	if goal == schema.Present {
+		steps = append(steps, asleepAgain...)
+	} else if way := runSteps(status, goal); len(way) > 0 {
+		steps = append(steps, way...)
+	} else if status != goal && r.Have.Unhealthy == "" {
+		r.Report.Warn(schema.Path{schema.StateField}, fmt.Sprintf("stays %s: no action leads from there to %s", status, goal), "bring it back with the openstack client")
+	}
+	if r.Restart && (goal == spec.Running || goal == schema.Present) && (status == spec.Running || status == "") {
+		steps = append(steps, rules.Step{Verb: schema.Restart, Impact: schema.Disruptive, Reason: "restarted on request", From: []string{spec.Running}, Conditional: status == ""})
+	}
+	return steps
+}
+
+func resizeStep(r *rules.Request, changes []schema.Change) rules.Step {
+	step := rules.Step{Verb: spec.Resize, Impact: schema.Disruptive, Changes: changes}
+	if len(changes) == 0 {
+		step.Impact, step.Reason = schema.Safe, "a resize has yet to be confirmed"
+		return step
+	}
+	reportUnresolved(r, "flavor")
+	step.Details = resolved(r, "flavor")
+	return step
+}
+
+// listOf returns the strings in a change's value.
+func listOf(value any) []string {
+	var items []string
+	_ = schema.Decode(value, &items) // any other value has none
+	return items
+}
+
+// drops reports whether a change takes an element out of a list.
+func drops(change schema.Change) bool {
+	kept := listOf(change.To)
+	return slices.ContainsFunc(listOf(change.From), func(item string) bool { return !slices.Contains(kept, item) })
+}
+
+// attachment is the step that attaches, detaches, or as an update does both.
+func attachment(part string, changes []schema.Change, adds, removes bool) rules.Step {
+	step := rules.Step{Verb: spec.Attach, Part: part, Impact: schema.Safe, Changes: changes}
+	if removes {
+		if step.Verb, step.Impact = spec.Detach, schema.Disruptive; adds {
+			step.Verb = schema.Update
+		}
+	}
+	return step
+}
+
+func volumesStep(changes []schema.Change) rules.Step {
+	change := changes[0]
+	return attachment("volumes", changes, drops(schema.Change{From: change.To, To: change.From}), drops(change))
+}
+
+func floatingStep(want spec.Server, changes []schema.Change) rules.Step {
+	adds, removes := wantsAddress(want), false
+	for _, change := range changes {
+		switch {
+		case change.Field() == "floatingIPs" && want.FloatingIPs != nil:
+			adds, removes = drops(schema.Change{From: change.To, To: change.From}), removes || drops(change)
+		case !want.WantsAutoIP():
+			removes = removes || change.From == true || drops(change)
+		}
+	}
+	step := attachment("floatingIPs", changes, adds, removes)
+	step.Unsettles = []string{"publicIP", "addresses"}
+	if want.WantsAutoIP() {
+		step.Details = map[string]string{"address": "a floating one, unless the server is on an external network"}
+	}
+	return step
+}
+
+// resolved returns, as an action's details, what a live look made of the names whose keys have that prefix.
+func resolved(r *rules.Request, prefix string) map[string]string {
+	details := map[string]string{}
+	for key, value := range r.Facts {
+		if name, ok := strings.CutPrefix(key, spec.ResolvedPrefix); ok && strings.HasPrefix(name, prefix) {
+			details[name] = value
+		}
+	}
+	return details
+}
+
+func reportUnresolved(r *rules.Request, fields ...string) {
+	for _, field := range fields {
+		if reason := r.Facts[spec.UnresolvedPrefix+field]; reason != "" {
+			cause, hint := reason, ""
+			if i := strings.LastIndex(reason, ": "); i >= 0 {
+				cause, hint = reason[:i], reason[i+2:]
+			}
+			r.Report.Error(schema.Path{field}, cause, hint)
+		}
+	}
+}
+
+func serverEffect(r *rules.Request, change schema.Change) schema.Effect {
+	want, facts := schema.As[spec.Server](r.Want.Props), r.Have.Facts
+	same := false
+	switch field := change.Field(); field {
+	case "image":
+		same = change.To != nil && change.To == any(facts[spec.ImageFact])
+	case "flavor":
+		same = change.To != nil && change.To == any(facts[spec.FlavorFact]) && r.Have.Recorded != nil &&
+			change.From == r.Have.Recorded.Props[field] && len(r.Have.Attempts) == 0
+	case "bootVolume":
+		same = change.To != nil && (change.To == any(facts[spec.BootVolumeFact]) || followsRename(r, change))
+	case "nics":
+		same = followsRename(r, change) || sameNetworks(facts, schema.As[spec.Server](schema.Props{field: change.From}).NICs, want.NICs)
+	case "terminateVolume":
+		same = !want.BootFromVolume && want.BootVolume == ""
+	case "securityGroups":
+		same = want.SecurityGroups == nil
+	case "autoIP":
+		same = change.From == nil && change.To == false && r.Have.Recorded == nil
+	}
+	if same {
+		return schema.RecordOnly
+	}
+	return ""
+}
+
+// followsRename reports whether a field changes only because it refers to the names of objects that are renamed.
+func followsRename(r *rules.Request, change schema.Change) bool {
+	if r.Have.Recorded == nil || !schema.Equal(change.From, change.Path.Lookup(r.Have.Recorded.Props)) {
+		return false
+	}
+	spelling := change.Path.Lookup(r.Want.Unfolded().Props)
+	return schema.Equal(spelling, change.Path.Lookup(r.Have.Recorded.Unfolded().Props)) &&
+		!slices.ContainsFunc(schema.Placeholders(spelling), func(part schema.Part) bool { return part.Ref.Attribute != "name" })
+}
+
+// sameNetworks reports whether NICs differ only in giving the ids that their networks' names resolved to.
+func sameNetworks(facts map[string]string, before, after []spec.NIC) bool {
+	return slices.EqualFunc(before, after, func(a, b spec.NIC) bool {
+		if id := facts[spec.NameFact(spec.NetworkKind, a.Network)]; id != "" && id == b.Network {
+			a.Network = id
+		}
+		return a == b
+	})
+}
+
+func serverClaims(r *schema.Resource) []string {
+	s := schema.As[spec.Server](r.Props)
+	var claims []string
+	for _, name := range append(s.Volumes, s.BootVolume) {
+		if name != "" {
+			claims = append(claims, "volume "+name)
+		}
+	}
+	for _, address := range s.FloatingIPs {
+		claims = append(claims, "floating address "+address)
+	}
+	for _, nic := range s.NICs {
+		if nic.Port != "" {
+			claims = append(claims, "port "+nic.Port)
+		} else if nic.FixedIP != "" {
+			claims = append(claims, "address "+nic.FixedIP+" on "+nic.Network)
+		}
+	}
+	return claims
+}

@@ -1,0 +1,71 @@
+package openstack
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// deleteServer says what becomes of each disk and address. The driver holds Nova to that.
+func deleteServer(r *rules.Request) []rules.Step {
+	have := schema.As[spec.Server](r.Have.Fields)
+	details := map[string]string{}
+	switch onVolume := have.BootFromVolume || have.BootVolume != ""; {
+	case r.Have.Recorded == nil && r.Have.Unsure:
+		details["rootDisk"], details[spec.BootVolumeDetail] = spec.Lost, "lost if it is set to go with the server"
+	case onVolume && have.TerminateVolume:
+		details[spec.BootVolumeDetail] = spec.Lost
+	case onVolume:
+		details[spec.BootVolumeDetail] = spec.Kept
+	default:
+		details["rootDisk"] = spec.Lost
+	}
+	for _, name := range have.Volumes {
+		details[spec.NameFact(spec.VolumeKind, name)] = spec.Kept
+	}
+	if schema.As[spec.Server](r.Want.Props).DeleteFloatingIPs {
+		details[spec.FloatingDetail] = spec.AllReleased
+	} else if r.Have.Recorded != nil && wantsAddress(schema.As[spec.Server](r.Have.Recorded.Props)) {
+		details[spec.FloatingDetail] = "those allocated for it are released"
+	}
+	if r.Replacing && r.Other.Kind == spec.ServerKind {
+		checkSuccessor(r, have, details)
+	}
+	return []rules.Step{{Verb: schema.Delete, Impact: schema.Destructive, Details: details}}
+}
+
+// checkSuccessor refuses a replacement that cannot have what its spec names.
+func checkSuccessor(r *rules.Request, have spec.Server, details map[string]string) {
+	next := schema.As[spec.Server](r.Other.Props)
+	if details[spec.BootVolumeDetail] == spec.Lost {
+		doomed := []string{have.BootVolume, r.Have.Facts[spec.BootVolumeFact]}
+		if have.BootFromVolume {
+			doomed = append(doomed, r.Have.Recorded.Name+"-boot")
+		}
+		for _, name := range append(next.Volumes, next.BootVolume) {
+			if name != "" && slices.Contains(doomed, name) {
+				r.Report.Error(schema.Path{"terminateVolume"}, fmt.Sprintf("the replacement needs the volume %q, which is deleted with the old server", name),
+					"set terminateVolume: false and exec that change first")
+			}
+		}
+	}
+	if details[spec.FloatingDetail] == spec.AllReleased {
+		for _, address := range next.FloatingIPs {
+			if slices.Contains(have.FloatingIPs, address) {
+				r.Report.Error(schema.Path{"deleteFloatingIPs"}, "the replacement needs the address "+address+", which is released with the old server",
+					"set deleteFloatingIPs: false for this change")
+			}
+		}
+	}
+	if r.Other.CreateBeforeDelete {
+		held := serverClaims(r.Have.Recorded)
+		for _, claim := range serverClaims(r.Other) {
+			if slices.Contains(held, claim) {
+				r.Report.Error(schema.Path{"createBeforeDelete"}, "the old server and its replacement cannot both have the "+claim, "drop createBeforeDelete")
+			}
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package openstack
+
+// The keys of a server's facts that the driver sets and the diff rules read.
+const (
+	// ImageFact and FlavorFact record the ids that the server was built with.
+	ImageFact  = "imageID"
+	FlavorFact = "flavorID"
+	// BootVolumeFact records the id of the volume that the server boots from.
+	BootVolumeFact = "bootVolumeID"
+	// ResolvedPrefix begins the key of each name that a live look resolved; the rest is the key of an action's detail.
+	ResolvedPrefix = "resolved "
+	// UnresolvedPrefix and a field make the key of the reason why a live look could not resolve that field.
+	UnresolvedPrefix = "unresolved "
+	// ResizingFact is set by a live look at a server whose resize is not confirmed yet.
+	ResizingFact = "resizing"
+)
+
+// NameFact returns the key under which the id of a named object of that kind is recorded.
+func NameFact(kind, name string) string { return kind[len("openstack."):] + " " + name }
+
+// What the deletion of a server says of its boot volume, in the detail BootVolumeDetail.
+const (
+	BootVolumeDetail = "bootVolume"
+	Kept             = "kept"
+	Lost             = "lost"
+)
+
+// What the deletion of a server says of its floating addresses, in the detail FloatingDetail.
+const (
+	FloatingDetail = "floatingIPs"
+	AllReleased    = "all are released"
+)
