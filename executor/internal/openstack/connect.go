@@ -4,12 +4,147 @@ package openstack
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	gopenstack "github.com/gophercloud/gophercloud/v2/openstack"
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+const (
+	replyTimeout = time.Minute
+	// Nova goes on using the caller's token while it builds a server.
+	renewAhead = 10 * time.Minute
 )
 
 // Connect implements [driver.Connect].
-func Connect(context.Context, schema.Connection, driver.Env) (driver.Session, error) {
-	return nil, errors.ErrUnsupported
+func Connect(ctx context.Context, connection schema.Connection, env driver.Env) (driver.Session, error) {
+	c := schema.As[spec.Connection](connection.Props)
+	a, err := readAccess(c)
+	if err != nil {
+		return nil, err
+	}
+	provider, err := signIn(ctx, a, env)
+	if err != nil {
+		return nil, err
+	}
+	token, ok := provider.GetAuthResult().(interface {
+		ExtractProject() (*tokens.Project, error)
+		ExtractServiceCatalog() (*tokens.ServiceCatalog, error)
+	})
+	if !ok {
+		return nil, errors.New("the sign-in gave no Keystone v3 token")
+	}
+	project, errProject := token.ExtractProject()
+	services, errCatalog := token.ExtractServiceCatalog()
+	if err := errors.Join(errProject, errCatalog); err != nil {
+		return nil, fmt.Errorf("cannot read Keystone's reply: %w", err)
+	}
+	if project == nil {
+		return nil, errors.New("the credentials are not for a project: give the connection a project")
+	}
+	// An application credential brings its own project, whatever was asked for.
+	if c.Project != "" && !strings.EqualFold(c.Project, project.Name) || c.ProjectID != "" && c.ProjectID != project.ID {
+		return nil, fmt.Errorf("the credentials are for the project %s (%s), not %s", project.Name, project.ID, c.Project+c.ProjectID)
+	}
+	region, err := chooseRegion(services, a.endpoint.Region)
+	if err != nil {
+		return nil, err
+	}
+
+	identity := endpointOf(services, region, gophercloud.AvailabilityPublic, "identity")
+	if identity == "" {
+		identity = provider.IdentityBase
+	}
+	identity = strings.TrimSuffix(strings.TrimSuffix(identity, "/"), "/v3")
+	open := func(api api) *service {
+		return newService(provider, api, endpointOf(services, region, a.endpoint.Availability, api.types...))
+	}
+	return newSession(fmt.Sprintf("%s region %s project %s", identity, region, project.ID), project.ID, open), nil
+}
+
+func signIn(ctx context.Context, a access, env driver.Env) (*gophercloud.ProviderClient, error) {
+	conceal := func(secret string) {
+		if secret != "" && env.Conceal != nil {
+			env.Conceal(secret)
+		}
+	}
+	conceal(a.auth.Password)
+	conceal(a.auth.TokenID)
+	conceal(a.auth.ApplicationCredentialSecret)
+
+	provider, err := gopenstack.NewClient(a.auth.IdentityEndpoint)
+	if err != nil {
+		return nil, fmt.Errorf("the auth URL is not valid: %w", err)
+	}
+	provider.UserAgent.Prepend("plan")
+	provider.HTTPClient.Transport = &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSClientConfig:       a.tls,
+		TLSHandshakeTimeout:   30 * time.Second,
+		ResponseHeaderTimeout: replyTimeout,
+		MaxIdleConnsPerHost:   64,
+		// Below Apache's 5 s, so that no write is sent down a connection that the server is closing.
+		IdleConnTimeout: 4 * time.Second,
+	}
+	if err := gopenstack.AuthenticateV3(ctx, provider, &a.auth, gophercloud.EndpointOpts{}); err != nil {
+		return nil, fmt.Errorf("cannot sign in at %s: %w", a.auth.IdentityEndpoint, explain("Keystone", err))
+	}
+	conceal(provider.Token())
+	if renew := provider.ReauthFunc; renew != nil {
+		provider.ReauthBeforeTokenExpiration = min(renewAhead, time.Until(provider.TokenExpiry())/2)
+		provider.ReauthFunc = func(ctx context.Context) error {
+			// Every worker waits for this sign-in, so the deadline of the one that began it must not end it.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyTimeout)
+			defer cancel()
+			err := renew(ctx)
+			conceal(provider.Token())
+			return err
+		}
+	}
+	return provider, nil
+}
+
+func chooseRegion(services *tokens.ServiceCatalog, wanted string) (string, error) {
+	var regions []string
+	for _, entry := range services.Entries {
+		for _, endpoint := range entry.Endpoints {
+			if slices.Contains(novaAPI.types, entry.Type) && !slices.Contains(regions, endpoint.Region) {
+				regions = append(regions, endpoint.Region)
+			}
+		}
+	}
+	switch {
+	case wanted != "" && !slices.Contains(regions, wanted):
+		return "", fmt.Errorf("the cloud has no compute service in the region %q: %s", wanted, schema.Suggest(wanted, regions))
+	case wanted != "":
+		return wanted, nil
+	case len(regions) != 1:
+		return "", fmt.Errorf("the connection needs a region: %s", schema.Suggest("", regions))
+	}
+	return regions[0], nil
+}
+
+// endpointOf returns the URL of the first of the service types that the catalog has, or "".
+func endpointOf(services *tokens.ServiceCatalog, region string, availability gophercloud.Availability, types ...string) string {
+	for _, wanted := range types {
+		for _, entry := range services.Entries {
+			for _, endpoint := range entry.Endpoints {
+				if entry.Type == wanted && endpoint.Region == region && endpoint.Interface == string(availability) {
+					return gophercloud.NormalizeURL(endpoint.URL)
+				}
+			}
+		}
+	}
+	return ""
 }

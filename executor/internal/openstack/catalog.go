@@ -1,0 +1,106 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json/v2"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// imageWithID returns nil if there is no such image. Glance does not list community and hidden ones.
+func (s *session) imageWithID(ctx context.Context, id string) (*image, error) {
+	if known, ok := s.imagesByID.Load(id); ok {
+		return known.(*image), nil
+	}
+	x, err := s.images.cached(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found := x.withID(id)
+	if found == nil {
+		body, err := s.images.send(ctx, request{method: http.MethodGet, path: s.images.at(id)})
+		if err == nil {
+			err = json.Unmarshal(body, &found)
+		}
+		if ignore(err, http.StatusNotFound) != nil {
+			return nil, err
+		}
+	}
+	s.imagesByID.Store(id, found)
+	return found, nil
+}
+
+// resolveImage returns the image with that id, that name, or the one whose name holds the text.
+func (s *session) resolveImage(ctx context.Context, text, exclude string) (*image, error) {
+	if isUUID(text) {
+		if found, err := s.imageWithID(ctx, text); found != nil || err != nil {
+			return found, err
+		}
+	}
+	x, err := s.images.cached(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return pickImage(x, text, exclude)
+}
+
+func pickImage(x *index[image], text, exclude string) (*image, error) {
+	if len(x.byName[text]) > 0 {
+		return x.resolve(text, "")
+	}
+	holding := where(x.all, func(i *image) bool { return strings.Contains(i.Name, text) })
+	found := where(holding, func(i *image) bool { return exclude == "" || !strings.Contains(i.Name, exclude) })
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(holding) == 0:
+		return x.resolve(text, "")
+	case len(found) == 0:
+		return nil, &missingError{"image", text, fmt.Sprintf("imageExclude passes over %q", holding[0].Name)}
+	}
+	choices := make([]string, len(found))
+	for i, match := range found {
+		choices[i] = fmt.Sprintf("%q (%s)", match.Name, match.ID)
+	}
+	slices.Sort(choices)
+	return nil, fmt.Errorf("%d images match %q: %s: give a whole name or an id", len(found), text, strings.Join(choices, ", "))
+}
+
+// resolveFlavor returns the flavor that a server's fields ask for.
+func (s *session) resolveFlavor(ctx context.Context, want spec.Server) (*flavor, error) {
+	x, err := s.flavors.cached(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return pickFlavor(x, want)
+}
+
+func pickFlavor(x *index[flavor], want spec.Server) (*flavor, error) {
+	if want.Flavor != "" {
+		return x.resolve(want.Flavor, "")
+	}
+	found := where(x.all, func(f *flavor) bool { return f.RAM >= want.FlavorRAM && strings.Contains(f.Name, want.FlavorInclude) })
+	if len(found) == 0 {
+		named := ""
+		if want.FlavorInclude != "" {
+			named = fmt.Sprintf(" whose name holds %q", want.FlavorInclude)
+		}
+		return nil, fmt.Errorf("no flavor%s has %d MB of memory: %s", named, want.FlavorRAM, schema.Suggest("", schema.SortedKeys(x.byName)))
+	}
+	return slices.MinFunc(found, func(a, b *flavor) int {
+		return cmp.Or(cmp.Compare(a.RAM, b.RAM), cmp.Compare(a.VCPUs, b.VCPUs), cmp.Compare(a.Disk, b.Disk), cmp.Compare(a.Name, b.Name))
+	}), nil
+}
+
+// resolveExternal returns the external network with that name or id.
+func (s *session) resolveExternal(ctx context.Context, text string) (*network, error) {
+	return s.networks.lookUp(ctx, func(x *index[network]) (*network, error) {
+		return indexOf("external network", where(x.all, func(n *network) bool { return n.External })).resolve(text, "")
+	})
+}

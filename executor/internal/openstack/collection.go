@@ -1,0 +1,124 @@
+package openstack
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/plan/plan/executor/internal/driver"
+)
+
+// A collection is the objects of one type that a service holds.
+type collection[T any] struct {
+	*service
+	// path leads to the objects, and listPath to their detailed listing.
+	path, listPath string
+	// one and many are the keys of their envelopes.
+	one, many string
+}
+
+func (c collection[T]) noun() string { return strings.ReplaceAll(c.one, "_", " ") }
+
+func (c collection[T]) at(id string, below ...string) string {
+	path := c.path + "/" + url.PathEscape(id)
+	for _, part := range below {
+		path += "/" + url.PathEscape(part)
+	}
+	return path
+}
+
+func (c collection[T]) exchange(ctx context.Context, r request) (*T, error) {
+	body, err := c.send(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return unwrap[*T](c.service, body, c.one)
+}
+
+// get returns nil if there is no such object.
+func (c collection[T]) get(ctx context.Context, id string) (*T, error) {
+	object, err := c.exchange(ctx, request{method: http.MethodGet, path: c.at(id)})
+	return object, ignore(err, http.StatusNotFound)
+}
+
+func (c collection[T]) create(ctx context.Context, fields any) (*T, error) {
+	return c.exchange(ctx, request{method: http.MethodPost, path: c.path, body: wrap(c.one, fields)})
+}
+
+func (c collection[T]) update(ctx context.Context, id string, fields any) (*T, error) {
+	return c.exchange(ctx, request{method: http.MethodPut, path: c.at(id), body: wrap(c.one, fields)})
+}
+
+func (c collection[T]) delete(ctx context.Context, id string) error { return c.remove(ctx, c.at(id)) }
+
+// list reads every page. It takes only the marker from a link to the next one,
+// since a service behind a load balancer often does not know its own address.
+func (c collection[T]) list(ctx context.Context, filter url.Values) ([]*T, error) {
+	query := url.Values{}
+	maps.Copy(query, filter)
+	var all []*T
+	for seen := map[string]bool{}; ; {
+		path := c.listPath
+		if len(query) > 0 {
+			path += "?" + query.Encode()
+		}
+		body, err := c.send(ctx, request{method: http.MethodGet, path: path})
+		if err != nil {
+			err = fmt.Errorf("cannot list %s: %w", c.many, err)
+			if query.Has("marker") && refusedWith(err, http.StatusBadRequest, http.StatusNotFound) {
+				// The last object of the previous page was deleted meanwhile.
+				return nil, driver.Transient(err)
+			}
+			return nil, err
+		}
+		page, err := unwrap[[]*T](c.service, body, c.many)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, page...)
+		marker, more := c.nextMarker(body)
+		if !more || len(page) == 0 {
+			return all, nil
+		}
+		if marker == "" || seen[marker] {
+			return nil, fmt.Errorf("cannot list %s: %s's pages do not advance past the marker %q", c.many, c.name, marker)
+		}
+		seen[marker] = true
+		query.Set("marker", marker)
+	}
+}
+
+func (c collection[T]) nextMarker(body []byte) (marker string, more bool) {
+	type link struct {
+		Rel  string `json:"rel"`
+		Href string `json:"href"`
+	}
+	// Glance has "next" where the others have links. The last page has neither.
+	next, _ := unwrap[string](c.service, body, "next")
+	links, _ := unwrap[[]link](c.service, body, c.many+"_links")
+	for _, link := range links {
+		if link.Rel == "next" {
+			next = link.Href
+		}
+	}
+	if parsed, err := url.Parse(next); err == nil {
+		marker = parsed.Query().Get("marker")
+	}
+	return marker, next != ""
+}
+
+// must returns the object with that id, or an error if it is gone.
+func (c collection[T]) must(ctx context.Context, id string) (*T, error) {
+	object, err := c.get(ctx, id)
+	if err == nil && object == nil {
+		err = c.vanished(id)
+	}
+	return object, err
+}
+
+func (c collection[T]) vanished(id string) error {
+	return fmt.Errorf("the %s %s was deleted meanwhile: compile again with --live", c.noun(), id)
+}

@@ -1,0 +1,81 @@
+package openstack
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// A keypair has no room for a mark. Its name is its id, so Nova refuses a duplicate.
+type keypairDriver struct{ *session }
+
+func (d keypairDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	x, err := d.keypairs.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return observeEach(x, targets, sightKeypair), nil
+}
+
+func sightKeypair(t *driver.Target, k *keypairEntry) driver.Sighting {
+	seen, holds := firstThat(versions[spec.Keypair](t), func(v spec.Keypair) bool {
+		return strings.TrimSpace(v.PublicKey) == strings.TrimSpace(k.Keypair.PublicKey)
+	})
+	if !holds {
+		seen.PublicKey = strings.TrimSpace(k.Keypair.PublicKey)
+	}
+	sighting := sight(k, driver.Seen(k.Keypair.Name, seen, "publicKey"))
+	sighting.Outputs["fingerprint"] = k.Keypair.Fingerprint
+	if holds && t.Uncertain {
+		sighting.Mark = t.Mark
+	}
+	return sighting
+}
+
+func (d keypairDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+	x, err := d.keypairs.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var sightings []driver.Sighting
+	for _, k := range x.all {
+		sightings = append(sightings, sightKeypair(&driver.Target{}, k))
+	}
+	return sightings, nil
+}
+
+func (keypairDriver) prepare(context.Context, *driver.Step, *outlook) error { return nil }
+
+func (d keypairDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	defer d.keypairs.outdate()
+	switch step.Action.Verb {
+	case schema.Create:
+		return d.create(ctx, step)
+	case schema.Delete:
+		if !step.Found.Exists {
+			return driver.Sighting{}, nil
+		}
+		return driver.Sighting{}, d.keypairs.delete(ctx, step.Found.ID)
+	case schema.Adopt, schema.Forget:
+		return step.Found, nil
+	}
+	return driver.Sighting{}, unknownVerb(step)
+}
+
+func (d keypairDriver) create(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	key := keypair{Name: step.Want.Name, PublicKey: strings.TrimSpace(schema.As[spec.Keypair](step.Want.Props).PublicKey)}
+	body, err := d.keypairs.send(ctx, request{method: http.MethodPost, path: d.keypairs.path, body: keypairEntry{key}})
+	if refusedWith(err, http.StatusConflict) {
+		// An earlier request of ours may have won; the next look tells by the key.
+		return driver.Sighting{}, driver.Transient(err)
+	}
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	made, err := unwrap[keypair](d.keypairs.service, body, d.keypairs.one)
+	return sightKeypair(&step.Target, &keypairEntry{made}), err
+}

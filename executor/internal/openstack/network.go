@@ -1,0 +1,310 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+type networkDriver struct{ *session }
+
+func (d networkDriver) own(top *topology) *index[network] {
+	return indexOf(top.networks.noun, where(top.networks.all, func(n *network) bool { return n.Project == d.project }))
+}
+
+func (d networkDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	top, err := d.survey(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	sightings := observeEach(d.own(top), targets, top.sight)
+	for i, t := range targets {
+		if !sightings[i].Exists && len(top.routers.marked(t.Mark)) > 0 {
+			sightings[i].Unfinished = true
+		}
+	}
+	return sightings, nil
+}
+
+func (d networkDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+	top, err := d.survey(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	var sightings []driver.Sighting
+	for _, n := range where(d.own(top).all, func(n *network) bool { return !n.External && n.Name != "" }) {
+		sighting := top.sight(&driver.Target{}, n)
+		delete(sighting.Fields, "mtu")
+		sightings = append(sightings, sighting)
+	}
+	return sightings, nil
+}
+
+func (d networkDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
+	if !plan.makes(step) && (step.Action.Verb != schema.Update || !changes(step, "router")) {
+		return nil
+	}
+	if r := schema.As[spec.Network](step.Want.Props).Router; r != nil && schema.Known(r.ExternalNetwork) {
+		_, err := d.resolveExternal(ctx, r.ExternalNetwork)
+		return err
+	}
+	return nil
+}
+
+func (d networkDriver) look(ctx context.Context, step *driver.Step, id string) (*topology, *networkView, error) {
+	top, err := d.survey(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	n := top.networks.withID(id)
+	if n == nil {
+		return nil, nil, d.networks.vanished(id)
+	}
+	return top, top.view(n, step.Mark), nil
+}
+
+func (d networkDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	defer d.networks.outdate()
+	id := step.Found.ID
+	var work func(context.Context, *driver.Step, *networkView) error
+	switch step.Action.Verb {
+	case schema.Create:
+		if work = d.furnish; !isOurs(step) {
+			made, err := d.create(ctx, step)
+			if err != nil {
+				return driver.Sighting{}, err
+			}
+			id = made.ID
+		}
+	case schema.Update:
+		work = d.update
+	case schema.Adopt, schema.Forget:
+		work = d.remark
+	case schema.Delete:
+		return driver.Sighting{}, d.delete(ctx, step)
+	default:
+		return driver.Sighting{}, unknownVerb(step)
+	}
+	_, v, err := d.look(ctx, step, id)
+	if err == nil {
+		err = work(ctx, step, v)
+	}
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	top, v, err := d.look(ctx, step, id)
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	sighting := top.sight(&step.Target, v.network)
+	sighting.Unfinished = false
+	return sighting, nil
+}
+
+type networkRequest struct {
+	naming
+	MTU int `json:"mtu,omitzero"`
+}
+
+func (d networkDriver) create(ctx context.Context, step *driver.Step) (*network, error) {
+	want := schema.As[spec.Network](step.Want.Props)
+	return createOnce(ctx, step, d.networks, step.Kind, nil, func() (*network, error) {
+		return d.networks.create(ctx, networkRequest{naming{&step.Want.Name, new(describe(want.Description, step.Mark))}, want.MTU})
+	})
+}
+
+// furnish adds the subnets and the router that a network lacks.
+func (d networkDriver) furnish(ctx context.Context, step *driver.Step, v *networkView) error {
+	want := schema.As[spec.Network](step.Want.Props)
+	for _, listed := range want.Subnets {
+		if v.subnet(listed.CIDR) == nil {
+			if err := d.addSubnet(ctx, v, listed); err != nil {
+				return fmt.Errorf("cannot add the subnet %s: %w", listed.CIDR, err)
+			}
+		}
+	}
+	if want.Router == nil {
+		return nil
+	}
+	return d.route(ctx, step, v, want)
+}
+
+func (d networkDriver) update(ctx context.Context, step *driver.Step, v *networkView) error {
+	all := versions[spec.Network](&step.Target)
+	want := all[0]
+	body := networkRequest{naming: renaming(step, describe(want.Description, step.Mark))}
+	if changes(step, "mtu") {
+		body.MTU = want.MTU
+	}
+	if body != (networkRequest{}) {
+		if _, err := d.networks.update(ctx, v.ID, body); err != nil {
+			return err
+		}
+	}
+	if !changes(step, "subnets", "router") {
+		return nil
+	}
+	if want.Router == nil && changes(step, "router") {
+		if err := d.unroute(ctx, step, v); err != nil {
+			return err
+		}
+	}
+	if changes(step, "subnets") {
+		for _, n := range v.managed(all) {
+			var err error
+			if listed, kept := firstThat(want.Subnets, func(s spec.Subnet) bool { return sameRange(s.CIDR, n.CIDR) }); !kept {
+				err = d.removeSubnet(ctx, v, n)
+			} else if !n.follows(listed) {
+				err = d.editSubnet(ctx, v, n, listed)
+			}
+			if err != nil {
+				return fmt.Errorf("the subnet %s: %w", n.CIDR, err)
+			}
+		}
+	}
+	return d.furnish(ctx, step, v)
+}
+
+type subnetRequest struct {
+	Network string `json:"network_id,omitzero"`
+	CIDR    string `json:"cidr,omitzero"`
+	Version int    `json:"ip_version,omitzero"`
+	Name    string `json:"name,omitzero"`
+	// Gateway is left out for Neutron's choice, and is null for none.
+	Gateway     **string    `json:"gateway_ip,omitzero"`
+	DHCP        bool        `json:"enable_dhcp"`
+	DNS         []string    `json:"dns_nameservers"`
+	Pools       []spec.Pool `json:"allocation_pools,omitempty"`
+	AddressMode string      `json:"ipv6_address_mode,omitzero"`
+	RouterMode  string      `json:"ipv6_ra_mode,omitzero"`
+}
+
+func requestSubnet(listed spec.Subnet) subnetRequest {
+	body := subnetRequest{Name: listed.Name, DHCP: listed.DHCP, DNS: listed.DNS, Pools: listed.Pools}
+	if listed.Gateway == spec.NoGateway {
+		body.Gateway = new(*string)
+	} else if listed.Gateway != "" {
+		body.Gateway = new(&listed.Gateway)
+	}
+	return body
+}
+
+func (d networkDriver) addSubnet(ctx context.Context, v *networkView, listed spec.Subnet) error {
+	body := requestSubnet(listed)
+	body.Network, body.CIDR, body.Version, body.Name = v.ID, listed.CIDR, 4, cmp.Or(listed.Name, v.Name)
+	if strings.Contains(listed.CIDR, ":") {
+		if body.Version = 6; listed.DHCP {
+			body.AddressMode, body.RouterMode = "dhcpv6-stateful", "dhcpv6-stateful"
+		}
+	}
+	made, err := d.subnets.create(ctx, body)
+	if refusedWith(err, http.StatusBadRequest) {
+		// Neutron refuses a second subnet of one range, so a request that got no answer can only win the race.
+		subnets, _ := onNetwork(ctx, d.subnets, v.ID)
+		if n, found := firstThat(subnets, func(n *subnet) bool { return sameRange(n.CIDR, listed.CIDR) }); found {
+			made, err = n, nil
+		}
+	}
+	if err == nil {
+		v.subnets = append(v.subnets, made)
+	}
+	return err
+}
+
+func (d networkDriver) editSubnet(ctx context.Context, v *networkView, n *subnet, listed spec.Subnet) error {
+	if listed.Gateway == "" {
+		listed.Gateway = cmp.Or(n.Gateway, firstHost(n.CIDR))
+	}
+	body := requestSubnet(listed)
+	if listed.Gateway == cmp.Or(n.Gateway, spec.NoGateway) {
+		body.Gateway = nil
+	} else if err := d.unjoin(ctx, v, n); err != nil {
+		return err
+	}
+	edited, err := d.subnets.update(ctx, n.ID, body)
+	if err == nil {
+		v.subnets[slices.Index(v.subnets, n)] = edited
+	}
+	return err
+}
+
+func (d networkDriver) removeSubnet(ctx context.Context, v *networkView, n *subnet) error {
+	err := d.awaitUnused(ctx, v.ID, func(p *port) bool { return p.isOn(n.ID) })
+	if err == nil {
+		err = d.unjoin(ctx, v, n)
+	}
+	if err == nil {
+		err = d.subnets.delete(ctx, n.ID)
+	}
+	v.subnets = where(v.subnets, func(other *subnet) bool { return other != n })
+	return err
+}
+
+// awaitUnused fails if others' ports are in the way of a removal, before their way out is cut.
+func (d networkDriver) awaitUnused(ctx context.Context, id string, affected func(*port) bool) error {
+	return untilUnused(ctx, func() error {
+		ports, err := onNetwork(ctx, d.ports, id)
+		if p, found := firstThat(ports, func(p *port) bool { return affected(p) && !strings.HasPrefix(p.Owner, "network:") }); found {
+			user := ""
+			if p.Device != "" {
+				user = " of the server " + p.Device
+			}
+			return inUseError{fmt.Errorf("it is still used by the port %s%s: remove that first", p.ID, user)}
+		}
+		return err
+	})
+}
+
+func (d networkDriver) remark(ctx context.Context, step *driver.Step, v *networkView) error {
+	take := v.ownsRouter()
+	if v.router != nil && step.Action.Verb == schema.Adopt && schema.As[spec.Network](step.Resource().Props).Router != nil && v.router.identity().mark == "" {
+		// A router that also serves other networks is used, but never changed or deleted.
+		ports, err := d.ports.list(ctx, url.Values{"device_id": {v.router.ID}})
+		if err != nil {
+			return err
+		}
+		take = !slices.ContainsFunc(ports, func(p *port) bool { return p.isRouterInterface() && p.Network != v.ID })
+	}
+	if take {
+		if _, err := remark(ctx, d.routers.collection, v.router.neutronObject, markAfter(step)); err != nil {
+			return err
+		}
+	}
+	_, err := remark(ctx, d.networks.collection, v.neutronObject, markAfter(step))
+	return err
+}
+
+func (d networkDriver) delete(ctx context.Context, step *driver.Step) error {
+	ids, err := toDelete(ctx, step, d.networks)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if err := d.awaitUnused(ctx, id, func(*port) bool { return true }); err != nil {
+			return err
+		}
+		err := untilUnused(ctx, func() error {
+			ports, err := onNetwork(ctx, d.ports, id)
+			for _, p := range where(ports, (*port).isRouterInterface) {
+				err = errors.Join(err, d.removeInterface(ctx, p.Device, wrap("port_id", p.ID)))
+			}
+			if err != nil {
+				return err
+			}
+			return d.networks.delete(ctx, id)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return d.deleteRouters(ctx, step)
+}

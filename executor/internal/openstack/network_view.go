@@ -1,0 +1,212 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// A topology is the project's networks and what hangs on them.
+type topology struct {
+	networks *index[network]
+	routers  *index[router]
+	// Subnets and ports are by network.
+	subnets map[string][]*subnet
+	ports   map[string][]*port
+}
+
+// A networkView is one network with its pieces.
+type networkView struct {
+	*network
+	subnets []*subnet
+	// ports include the interfaces of routers.
+	ports []*port
+	// router carries the network's mark, or else is one that it is joined to, or nil.
+	router *router
+}
+
+// survey reads the topology; of subnets and ports only those of one network, if an id is given.
+func (s *session) survey(ctx context.Context, id string) (*topology, error) {
+	var top topology
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { top.networks, err = s.networks.fresh(ctx); return err })
+	group.Go(func() (err error) { top.routers, err = s.routers.freshIfOffered(ctx); return err })
+	group.Go(func() error {
+		subnets, err := onNetwork(ctx, s.subnets, id)
+		top.subnets = groupBy(subnets, func(n *subnet) string { return n.Network })
+		return err
+	})
+	group.Go(func() error {
+		ports, err := onNetwork(ctx, s.ports, id)
+		top.ports = groupBy(ports, func(p *port) string { return p.Network })
+		return err
+	})
+	return &top, group.Wait()
+}
+
+func onNetwork[T object](ctx context.Context, l *listing[T], id string) ([]*T, error) {
+	if id != "" {
+		return l.list(ctx, url.Values{"network_id": {id}})
+	}
+	x, err := l.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return x.all, nil
+}
+
+func (p *port) isRouterInterface() bool {
+	return strings.HasPrefix(p.Owner, "network:router_interface") || p.Owner == "network:ha_router_replicated_interface"
+}
+
+func (p *port) isOn(subnet string) bool {
+	return slices.ContainsFunc(p.FixedIPs, func(ip fixedIP) bool { return ip.Subnet == subnet })
+}
+
+func (top *topology) view(n *network, mark schema.Mark) *networkView {
+	v := &networkView{network: n, subnets: slices.SortedFunc(slices.Values(top.subnets[n.ID]), byAge[subnet]), ports: top.ports[n.ID]}
+	for _, p := range v.ports {
+		if r := top.routers.withID(p.Device); r != nil && p.isRouterInterface() && (v.router == nil || v.router.Gateway.Network == "") {
+			v.router = r
+		}
+	}
+	if marked := top.routers.marked(cmp.Or(n.identity().mark, mark)); len(marked) > 0 && !slices.Contains(marked, v.router) {
+		v.router = marked[0]
+	}
+	return v
+}
+
+// ownsRouter reports whether the router was made or adopted with the network.
+func (v *networkView) ownsRouter() bool {
+	return v.router != nil && v.identity().mark != "" && v.router.identity().mark == v.identity().mark
+}
+
+// interfaceOn returns the port by which the view's router joins a subnet, or nil.
+func (v *networkView) interfaceOn(n *subnet) *port {
+	p, _ := firstThat(v.ports, func(p *port) bool {
+		return v.router != nil && p.Device == v.router.ID && p.isRouterInterface() && p.isOn(n.ID)
+	})
+	return p
+}
+
+func sameRange(a, b string) bool {
+	x, errX := netip.ParsePrefix(a)
+	y, errY := netip.ParsePrefix(b)
+	return errX == nil && errY == nil && x == y
+}
+
+func (v *networkView) subnet(cidr string) *subnet {
+	n, _ := firstThat(v.subnets, func(n *subnet) bool { return sameRange(n.CIDR, cidr) })
+	return n
+}
+
+// managed returns the subnets that any of the versions lists, in their order; with no version, all.
+func (v *networkView) managed(all []spec.Network) []*subnet {
+	if len(all) == 0 {
+		return v.subnets
+	}
+	var subnets []*subnet
+	for _, version := range all {
+		for _, listed := range version.Subnets {
+			if n := v.subnet(listed.CIDR); n != nil && !slices.Contains(subnets, n) {
+				subnets = append(subnets, n)
+			}
+		}
+	}
+	return subnets
+}
+
+// firstHost is the gateway that Neutron gives a subnet by default.
+func firstHost(cidr string) string {
+	prefix, _ := netip.ParsePrefix(cidr)
+	return prefix.Addr().Next().String()
+}
+
+// read returns the subnet in a spec's terms, leaving out what listed leaves to Neutron.
+func (n *subnet) read(listed spec.Subnet) spec.Subnet {
+	seen := spec.Subnet{CIDR: cmp.Or(listed.CIDR, n.CIDR), DHCP: n.DHCP, DNS: n.DNS}
+	if listed.Name != "" {
+		seen.Name = n.Name
+	}
+	if listed.Gateway != "" || n.Gateway == "" || listed.CIDR == "" && n.Gateway != firstHost(n.CIDR) {
+		seen.Gateway = cmp.Or(n.Gateway, spec.NoGateway)
+	}
+	if len(listed.Pools) > 0 {
+		seen.Pools = n.Pools
+		if len(n.Pools) == len(listed.Pools) && !slices.ContainsFunc(n.Pools, func(p spec.Pool) bool { return !slices.Contains(listed.Pools, p) }) {
+			seen.Pools = listed.Pools
+		}
+	}
+	return seen
+}
+
+func (n *subnet) follows(listed spec.Subnet) bool {
+	return schema.Equal(schema.ValueOf(n.read(listed)), schema.ValueOf(listed))
+}
+
+func (v *networkView) seenSubnets(all []spec.Network) []spec.Subnet {
+	managed := v.managed(all)
+	if version, found := firstThat(all, func(version spec.Network) bool {
+		return len(version.Subnets) == len(managed) && !slices.ContainsFunc(version.Subnets, func(listed spec.Subnet) bool {
+			n := v.subnet(listed.CIDR)
+			return n == nil || !n.follows(listed)
+		})
+	}); found {
+		return version.Subnets
+	}
+	var everListed, seen []spec.Subnet
+	for _, version := range all {
+		everListed = append(everListed, version.Subnets...)
+	}
+	for _, n := range managed {
+		listed, _ := firstThat(everListed, func(listed spec.Subnet) bool { return sameRange(listed.CIDR, n.CIDR) })
+		seen = append(seen, n.read(listed))
+	}
+	return seen
+}
+
+// routed reports whether the router has a gateway and joins each of the subnets that has one too.
+func (v *networkView) routed(subnets []*subnet) bool {
+	return v.router != nil && v.router.Gateway.Network != "" &&
+		!slices.ContainsFunc(subnets, func(n *subnet) bool { return n.Gateway != "" && v.interfaceOn(n) == nil })
+}
+
+// seenRouter shows a half-made router as missing where one is wanted, and as there where none is.
+func (v *networkView) seenRouter(networks *index[network], all []spec.Network) *spec.Router {
+	wanted := len(all) == 0 || all[0].Router != nil
+	if v.router == nil || wanted && !v.routed(v.managed(all[:min(len(all), 1)])) {
+		return nil
+	}
+	external := v.router.Gateway.Network
+	if version, found := firstThat(all, func(version spec.Network) bool {
+		return version.Router != nil && networks.denotes(version.Router.ExternalNetwork, "", external)
+	}); found {
+		return version.Router
+	}
+	return &spec.Router{ExternalNetwork: cmp.Or(networks.spell(external), "none")}
+}
+
+func (top *topology) sight(t *driver.Target, n *network) driver.Sighting {
+	v, all := top.view(n, t.Mark), versions[spec.Network](t)
+	seen := spec.Network{Subnets: v.seenSubnets(all), Router: v.seenRouter(top.networks, all), MTU: n.MTU, Description: n.text()}
+	sighting := sight(n, driver.Seen(n.Name, seen, "subnets", "router", "mtu", "description"))
+	if managed := v.managed(all); len(managed) > 0 {
+		sighting.Outputs["subnetID"] = managed[0].ID
+	}
+	if v.router != nil {
+		sighting.Outputs["routerID"] = v.router.ID
+	}
+	if working := t.Uncertain || len(t.Attempts) > 0; working && sighting.Mark == t.Mark {
+		sighting.Unfinished = len(v.managed(all[:1])) < len(all[0].Subnets) || all[0].Router != nil && seen.Router == nil
+	}
+	return sighting
+}

@@ -1,0 +1,249 @@
+package openstack
+
+import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"maps"
+	"regexp"
+	"strings"
+
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// An identity is what tells one object from others.
+type identity struct {
+	id, name string
+	mark     schema.Mark
+	// created orders objects by age.
+	created string
+}
+
+type object interface{ identity() identity }
+
+// neutronObject is what all of Neutron's objects have. Their marks are at the end of their descriptions.
+type neutronObject struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Project     string `json:"project_id"`
+	Created     string `json:"created_at"`
+}
+
+func (o neutronObject) identity() identity {
+	_, mark := splitDescription(o.Description)
+	return identity{o.ID, o.Name, mark, o.Created}
+}
+
+// text returns the description without the mark.
+func (o neutronObject) text() string {
+	text, _ := splitDescription(o.Description)
+	return text
+}
+
+const markOpening = "[plan:"
+
+func splitDescription(description string) (text string, mark schema.Mark) {
+	if i := strings.LastIndex(description, markOpening); i >= 0 {
+		if inside, closed := strings.CutSuffix(description[i+len(markOpening):], "]"); closed && strings.Contains(inside, "/") {
+			return strings.TrimSuffix(description[:i], " "), schema.Mark(inside)
+		}
+	}
+	return description, ""
+}
+
+func describe(text string, mark schema.Mark) string {
+	if mark == "" {
+		return text
+	}
+	if text != "" {
+		text += " "
+	}
+	return text + markOpening + string(mark) + "]"
+}
+
+// metadata is that of a server or a volume, and holds its mark.
+type metadata map[string]string
+
+func (m metadata) mark() schema.Mark { return schema.Mark(m[spec.MarkKey]) }
+
+// with returns a copy that holds the given mark, or none for "".
+func (m metadata) with(mark schema.Mark) metadata {
+	marked := metadata{}
+	maps.Copy(marked, m)
+	delete(marked, spec.MarkKey)
+	if mark != "" {
+		marked[spec.MarkKey] = string(mark)
+	}
+	return marked
+}
+
+type network struct {
+	neutronObject
+	External bool `json:"router:external"`
+	MTU      int  `json:"mtu"`
+}
+
+type subnet struct {
+	neutronObject
+	Network string      `json:"network_id"`
+	CIDR    string      `json:"cidr"`
+	Gateway string      `json:"gateway_ip"`
+	DHCP    bool        `json:"enable_dhcp"`
+	DNS     []string    `json:"dns_nameservers"`
+	Pools   []spec.Pool `json:"allocation_pools"`
+}
+
+type router struct {
+	neutronObject
+	Gateway gateway `json:"external_gateway_info"`
+}
+
+type gateway struct {
+	Network string `json:"network_id"`
+}
+
+type port struct {
+	neutronObject
+	Network  string    `json:"network_id"`
+	Device   string    `json:"device_id"`
+	Owner    string    `json:"device_owner"`
+	FixedIPs []fixedIP `json:"fixed_ips"`
+	Groups   []string  `json:"security_groups"`
+	// Filtered is nil where the cloud cannot turn port security off.
+	Filtered *bool `json:"port_security_enabled"`
+}
+
+type fixedIP struct {
+	Subnet  string `json:"subnet_id"`
+	Address string `json:"ip_address"`
+}
+
+func (f fixedIP) isIPv4() bool { return !strings.Contains(f.Address, ":") }
+
+type floatingIP struct {
+	neutronObject
+	Address  string `json:"floating_ip_address"`
+	Network  string `json:"floating_network_id"`
+	Port     string `json:"port_id"`
+	Revision int    `json:"revision_number"`
+}
+
+type securityGroup struct {
+	neutronObject
+	Rules []groupRule `json:"security_group_rules"`
+}
+
+type groupRule struct {
+	ID           string `json:"id,omitzero"`
+	Group        string `json:"security_group_id"`
+	Direction    string `json:"direction"`
+	EtherType    string `json:"ethertype"`
+	Protocol     string `json:"protocol,omitzero"`
+	Min          *int   `json:"port_range_min,omitzero"`
+	Max          *int   `json:"port_range_max,omitzero"`
+	RemoteCIDR   string `json:"remote_ip_prefix,omitzero"`
+	RemoteGroup  string `json:"remote_group_id,omitzero"`
+	AddressGroup string `json:"remote_address_group_id,omitzero"`
+}
+
+type server struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Created     string   `json:"created"`
+	Metadata    metadata `json:"metadata"`
+	Tags        []string `json:"tags"`
+	KeyName     string   `json:"key_name"`
+	ConfigDrive string   `json:"config_drive"`
+	Status      string   `json:"status"`
+	VMState     string   `json:"OS-EXT-STS:vm_state"`
+	Task        string   `json:"OS-EXT-STS:task_state"`
+	Power       int      `json:"OS-EXT-STS:power_state"`
+	Launched    string   `json:"OS-SRV-USG:launched_at"`
+	// Image is "" for a server that boots from a volume, and otherwise a struct.
+	Image  jsontext.Value `json:"image"`
+	Flavor struct {
+		Name string `json:"original_name"`
+		RAM  int    `json:"ram"`
+	} `json:"flavor"`
+	Volumes []attachedVolume `json:"os-extended-volumes:volumes_attached"`
+	Fault   struct {
+		Message string `json:"message"`
+	} `json:"fault"`
+}
+
+type attachedVolume struct {
+	ID string `json:"id"`
+	// Doomed says that Nova deletes the volume with the server.
+	Doomed bool `json:"delete_on_termination"`
+}
+
+func (s server) identity() identity { return identity{s.ID, s.Name, s.Metadata.mark(), s.Created} }
+
+// imageID returns "" for a server that boots from a volume.
+func (s server) imageID() string {
+	var image struct {
+		ID string `json:"id"`
+	}
+	_ = json.Unmarshal(s.Image, &image) // the empty string is no struct
+	return image.ID
+}
+
+type flavor struct {
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	RAM   int    `json:"ram"`
+	VCPUs int    `json:"vcpus"`
+	Disk  int    `json:"disk"`
+}
+
+func (f flavor) identity() identity { return identity{id: f.ID, name: f.Name} }
+
+type image struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+func (i image) identity() identity { return identity{id: i.ID, name: i.Name} }
+
+type keypair struct {
+	Name        string `json:"name"`
+	PublicKey   string `json:"public_key"`
+	Fingerprint string `json:"fingerprint,omitzero"`
+}
+
+// A keypairEntry is an element of the listing, where Nova wraps each keypair anew.
+type keypairEntry struct {
+	Keypair keypair `json:"keypair"`
+}
+
+func (k keypairEntry) identity() identity { return identity{id: k.Keypair.Name, name: k.Keypair.Name} }
+
+type volume struct {
+	ID          string       `json:"id"`
+	Name        string       `json:"name"`
+	Description string       `json:"description"`
+	Created     string       `json:"created_at"`
+	Metadata    metadata     `json:"metadata"`
+	Status      string       `json:"status"`
+	Size        int          `json:"size"`
+	Type        string       `json:"volume_type"`
+	Multiattach bool         `json:"multiattach"`
+	Attachments []attachment `json:"attachments"`
+	Source      struct {
+		Image string `json:"image_id"`
+	} `json:"volume_image_metadata"`
+}
+
+type attachment struct {
+	Server string `json:"server_id"`
+	Device string `json:"device"`
+}
+
+func (v volume) identity() identity { return identity{v.ID, v.Name, v.Metadata.mark(), v.Created} }
+
+func isUUID(text string) bool {
+	matched, _ := regexp.MatchString(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`, text)
+	return matched
+}

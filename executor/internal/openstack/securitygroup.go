@@ -1,0 +1,255 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+type groupDriver struct{ *session }
+
+// read returns the rule in a spec's terms, with the id of its remote group.
+func (r groupRule) read() spec.Rule {
+	rule := spec.Rule{Direction: r.Direction, EtherType: r.EtherType, Protocol: r.Protocol, RemoteCIDR: r.RemoteCIDR, RemoteGroup: r.RemoteGroup}
+	if r.AddressGroup != "" {
+		rule.RemoteGroup = "address-group:" + r.AddressGroup
+	}
+	if rule = rule.Canonical(); rule.Protocol == spec.ICMP {
+		rule.ICMPType, rule.ICMPCode = r.Min, r.Max
+	} else if r.Min != nil && r.Max != nil {
+		rule.PortMin, rule.PortMax = *r.Min, *r.Max
+	}
+	return rule
+}
+
+// writeRule is the inverse of [groupRule.read].
+func writeRule(group string, rule spec.Rule) groupRule {
+	r := groupRule{
+		Group: group, Direction: rule.Direction, EtherType: rule.EtherType, Min: rule.ICMPType, Max: rule.ICMPCode,
+		RemoteCIDR: rule.RemoteCIDR, RemoteGroup: rule.RemoteGroup,
+	}
+	if rule.Protocol != spec.AnyProtocol {
+		r.Protocol = rule.Protocol
+	}
+	if rule.HasPorts() && (rule.PortMin > 1 || rule.PortMax < spec.MaxPort) {
+		r.Min, r.Max = &rule.PortMin, &rule.PortMax
+	}
+	return r
+}
+
+// ruleSet holds rules with the ids of their remote groups, by their descriptions.
+type ruleSet map[string]spec.Rule
+
+func (g *securityGroup) ruleSet() ruleSet {
+	set := ruleSet{}
+	for _, r := range g.Rules {
+		set[r.read().String()] = r.read()
+	}
+	return set
+}
+
+// wantedRules resolves the remote groups of a spec's rules.
+func (g *securityGroup) wantedRules(rules []spec.Rule, resolve func(string) (*securityGroup, error)) (ruleSet, error) {
+	set := ruleSet{}
+	for _, rule := range rules {
+		if rule = rule.Canonical(); rule.RemoteGroup == spec.Self {
+			rule.RemoteGroup = g.ID
+		} else if rule.RemoteGroup != "" {
+			remote, err := resolve(rule.RemoteGroup)
+			if err != nil {
+				return nil, err
+			}
+			rule.RemoteGroup = remote.ID
+		}
+		set[rule.String()] = rule
+	}
+	return set, nil
+}
+
+// remote returns the group that a rule's text means: one that the rules name already, if it fits.
+func (g *securityGroup) remote(x *index[securityGroup], text string, stack schema.Mark) (*securityGroup, error) {
+	for _, r := range g.Rules {
+		if other := x.withID(r.RemoteGroup); other != nil && other.Name == text {
+			return other, nil
+		}
+	}
+	return x.resolve(text, stack)
+}
+
+func (d groupDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	x, err := d.groups.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return observeEach(x, targets, func(t *driver.Target, g *securityGroup) driver.Sighting { return sightGroup(x, t, g) }), nil
+}
+
+func sightGroup(x *index[securityGroup], t *driver.Target, g *securityGroup) driver.Sighting {
+	actual, all := g.ruleSet(), versions[spec.SecurityGroup](t)
+	holds := func(v spec.SecurityGroup) bool {
+		wanted, err := g.wantedRules(v.Rules, func(text string) (*securityGroup, error) { return g.remote(x, text, t.Mark) })
+		return err == nil && maps.EqualFunc(wanted, actual, func(_, _ spec.Rule) bool { return true })
+	}
+	seen, found := firstThat(all, holds)
+	if !found {
+		for _, rule := range actual {
+			if rule.RemoteGroup == g.ID {
+				rule.RemoteGroup = spec.Self
+			} else if rule.RemoteGroup != "" {
+				rule.RemoteGroup = x.spell(rule.RemoteGroup)
+			}
+			seen.Rules = append(seen.Rules, rule)
+		}
+		seen.Rules = spec.SortRules(seen.Rules)
+	}
+	seen.Description = g.text()
+	sighting := sight(g, driver.Seen(g.Name, seen, "rules", "description"))
+	sighting.Unfinished = t.Uncertain && sighting.Mark == t.Mark && t.Facts[idFact(t.Kind)]+t.Facts[sentFact(t.Kind)] != "" && !holds(all[0])
+	return sighting
+}
+
+func (d groupDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+	x, err := d.groups.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var sightings []driver.Sighting
+	for _, g := range where(x.all, func(g *securityGroup) bool { return g.Name != "default" && g.Name != "" }) {
+		sighting := sightGroup(x, &driver.Target{}, g)
+		sighting.Fields["denyEgress"] = !slices.ContainsFunc(g.Rules, func(r groupRule) bool { return r.Direction == spec.Egress })
+		sightings = append(sightings, sighting)
+	}
+	return sightings, nil
+}
+
+func (d groupDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
+	if !plan.makes(step) && (step.Action.Verb != schema.Update || !changes(step, "rules")) {
+		return nil
+	}
+	var errs []error
+	for _, rule := range schema.As[spec.SecurityGroup](step.Want.Props).Rules {
+		if text := rule.RemoteGroup; text != "" && text != spec.Self && !plan.pending(spec.SecurityGroupKind, text) {
+			_, err := d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) {
+				if g := x.withID(step.Found.ID); g != nil {
+					return g.remote(x, text, step.Mark)
+				}
+				return x.resolve(text, step.Mark)
+			})
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (d groupDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	defer d.groups.outdate()
+	var err error
+	id := step.Found.ID
+	switch step.Action.Verb {
+	case schema.Create:
+		id, err = d.create(ctx, step)
+	case schema.Update:
+		err = d.update(ctx, step)
+	case schema.Adopt, schema.Forget:
+		var g *securityGroup
+		if g, err = d.groups.must(ctx, id); err == nil {
+			_, err = remark(ctx, d.groups.collection, g.neutronObject, markAfter(step))
+		}
+	case schema.Delete:
+		ids, err := toDelete(ctx, step, d.groups)
+		for _, id := range ids {
+			err = errors.Join(err, untilUnused(ctx, func() error { return d.groups.delete(ctx, id) }))
+		}
+		return driver.Sighting{}, err
+	default:
+		err = unknownVerb(step)
+	}
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	x, err := d.groups.fresh(ctx)
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	if x.withID(id) == nil {
+		return driver.Sighting{}, d.groups.vanished(id)
+	}
+	return sightGroup(x, &step.Target, x.withID(id)), nil
+}
+
+func (d groupDriver) create(ctx context.Context, step *driver.Step) (id string, err error) {
+	want := schema.As[spec.SecurityGroup](step.Want.Props)
+	var g *securityGroup
+	if isOurs(step) {
+		g, err = d.groups.must(ctx, step.Found.ID)
+	} else {
+		g, err = createOnce(ctx, step, d.groups, step.Kind, nil, func() (*securityGroup, error) {
+			return d.groups.create(ctx, naming{&step.Want.Name, new(describe(want.Description, step.Mark))})
+		})
+	}
+	if err != nil {
+		return "", err
+	}
+	return g.ID, d.setRules(ctx, step, g, want.Rules)
+}
+
+func (d groupDriver) update(ctx context.Context, step *driver.Step) error {
+	want := schema.As[spec.SecurityGroup](step.Want.Props)
+	g, err := d.groups.must(ctx, step.Found.ID)
+	if err != nil {
+		return err
+	}
+	if n := renaming(step, describe(want.Description, step.Mark)); n != (naming{}) {
+		if n.Name != nil && *n.Name == g.Name {
+			n.Name = nil // Neutron refuses any name for the default group
+		}
+		if _, err := d.groups.update(ctx, g.ID, n); err != nil {
+			return err
+		}
+	}
+	if !changes(step, "rules") {
+		return nil
+	}
+	return d.setRules(ctx, step, g, want.Rules)
+}
+
+// setRules adds before it removes, so that traffic which both lists allow is never cut.
+func (d groupDriver) setRules(ctx context.Context, step *driver.Step, g *securityGroup, rules []spec.Rule) error {
+	wanted, err := g.wantedRules(rules, func(text string) (*securityGroup, error) {
+		return d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) { return g.remote(x, text, step.Mark) })
+	})
+	if err != nil {
+		return err
+	}
+	const path = "security-group-rules"
+	var missing []groupRule
+	actual := g.ruleSet()
+	for _, key := range schema.SortedKeys(wanted) {
+		if _, there := actual[key]; !there {
+			missing = append(missing, writeRule(g.ID, wanted[key]))
+		}
+	}
+	if len(missing) > 0 {
+		err := d.groups.post(ctx, path, wrap("security_group_rules", missing))
+		if refusedAs(err, "SecurityGroupRuleExists") {
+			err = driver.Transient(err)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot add rules: %w", err)
+		}
+	}
+	for _, r := range g.Rules {
+		if _, keep := wanted[r.read().String()]; !keep {
+			if err := d.groups.remove(ctx, path+"/"+r.ID); err != nil {
+				return fmt.Errorf("cannot remove the rule %q: %w", r.read(), err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+type serverDriver struct{ *session }
+
+// powerActions are Nova's names for the verbs that change a run state.
+var powerActions = map[schema.Verb]string{
+	schema.Start: "os-start", schema.Stop: "os-stop",
+	spec.Suspend: "suspend", spec.Resume: "resume", spec.Pause: "pause", spec.Unpause: "unpause",
+}
+
+func (d serverDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	var v *serverView
+	var err error
+	switch verb := step.Action.Verb; {
+	case verb == schema.Delete:
+		return driver.Sighting{}, d.delete(ctx, step)
+	case verb == schema.Create:
+		v, err = d.create(ctx, step)
+	case verb == schema.Forget && !step.Found.Exists:
+		return driver.Sighting{}, nil
+	case verb == schema.Adopt, verb == schema.Forget:
+		v, err = d.remark(ctx, step)
+	case verb == schema.Wait:
+		v, err = d.settled(ctx, step)
+	case powerActions[verb] != "":
+		v, err = d.power(ctx, step, powerActions[verb])
+	case verb == schema.Restart:
+		v, err = d.reboot(ctx, step)
+	case verb == spec.Resize:
+		v, err = d.resize(ctx, step)
+	case changes(step, floatingFields...):
+		v, err = d.setFloating(ctx, step)
+	case changes(step, "volumes"):
+		v, err = d.setVolumes(ctx, step)
+	case verb == schema.Update:
+		v, err = d.update(ctx, step)
+	default:
+		err = unknownVerb(step)
+	}
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	r, err := d.read(ctx, &step.Target, v)
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	return r.sighting(), nil
+}
+
+// awaitIdle waits until Nova is not working on a server. ERROR ends the wait at once.
+func (d serverDriver) awaitIdle(ctx context.Context, id string) (*server, error) {
+	s, err := d.servers.await(ctx, id, func(s *server) (bool, error) {
+		if s == nil || s.deleted() {
+			return false, d.servers.vanished(id)
+		}
+		return !s.busy() || s.Status == "ERROR", nil
+	})
+	return s, stuck(ctx, s, err)
+}
+
+// stuck adds what was last seen of a server to the error of a wait that ran out of time.
+func stuck(ctx context.Context, s *server, err error) error {
+	if err == nil || s == nil || ctx.Err() == nil {
+		return err
+	}
+	doing := ""
+	if s.Task != "" {
+		doing = " (" + s.Task + ")"
+	}
+	return fmt.Errorf("the server %s is still in %s%s: %w", s.ID, s.Status, doing, err)
+}
+
+// awaitSound is [serverDriver.awaitIdle] with ERROR as an error.
+func (d serverDriver) awaitSound(ctx context.Context, step *driver.Step, id string) (*server, error) {
+	s, err := d.awaitIdle(ctx, id)
+	if err == nil && s.fault() != "" {
+		err = fmt.Errorf("%s\nthe server %s stays as it is: compile with --replace %s to build it anew", s.fault(), id, step.Address)
+	}
+	return s, err
+}
+
+// settled returns the step's server once Nova is not working on it: as it was last seen, if it was idle then.
+func (d serverDriver) settled(ctx context.Context, step *driver.Step) (*serverView, error) {
+	if known, ok := d.views.Load(step.Found.ID); ok {
+		if v := known.(*serverView); !v.busy() && v.Launched != "" {
+			return v, nil
+		}
+	}
+	s, err := d.awaitSound(ctx, step, step.Found.ID)
+	if err != nil {
+		return nil, err
+	}
+	return d.viewOf(ctx, s)
+}
+
+// reread returns a view with the server as it now is, after a change that leaves its ports alone.
+func (d serverDriver) reread(ctx context.Context, v *serverView) (*serverView, error) {
+	s, err := d.servers.must(ctx, v.ID)
+	return &serverView{s, v.ports, v.floating}, err
+}
+
+// order sends one of Nova's actions.
+func (d serverDriver) order(ctx context.Context, id, action string, arguments any) error {
+	d.views.Delete(id)
+	err := d.servers.post(ctx, d.servers.at(id, "action"), wrap(action, arguments))
+	if refusedWith(err, http.StatusConflict) {
+		// Nova refuses while it is at work, perhaps on an earlier request of ours.
+		if s, _ := d.servers.get(ctx, id); s != nil && s.busy() {
+			return driver.Transient(err)
+		}
+	}
+	return err
+}
+
+func (d serverDriver) power(ctx context.Context, step *driver.Step, action string) (*serverView, error) {
+	v, err := d.settled(ctx, step)
+	goal := step.Action.Reaches()
+	if err != nil || v.runState() == goal {
+		return v, err
+	}
+	refused := d.order(ctx, v.ID, action, nil)
+	if refused != nil && (!refusedWith(refused, http.StatusConflict) || isTransient(refused)) {
+		return nil, refused
+	}
+	s, err := d.awaitSound(ctx, step, v.ID)
+	if err == nil && s.runState() != goal {
+		err = errors.Join(fmt.Errorf("the server is %s, not %s", s.runState(), goal), refused)
+	}
+	return &serverView{s, v.ports, v.floating}, err
+}
+
+func (d serverDriver) reboot(ctx context.Context, step *driver.Step) (*serverView, error) {
+	v, err := d.settled(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.order(ctx, v.ID, "reboot", wrap("type", "SOFT")); err != nil {
+		return nil, err
+	}
+	s, err := d.awaitSound(ctx, step, v.ID)
+	return &serverView{s, v.ports, v.floating}, err
+}
+
+func (d serverDriver) resize(ctx context.Context, step *driver.Step) (*serverView, error) {
+	r := d.resolver(ctx, step, nil)
+	wanted := r.flavor()
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	s, err := d.confirmResize(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	if s.Flavor.Name != wanted.Name && changes(step, "flavor", "flavorRAM", "flavorInclude") {
+		if err := d.order(ctx, s.ID, "resize", wrap("flavorRef", wanted.ID)); err != nil {
+			return nil, err
+		}
+		if s, err = d.confirmResize(ctx, step); err != nil {
+			return nil, err
+		}
+		if s.Flavor.Name != wanted.Name {
+			return nil, fmt.Errorf("the resize to %s failed and the server keeps %s: `openstack server event list %s` may tell why", wanted.Name, s.Flavor.Name, s.ID)
+		}
+	}
+	if s.Flavor.Name == wanted.Name {
+		if err := step.Note(r.facts); err != nil {
+			return nil, err
+		}
+	}
+	return d.viewOf(ctx, s)
+}
+
+// confirmResize waits for a resize that is under way, and confirms it.
+func (d serverDriver) confirmResize(ctx context.Context, step *driver.Step) (*server, error) {
+	s, err := d.awaitSound(ctx, step, step.Found.ID)
+	if err != nil || !s.resizing() {
+		return s, err
+	}
+	// The status stays until the confirmation has run, so a refusal may only mean that one is running.
+	refused := d.order(ctx, s.ID, "confirmResize", nil)
+	if refused != nil && !refusedWith(refused, http.StatusBadRequest, http.StatusConflict) {
+		return nil, refused
+	}
+	s, err = d.servers.await(ctx, s.ID, func(s *server) (bool, error) { return s == nil || !s.resizing() && !s.busy(), nil })
+	switch {
+	case err != nil:
+		return nil, errors.Join(stuck(ctx, s, err), refused)
+	case s == nil:
+		return nil, d.servers.vanished(step.Found.ID)
+	case s.fault() != "":
+		return nil, errors.New(s.fault())
+	}
+	return s, nil
+}

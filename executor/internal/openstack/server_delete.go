@@ -1,0 +1,131 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/plan/plan/executor/internal/driver"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// delete removes the server, then what was made for it. Each piece carries
+// the mark until it is dealt with, so a run that is killed leaves a trail.
+func (d serverDriver) delete(ctx context.Context, step *driver.Step) error {
+	ids, err := toDelete(ctx, step, d.servers)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if err := d.strip(ctx, step, id); err != nil {
+			return err
+		}
+		if err := d.deleteServer(ctx, id); err != nil {
+			return err
+		}
+	}
+	floating, err := d.floatingIPs.freshIfOffered(ctx)
+	if err != nil {
+		return err
+	}
+	for _, f := range allocatedFor(&step.Target, floating) {
+		// One that someone has since put on another server is theirs now.
+		if f.Port != "" && !d.wasPortOf(ids, f.Port) {
+			step.Warn(fmt.Sprintf("the floating address %s is kept, since it is on another server's port", f.Address))
+			_, err = remark(ctx, d.floatingIPs.collection, f.neutronObject, "")
+		} else {
+			err = d.floatingIPs.delete(ctx, f.ID)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot release the floating address %s: %w", f.Address, err)
+		}
+	}
+	return d.retireBootVolume(ctx, step, len(ids) > 0)
+}
+
+func (d serverDriver) wasPortOf(servers []string, portID string) bool {
+	for _, id := range servers {
+		if known, ok := d.views.Load(id); ok {
+			if _, found := firstThat(known.(*serverView).ports, func(p *port) bool { return p.ID == portID }); found {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// strip does what cannot be done once the server is gone: it saves each volume
+// that the plan keeps, and releases the addresses that only their port ties to the server.
+func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) error {
+	s, err := d.servers.get(ctx, id)
+	if err != nil || s == nil || s.deleted() {
+		return err
+	}
+	v := &serverView{server: s}
+	releaseAll := step.Action.Details[spec.FloatingDetail] == spec.AllReleased
+	if _, known := d.views.Load(id); releaseAll || !known {
+		if v, err = d.viewOf(ctx, s); err != nil {
+			return err
+		}
+		d.views.Store(id, v)
+	}
+	if doomed := where(s.Volumes, func(a attachedVolume) bool { return a.Doomed }); len(doomed) > 0 {
+		dir, err := d.directoryFor(ctx, []*serverView{v})
+		if err != nil {
+			return err
+		}
+		boot, _ := dir.read(&step.Target, v).bootVolume()
+		for _, a := range doomed {
+			if fate := step.Action.Details[spec.BootVolumeDetail]; a != boot || fate == spec.Kept || fate == "" {
+				if err := d.setDoomed(ctx, id, a.ID, false); err != nil {
+					return fmt.Errorf("the plan keeps the volume %s, which Nova would delete: %w", a.ID, err)
+				}
+			}
+		}
+	}
+	if releaseAll {
+		for _, f := range v.floating {
+			err = errors.Join(err, d.floatingIPs.delete(ctx, f.ID))
+		}
+	}
+	return err
+}
+
+func (d serverDriver) deleteServer(ctx context.Context, id string) error {
+	defer d.volumes.outdate()
+	defer d.ports.outdate()
+	if err := d.servers.delete(ctx, id); err != nil {
+		return err
+	}
+	s, err := d.servers.await(ctx, id, func(s *server) (bool, error) {
+		if s != nil && s.Task == "" && s.fault() != "" {
+			return false, errors.New("the server was not deleted: " + s.fault())
+		}
+		return s == nil || s.deleted(), nil
+	})
+	return stuck(ctx, s, err)
+}
+
+// retireBootVolume deletes the volume that was made for the server, or takes the mark off it if it is kept.
+func (d serverDriver) retireBootVolume(ctx context.Context, step *driver.Step, found bool) error {
+	if !hasOwnVolume(&step.Target) {
+		return nil
+	}
+	if _, err := awaitSent(ctx, step, d.volumes, spec.VolumeKind); err != nil {
+		return err
+	}
+	x, err := d.volumes.fresh(ctx)
+	if err != nil {
+		return err
+	}
+	// A volume that no server was ever asked to boot from holds nothing but the image.
+	neverUsed := !found && recordedID(&step.Target) == "" && step.Facts[sentFact(step.Kind)] == ""
+	for _, v := range x.marked(step.Mark) {
+		if neverUsed || step.Action.Details[spec.BootVolumeDetail] == spec.Lost {
+			err = errors.Join(err, d.deleteVolume(ctx, v.ID))
+		} else {
+			err = errors.Join(err, markMetadata(ctx, d.volumes.collection, v.ID, ""))
+		}
+	}
+	return err
+}

@@ -1,0 +1,248 @@
+package openstack
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// Each see method sets fields as the first version that the server follows spells
+// them, or else as they are, and returns the names of those that it could see.
+
+func (r serverReading) seenTags() []string {
+	tags := where(r.Tags, func(tag string) bool {
+		return len(r.all) == 0 || slices.ContainsFunc(r.all, func(v spec.Server) bool { return slices.Contains(v.Tags, tag) })
+	})
+	if v, found := firstThat(r.all, func(v spec.Server) bool {
+		return coverEachOther(v.Tags, tags, func(a, b string) bool { return a == b })
+	}); found {
+		return v.Tags
+	}
+	return slices.Sorted(slices.Values(tags))
+}
+
+// coverEachOther reports whether each name denotes one of the ids, and each id has a name.
+func coverEachOther(names, ids []string, denotes func(name, id string) bool) bool {
+	for _, name := range names {
+		if !slices.ContainsFunc(ids, func(id string) bool { return denotes(name, id) }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(ids, func(id string) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return denotes(name, id) })
+	})
+}
+
+// spellAll returns, sorted, a known name for each id, or else what fallback gives.
+func spellAll(ids, known []string, denotes func(name, id string) bool, fallback func(string) string) []string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		name, _ := firstThat(known, func(name string) bool { return denotes(name, id) })
+		names[i] = cmp.Or(name, fallback(id))
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (r serverReading) everListed(field func(spec.Server) []string) []string {
+	var names []string
+	for _, v := range r.all {
+		names = append(names, field(v)...)
+	}
+	return names
+}
+
+// hasFlavor reports whether the server's flavor is the one that a version asks for.
+func (r serverReading) hasFlavor(v spec.Server) bool {
+	if v.Flavor == r.Flavor.Name {
+		return true
+	}
+	if recorded := r.target.Facts[flavorNameFact]; recorded == r.Flavor.Name && r.target.Facts[flavorAskedFact] == flavorAsked(v) {
+		return true
+	} else if recorded == "" && v.FlavorRAM > 0 && r.Flavor.RAM >= v.FlavorRAM && strings.Contains(r.Flavor.Name, v.FlavorInclude) {
+		// A server that is being adopted is not resized for being larger than it must be.
+		return true
+	}
+	f, err := pickFlavor(r.flavors, v)
+	return err == nil && f.Name == r.Flavor.Name
+}
+
+func (r serverReading) seeFlavor(seen *spec.Server) []string {
+	v, found := firstThat(r.all, r.hasFlavor)
+	switch {
+	case found:
+		seen.Flavor, seen.FlavorRAM, seen.FlavorInclude = v.Flavor, v.FlavorRAM, v.FlavorInclude
+	case r.current().FlavorRAM > 0:
+		seen.FlavorRAM = r.Flavor.RAM
+		fallthrough
+	default:
+		seen.Flavor = r.Flavor.Name
+	}
+	return []string{"flavor", "flavorRAM", "flavorInclude"}
+}
+
+// hasImage reports whether a version's image is the one with that id.
+func (r serverReading) hasImage(v spec.Server, id string) bool {
+	facts, built := r.target.Facts, r.images[id]
+	switch {
+	case v.Image == "":
+		return false
+	case v.Image == id, facts[spec.ImageFact] == id && facts[imageAskedFact] == v.Image:
+		return true
+	case facts[spec.ImageFact] != "":
+		return built != nil && built.Name == v.Image
+	}
+	// An image that is gone cannot speak against an adoption.
+	return built == nil || strings.Contains(built.Name, v.Image)
+}
+
+// bootVolume returns the attachment of the volume that the server boots from.
+func (r serverReading) bootVolume() (boot attachedVolume, found bool) {
+	if r.imageID() != "" || len(r.Volumes) == 0 {
+		return boot, false
+	}
+	if boot, found = firstThat(r.Volumes, func(a attachedVolume) bool { return a.ID == r.target.Facts[spec.BootVolumeFact] }); found {
+		return boot, true
+	}
+	// Nova shows the root device only to administrators. It is the first disk.
+	device := func(a attachedVolume) string {
+		if v := r.volumes.withID(a.ID); v != nil {
+			if at, ok := firstThat(v.Attachments, func(at attachment) bool { return at.Server == r.ID }); ok && at.Device != "" {
+				return at.Device
+			}
+		}
+		return "unknown" // after every "/dev/…"
+	}
+	return slices.MinFunc(r.Volumes, func(a, b attachedVolume) int { return cmp.Compare(device(a), device(b)) }), true
+}
+
+func (r serverReading) seeBoot(seen *spec.Server) []string {
+	if id := r.imageID(); id != "" {
+		v, found := firstThat(r.all, func(v spec.Server) bool { return r.hasImage(v, id) })
+		if seen.Image = v.Image; !found {
+			seen.Image = id
+			if built := r.images[id]; built != nil && built.Name != "" && !slices.ContainsFunc(r.all, func(v spec.Server) bool { return v.Image == built.Name }) {
+				seen.Image = built.Name
+			}
+		}
+		return []string{"image", "bootFromVolume", "bootVolume", "terminateVolume"}
+	}
+	boot, found := r.bootVolume()
+	if !found {
+		return nil
+	}
+	seen.TerminateVolume = boot.Doomed
+	v, found := firstThat(r.all, func(v spec.Server) bool { return v.BootFromVolume || r.denotesVolume(v.BootVolume, boot.ID) })
+	if seen.BootFromVolume, seen.BootVolume = v.BootFromVolume, v.BootVolume; !found {
+		seen.BootVolume = r.volumes.spell(boot.ID)
+	}
+	return []string{"bootFromVolume", "bootVolume", "terminateVolume"}
+}
+
+func (r serverReading) denotesVolume(name, id string) bool {
+	return name != "" && r.volumes.denotes(name, r.recorded(spec.VolumeKind, name), id)
+}
+
+// managedVolumes returns the ids of the attached volumes that any version lists; with no version, of all but the boot volume.
+func (r serverReading) managedVolumes() []string {
+	boot, _ := r.bootVolume()
+	listed := r.everListed(func(v spec.Server) []string { return v.Volumes })
+	var ids []string
+	for _, a := range r.Volumes {
+		if a != boot && (len(r.all) == 0 || slices.ContainsFunc(listed, func(name string) bool { return r.denotesVolume(name, a.ID) })) {
+			ids = append(ids, a.ID)
+		}
+	}
+	return ids
+}
+
+func (r serverReading) seenVolumes() []string {
+	ids := r.managedVolumes()
+	// Nova lists a server's volumes only once it has placed the server.
+	if v, found := firstThat(r.all, func(v spec.Server) bool { return r.Launched == "" || coverEachOther(v.Volumes, ids, r.denotesVolume) }); found {
+		return v.Volumes
+	}
+	return spellAll(ids, r.everListed(func(v spec.Server) []string { return v.Volumes }), r.denotesVolume, r.volumes.spell)
+}
+
+// matchNICs returns the port of each NIC, or nil. Neutron keeps no order, so the NICs that say most choose first.
+func (r serverReading) matchNICs(nics []spec.NIC) []*port {
+	matched := make([]*port, len(nics))
+	for _, exact := range []bool{true, false} {
+		for i, nic := range nics {
+			if (nic.Port != "" || nic.FixedIP != "") == exact {
+				matched[i], _ = firstThat(r.ports, func(p *port) bool { return !slices.Contains(matched, p) && r.isNIC(nic, p) })
+			}
+		}
+	}
+	return matched
+}
+
+func (r serverReading) isNIC(nic spec.NIC, p *port) bool {
+	if nic.Port != "" {
+		return nic.Port == p.ID || nic.Port == p.Name || r.recorded(portKind, nic.Port) == p.ID
+	}
+	return r.networks.denotes(nic.Network, r.recorded(spec.NetworkKind, nic.Network), p.Network) &&
+		(nic.FixedIP == "" || slices.ContainsFunc(p.FixedIPs, func(ip fixedIP) bool { return ip.Address == nic.FixedIP }))
+}
+
+func (r serverReading) seeNICs(seen *spec.Server) []string {
+	complete := func(v spec.Server) bool { return !slices.Contains(r.matchNICs(v.NICs), nil) }
+	holding := where(r.all, complete)
+	if len(holding) == 0 {
+		for _, p := range r.orderedPorts() {
+			seen.NICs = append(seen.NICs, spec.NIC{Network: r.networks.spell(p.Network)})
+		}
+		return []string{"nics"}
+	}
+	// Order and tags cannot be read back, so only a new spelling of the same NICs goes before what was built.
+	seen.NICs = holding[0].NICs
+	if len(holding) > 1 && len(holding[1].NICs) > 0 {
+		wanted, built := holding[0].NICs, holding[1].NICs
+		if !slices.Equal(r.matchNICs(wanted), r.matchNICs(built)) || !slices.EqualFunc(wanted, built, func(a, b spec.NIC) bool { return a.Tag == b.Tag }) {
+			seen.NICs = built
+		}
+	}
+	return []string{"nics"}
+}
+
+// guardedPorts returns the ports that a version's security groups apply to.
+func (r serverReading) guardedPorts(v spec.Server) []*port {
+	ports := r.ports
+	if len(v.NICs) > 0 {
+		ports = nil
+		for i, p := range r.matchNICs(v.NICs) {
+			if p != nil && (v.NICs[i].Port == "" || v.OnlyPorts()) {
+				ports = append(ports, p)
+			}
+		}
+	}
+	return where(ports, func(p *port) bool { return p.Filtered == nil || *p.Filtered })
+}
+
+func (r serverReading) denotesGroup(name, id string) bool {
+	return r.groups.denotes(name, r.recorded(spec.SecurityGroupKind, name), id)
+}
+
+func (r serverReading) seeGroups(seen *spec.Server) []string {
+	built, _ := firstThat(r.all, func(v spec.Server) bool { return len(r.guardedPorts(v)) > 0 })
+	ports := r.guardedPorts(built)
+	if len(ports) == 0 || len(r.all) > 0 && r.current().SecurityGroups == nil {
+		return nil
+	}
+	differs := func(v spec.Server) func(*port) bool {
+		return func(p *port) bool { return !coverEachOther(v.SecurityGroups, p.Groups, r.denotesGroup) }
+	}
+	if v, found := firstThat(r.all, func(v spec.Server) bool { return !slices.ContainsFunc(ports, differs(v)) }); found {
+		seen.SecurityGroups = v.SecurityGroups
+		return []string{"securityGroups"}
+	}
+	odd, found := firstThat(ports, differs(r.current()))
+	if !found {
+		odd = ports[0]
+	}
+	seen.SecurityGroups = spellAll(odd.Groups, r.everListed(func(v spec.Server) []string { return v.SecurityGroups }), r.denotesGroup, r.groups.spell)
+	return []string{"securityGroups"}
+}

@@ -1,0 +1,231 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// The facts that keep a name's meaning until the spec changes: what was asked for, and what it came to.
+const (
+	imageAskedFact  = "imageAsked"
+	flavorAskedFact = "flavorAsked"
+	flavorNameFact  = "flavor"
+	// portKind stands where a kind does, for the ports that NICs name.
+	portKind = "openstack.port"
+)
+
+func flavorAsked(v spec.Server) string {
+	if v.Flavor != "" {
+		return v.Flavor
+	}
+	return strings.TrimSpace(fmt.Sprintf("%d MB %s", v.FlavorRAM, v.FlavorInclude))
+}
+
+// A resolver looks up the names in one step's server, and gathers the facts to record and the errors.
+type resolver struct {
+	*session
+	ctx  context.Context
+	step *driver.Step
+	want spec.Server
+	// plan is set in Prepare, where names that an earlier step makes are passed over.
+	plan  *outlook
+	facts map[string]string
+	errs  []error
+}
+
+func (s *session) resolver(ctx context.Context, step *driver.Step, plan *outlook) *resolver {
+	return &resolver{session: s, ctx: ctx, step: step, want: schema.As[spec.Server](step.Resource().Props), plan: plan, facts: map[string]string{}}
+}
+
+func (r *resolver) err() error { return errors.Join(r.errs...) }
+
+// ok keeps the error of a field, and reports whether there is none.
+func (r *resolver) ok(field string, err error) bool {
+	if err != nil {
+		r.errs = append(r.errs, fmt.Errorf("%s: %w", field, err))
+	}
+	return err == nil
+}
+
+func (r *resolver) pending(kind string, names ...string) bool {
+	for _, name := range names {
+		if r.plan != nil && r.plan.pending(kind, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// image returns the id of the wanted image: the one that a live plan shows, if it shows one.
+func (r *resolver) image() string {
+	if r.want.Image == "" || r.pending("", r.want.Image, r.want.ImageExclude) {
+		return ""
+	}
+	found, err := r.resolveImage(r.ctx, cmp.Or(r.step.Action.Details[spec.ImageFact], r.want.Image), r.want.ImageExclude)
+	if !r.ok("image", err) {
+		return ""
+	}
+	r.facts[spec.ImageFact], r.facts[imageAskedFact] = found.ID, r.want.Image
+	return found.ID
+}
+
+// flavor is like [resolver.image].
+func (r *resolver) flavor() flavor {
+	if r.pending("", r.want.Flavor, r.want.FlavorInclude) {
+		return flavor{}
+	}
+	asked := r.want
+	asked.Flavor = cmp.Or(r.step.Action.Details[spec.FlavorFact], asked.Flavor)
+	found, err := r.resolveFlavor(r.ctx, asked)
+	if !r.ok("flavor", err) {
+		return flavor{}
+	}
+	r.facts[spec.FlavorFact], r.facts[flavorNameFact], r.facts[flavorAskedFact] = found.ID, found.Name, flavorAsked(r.want)
+	return *found
+}
+
+// named returns the object that a name means, or nil. A server that exists keeps what the name meant before.
+func named[T object](r *resolver, l *listing[T], kind, field, name string) *T {
+	if r.pending(kind, name) {
+		return nil
+	}
+	key := spec.NameFact(kind, name)
+	found, err := l.lookUp(r.ctx, func(x *index[T]) (*T, error) {
+		if before := x.withID(r.step.Facts[key]); before != nil && r.step.Action.Verb != schema.Create {
+			return before, nil
+		}
+		return x.resolve(name, r.step.Mark)
+	})
+	if !r.ok(field, err) {
+		return nil
+	}
+	if id := (*found).identity().id; id != name {
+		r.facts[key] = id
+	}
+	return found
+}
+
+// forgetUnlisted drops the facts of the names of a kind that are no longer given.
+func (r *resolver) forgetUnlisted(kind string, kept ...string) {
+	for key := range r.step.Facts {
+		if _, listed := r.facts[key]; strings.HasPrefix(key, spec.NameFact(kind, "")) && !listed {
+			r.facts[key] = ""
+		}
+	}
+	for _, name := range kept {
+		delete(r.facts, spec.NameFact(kind, name))
+	}
+}
+
+func (r *resolver) groupIDs() []string {
+	ids := []string{}
+	for _, name := range r.want.SecurityGroups {
+		if g := named(r, r.groups, spec.SecurityGroupKind, "securityGroups", name); g != nil {
+			ids = append(ids, g.ID)
+		}
+	}
+	return sortedOnce(ids)
+}
+
+func (r *resolver) volumeID(field, name string) string {
+	v := named(r, r.volumes, spec.VolumeKind, field, name)
+	if v == nil {
+		return ""
+	}
+	if r.plan != nil {
+		for _, a := range v.Attachments {
+			if !v.Multiattach && r.heldByOther(a.Server) {
+				r.ok(field, fmt.Errorf("the volume %q is attached to the server %s: detach it first", name, a.Server))
+			}
+		}
+		if r.plan.lost[v.ID] {
+			r.ok(field, fmt.Errorf("the volume %q is deleted earlier in this plan, with the server that boots from it: exec terminateVolume: false first", name))
+		}
+	}
+	return v.ID
+}
+
+// heldByOther reports whether a server is neither the step's own nor one that an earlier step may make let go.
+func (r *resolver) heldByOther(server string) bool {
+	return server != "" && server != r.step.Found.ID && !r.plan.touched[server]
+}
+
+func (r *resolver) volumeIDs() []string {
+	var ids []string
+	for _, name := range r.want.Volumes {
+		ids = append(ids, r.volumeID("volumes", name))
+	}
+	return sortedOnce(ids)
+}
+
+type nicRequest struct {
+	Network string `json:"uuid,omitzero"`
+	Port    string `json:"port,omitzero"`
+	FixedIP string `json:"fixed_ip,omitzero"`
+	Tag     string `json:"tag,omitzero"`
+}
+
+func (r *resolver) nics() []nicRequest {
+	requests := make([]nicRequest, len(r.want.NICs))
+	for i, nic := range r.want.NICs {
+		requests[i] = nicRequest{FixedIP: nic.FixedIP, Tag: nic.Tag}
+		if nic.Port == "" {
+			if n := named(r, r.networks, spec.NetworkKind, "nics", nic.Network); n != nil {
+				requests[i].Network = n.ID
+			}
+		} else if p := named(r, r.ports, portKind, "nics", nic.Port); p != nil {
+			if requests[i].Port = p.ID; r.plan != nil && r.heldByOther(p.Device) {
+				r.ok("nics", fmt.Errorf("the port %q is in use by %s", nic.Port, p.Device))
+			}
+		}
+	}
+	return requests
+}
+
+func (d serverDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
+	r := d.resolver(ctx, step, plan)
+	switch verb := step.Action.Verb; {
+	case verb == schema.Delete:
+		if id := step.Facts[spec.BootVolumeFact]; id != "" && step.Action.Details[spec.BootVolumeDetail] == spec.Lost {
+			plan.lost[id] = true
+		}
+	case plan.makes(step):
+		r.request()
+		if r.want.KeyName != "" {
+			named(r, d.keypairs, spec.KeypairKind, "keyName", r.want.KeyName)
+		}
+	case verb == schema.Create || step.Action.RecordOnly:
+	default:
+		// What the server already follows needs no look-up, and may no longer have one.
+		unmet := func(fields ...string) bool {
+			for _, change := range step.Action.Changes {
+				for _, field := range fields {
+					if change.Field() == field && (plan.deleted[step.Address] || !schema.Equal(change.Path.Lookup(step.Found.Fields), change.To)) {
+						return true
+					}
+				}
+			}
+			return false
+		}
+		if unmet("flavor", "flavorRAM", "flavorInclude") {
+			r.flavor()
+		}
+		if unmet("securityGroups") {
+			r.groupIDs()
+		}
+		if unmet("volumes") {
+			r.volumeIDs()
+		}
+		if changes(step, floatingFields...) {
+			r.checkFloating()
+		}
+	}
+	return r.err()
+}

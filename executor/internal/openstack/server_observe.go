@@ -1,0 +1,197 @@
+package openstack
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// A fleet is all the project's servers, with what Neutron holds for them.
+type fleet struct {
+	servers        *index[server]
+	floating       *index[floatingIP]
+	portsByServer  map[string][]*port
+	floatingByPort map[string][]*floatingIP
+}
+
+func (d serverDriver) muster(ctx context.Context) (*fleet, error) {
+	var f fleet
+	var ports *index[port]
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { f.servers, err = d.servers.fresh(ctx); return err })
+	group.Go(func() (err error) { ports, err = d.ports.fresh(ctx); return err })
+	group.Go(func() (err error) { f.floating, err = d.floatingIPs.freshIfOffered(ctx); return err })
+	// The directory is read meanwhile, since nearly every look needs it.
+	group.Go(func() error { _, err := d.networks.cached(ctx); return err })
+	group.Go(func() error { _, err := d.groups.cached(ctx); return err })
+	group.Go(func() error { _, err := d.flavors.cached(ctx); return err })
+	group.Go(func() error { _, _ = d.images.cached(ctx); return nil }) // who needs it gets the error
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	f.portsByServer, f.floatingByPort = groupBy(ports.all, func(p *port) string { return p.Device }), byPort(f.floating)
+	return &f, nil
+}
+
+func (f *fleet) view(s *server) *serverView {
+	return newServerView(s, f.portsByServer[s.ID], f.floatingByPort)
+}
+
+// withUnlisted adds the recorded servers that exist but are not listed, as those of a cell that is down.
+func (d serverDriver) withUnlisted(ctx context.Context, listed *index[server], targets []*driver.Target) (*index[server], error) {
+	unlisted := make([]*server, len(targets))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i, t := range targets {
+		if id := recordedID(t); id != "" && listed.withID(id) == nil {
+			group.Go(func() (err error) { unlisted[i], err = d.servers.get(ctx, id); return err })
+		}
+	}
+	err := group.Wait()
+	return indexOf(listed.noun, where(slices.Concat(listed.all, unlisted), func(s *server) bool { return s != nil && !s.deleted() })), err
+}
+
+func (d serverDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	f, err := d.muster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	servers, err := d.withUnlisted(ctx, f.servers, targets)
+	if err != nil {
+		return nil, err
+	}
+	views := map[string]*serverView{}
+	for _, t := range targets {
+		if found, _ := servers.find(t); found != nil {
+			views[found.ID] = f.view(found)
+			d.views.Store(found.ID, views[found.ID])
+		}
+	}
+	dir, err := d.directoryFor(ctx, slices.Collect(maps.Values(views)))
+	if err != nil {
+		return nil, err
+	}
+	sightings := observeEach(servers, targets, func(t *driver.Target, s *server) driver.Sighting { return dir.read(t, views[s.ID]).sighting() })
+	for i, t := range targets {
+		sighting := &sightings[i]
+		if !sighting.Exists || sighting.Mark != t.Mark {
+			left, err := d.leftBehind(ctx, t, f.floating)
+			if err != nil {
+				return nil, err
+			}
+			sighting.Unfinished = sighting.Unfinished || left
+		}
+		if t.Want != nil && t.Want.State != schema.Absent {
+			if sighting.Facts == nil {
+				sighting.Facts = map[string]string{}
+			}
+			if err := d.preview(ctx, t, sighting.Facts); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sightings, nil
+}
+
+// leftBehind reports whether a server that is not there still has an address or a boot volume.
+func (d serverDriver) leftBehind(ctx context.Context, t *driver.Target, floating *index[floatingIP]) (bool, error) {
+	if len(allocatedFor(t, floating)) > 0 {
+		return true, nil
+	}
+	if t.Mark == "" || !hasOwnVolume(t) {
+		return false, nil
+	}
+	volumes, err := d.volumes.cached(ctx)
+	return err == nil && len(volumes.marked(t.Mark)) > 0, err
+}
+
+// preview sets the facts from which a live plan shows what the wanted names resolve to.
+func (d serverDriver) preview(ctx context.Context, t *driver.Target, facts map[string]string) error {
+	want := schema.As[spec.Server](t.Want.Props)
+	note := func(field string, found object, err error) error {
+		if isTransient(err) || ctx.Err() != nil {
+			return err
+		} else if err != nil {
+			facts[spec.UnresolvedPrefix+field] = err.Error()
+		} else {
+			facts[spec.ResolvedPrefix+field], facts[spec.ResolvedPrefix+field+"ID"] = found.identity().name, found.identity().id
+		}
+		return nil
+	}
+	if want.Image != "" && schema.Known(want.Image) && schema.Known(want.ImageExclude) {
+		found, err := d.resolveImage(ctx, want.Image, want.ImageExclude)
+		if err := note("image", found, err); err != nil {
+			return err
+		}
+	}
+	if schema.Known(want.Flavor) && schema.Known(want.FlavorInclude) {
+		found, err := d.resolveFlavor(ctx, want)
+		if err := note("flavor", found, err); err != nil {
+			return err
+		}
+	}
+	var networks []string
+	for _, nic := range want.NICs {
+		networks = append(networks, nic.Network)
+	}
+	if err := previewNames(ctx, d.networks, spec.NetworkKind, networks, t, facts); err != nil {
+		return err
+	}
+	if err := previewNames(ctx, d.groups, spec.SecurityGroupKind, want.SecurityGroups, t, facts); err != nil {
+		return err
+	}
+	return previewNames(ctx, d.volumes, spec.VolumeKind, append(want.Volumes, want.BootVolume), t, facts)
+}
+
+// previewNames passes over what is missing, since the plan may make it.
+func previewNames[T object](ctx context.Context, l *listing[T], kind string, names []string, t *driver.Target, facts map[string]string) error {
+	for _, name := range where(names, func(name string) bool { return name != "" && !isUUID(name) }) {
+		x, err := l.cached(ctx)
+		if err != nil {
+			return err
+		}
+		if len(x.byName[name]) == 0 {
+			continue
+		}
+		if found, err := x.resolve(name, t.Mark); err == nil {
+			facts[spec.ResolvedPrefix+spec.NameFact(kind, name)] = (*found).identity().id
+		}
+	}
+	return nil
+}
+
+func (d serverDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+	f, err := d.muster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var views []*serverView
+	for _, s := range where(f.servers.all, func(s *server) bool { return !s.deleted() && s.Name != "" }) {
+		views = append(views, f.view(s))
+	}
+	dir, err := d.directoryFor(ctx, views)
+	if err != nil {
+		return nil, err
+	}
+	sightings := make([]driver.Sighting, len(views))
+	for i, v := range views {
+		sightings[i] = dir.read(&driver.Target{}, v).sighting()
+		if slices.ContainsFunc(v.ports, func(p *port) bool {
+			return !coverEachOther(p.Groups, v.ports[0].Groups, func(a, b string) bool { return a == b })
+		}) {
+			// One list of groups cannot describe these ports, so they are named and left as they are.
+			var nics []spec.NIC
+			for _, p := range v.ports {
+				nics = append(nics, spec.NIC{Port: p.ID})
+			}
+			sightings[i].Fields["nics"], sightings[i].Fields["securityGroups"] = schema.ValueOf(nics), nil
+		}
+	}
+	return sightings, nil
+}

@@ -1,0 +1,234 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/plan/plan/executor/internal/driver"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+func (d serverDriver) settledReading(ctx context.Context, step *driver.Step) (serverReading, error) {
+	v, err := d.settled(ctx, step)
+	if err != nil {
+		return serverReading{}, err
+	}
+	return d.read(ctx, &step.Target, v)
+}
+
+func (d serverDriver) update(ctx context.Context, step *driver.Step) (*serverView, error) {
+	r, err := d.settledReading(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	want := r.current()
+	if n := renaming(step, want.Description); n != (naming{}) {
+		if _, err := d.servers.update(ctx, r.ID, n); err != nil {
+			return nil, err
+		}
+	}
+	if err := editMetadata(ctx, d.servers.collection, r.ID, step); err != nil {
+		return nil, err
+	}
+	if changes(step, "tags") {
+		if err := d.setTags(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	if boot, found := r.bootVolume(); found && changes(step, "terminateVolume") && boot.Doomed != want.TerminateVolume {
+		if err := d.setDoomed(ctx, r.ID, boot.ID, want.TerminateVolume); err != nil {
+			return nil, err
+		}
+	}
+	v := r.serverView
+	if changes(step, "securityGroups") && want.SecurityGroups != nil {
+		if v, err = d.setGroups(ctx, step, r); err != nil {
+			return nil, err
+		}
+	}
+	return d.reread(ctx, v)
+}
+
+func (d serverDriver) setTags(ctx context.Context, r serverReading) (err error) {
+	wanted := r.current().Tags
+	for _, tag := range sortedOnce(r.everListed(func(v spec.Server) []string { return v.Tags })) {
+		if keep, has := slices.Contains(wanted, tag), slices.Contains(r.Tags, tag); keep && !has {
+			err = errors.Join(err, d.servers.put(ctx, d.servers.at(r.ID, "tags", tag), nil))
+		} else if has && !keep {
+			err = errors.Join(err, d.servers.remove(ctx, d.servers.at(r.ID, "tags", tag)))
+		}
+	}
+	return err
+}
+
+// setGroups gives each port its whole list in one request, so that none is ever without a group that it keeps.
+func (d serverDriver) setGroups(ctx context.Context, step *driver.Step, r serverReading) (*serverView, error) {
+	names := d.resolver(ctx, step, nil)
+	ids := names.groupIDs()
+	if err := names.err(); err != nil {
+		return nil, err
+	}
+	ports := slices.Clone(r.ports)
+	for _, p := range r.guardedPorts(r.current()) {
+		updated, err := d.ports.update(ctx, p.ID, wrap("security_groups", ids))
+		if err != nil {
+			return nil, err
+		}
+		ports[slices.Index(ports, p)] = updated
+	}
+	names.forgetUnlisted(spec.SecurityGroupKind)
+	return &serverView{r.server, ports, r.floating}, step.Note(names.facts)
+}
+
+// setDoomed says whether a volume goes with its server.
+func (d serverDriver) setDoomed(ctx context.Context, server, volume string, doomed bool) error {
+	minor, err := d.servers.microversion(ctx)
+	if err != nil {
+		return err
+	}
+	if minor < novaEditsAttachments {
+		return fmt.Errorf("cannot change whether the volume %s goes with the server: that needs Nova 2.%d, and the cloud has 2.%d", volume, novaEditsAttachments, minor)
+	}
+	return d.servers.put(ctx, d.servers.at(server, "os-volume_attachments", volume),
+		wrap("volumeAttachment", map[string]any{"volumeId": volume, "delete_on_termination": doomed}))
+}
+
+func (d serverDriver) setVolumes(ctx context.Context, step *driver.Step) (*serverView, error) {
+	r, err := d.settledReading(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	names := d.resolver(ctx, step, nil)
+	wanted := names.volumeIDs()
+	if err := names.err(); err != nil {
+		return nil, err
+	}
+	defer d.volumes.outdate()
+	for _, id := range r.managedVolumes() {
+		if !slices.Contains(wanted, id) {
+			if err := d.detachVolume(ctx, r.ID, id); err != nil {
+				return nil, fmt.Errorf("cannot detach the volume %s: %w", r.volumes.spell(id), err)
+			}
+		}
+	}
+	for _, id := range wanted {
+		if err := d.attachVolume(ctx, r.ID, id); err != nil {
+			return nil, fmt.Errorf("cannot attach the volume %s: %w", id, err)
+		}
+	}
+	names.forgetUnlisted(spec.VolumeKind, names.want.BootVolume)
+	if err := step.Note(names.facts); err != nil {
+		return nil, err
+	}
+	return d.reread(ctx, r.serverView)
+}
+
+func (d serverDriver) attachVolume(ctx context.Context, server, id string) error {
+	v, err := d.awaitUsable(ctx, id)
+	if err != nil || v.attachedTo(server) {
+		return err
+	}
+	if err := d.servers.post(ctx, d.servers.at(server, "os-volume_attachments"), wrap("volumeAttachment", wrap("volumeId", id))); err != nil {
+		return err
+	}
+	if v, err = d.awaitUsable(ctx, id); err == nil && !v.attachedTo(server) {
+		err = fmt.Errorf("the request was accepted, but the volume is %s: `openstack server event list %s` may tell why", v.Status, server)
+	}
+	return err
+}
+
+func (d serverDriver) detachVolume(ctx context.Context, serverID, id string) error {
+	v, err := d.awaitVolume(ctx, id)
+	if err == nil && v != nil && v.attachedTo(serverID) {
+		if err = d.servers.remove(ctx, d.servers.at(serverID, "os-volume_attachments", id)); err == nil {
+			v, err = d.awaitVolume(ctx, id)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if v != nil && v.attachedTo(serverID) {
+		return errors.New("the server did not let go of it: unmount it first")
+	}
+	// Nova drops its own record of the attachment after Cinder has.
+	_, err = d.servers.await(ctx, serverID, func(s *server) (bool, error) {
+		return s == nil || !slices.ContainsFunc(s.Volumes, func(a attachedVolume) bool { return a.ID == id }), nil
+	})
+	return err
+}
+
+// remark takes over or gives up a server, with the address and the boot volume that were made for it.
+func (d serverDriver) remark(ctx context.Context, step *driver.Step) (*serverView, error) {
+	mark := markAfter(step)
+	r, err := d.settledReading(ctx, step)
+	if err != nil && mark == "" && step.Found.Unhealthy != "" {
+		step.Warn("the server keeps its ownership mark, since Nova lets no metadata change in ERROR")
+		known, _ := d.views.Load(step.Found.ID)
+		if v, ok := known.(*serverView); ok {
+			return v, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	pieces := step.Target
+	pieces.Mark = r.Metadata.mark()
+	floating, err := d.floatingIPs.freshIfOffered(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range allocatedFor(&pieces, floating) {
+		if _, err := remark(ctx, d.floatingIPs.collection, f.neutronObject, mark); err != nil {
+			return nil, err
+		}
+	}
+	for _, v := range r.volumes.marked(pieces.Mark) {
+		if err := markMetadata(ctx, d.volumes.collection, v.ID, ""); err != nil {
+			return nil, err
+		}
+	}
+	if mark != "" {
+		if err := step.Note(r.adoptionFacts()); err != nil {
+			return nil, err
+		}
+	}
+	err = markMetadata(ctx, d.servers.collection, r.ID, mark)
+	if mark == "" && refusedWith(err, http.StatusConflict) {
+		step.Warn("the server keeps its ownership mark: " + err.Error())
+	} else if err != nil {
+		return nil, err
+	}
+	s, err := d.servers.must(ctx, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	return d.viewOf(ctx, s)
+}
+
+// adoptionFacts records what the spec's names mean for a server that was built without them.
+func (r serverReading) adoptionFacts() map[string]string {
+	want, facts := r.current(), map[string]string{}
+	if id := r.imageID(); id != "" && r.hasImage(want, id) {
+		facts[spec.ImageFact], facts[imageAskedFact] = id, want.Image
+	}
+	if facts[flavorNameFact] = r.Flavor.Name; r.hasFlavor(want) {
+		facts[flavorAskedFact] = flavorAsked(want)
+	}
+	if boot, found := r.bootVolume(); found {
+		facts[spec.BootVolumeFact] = boot.ID
+	}
+	for i, p := range r.matchNICs(want.NICs) {
+		if name := want.NICs[i].Network; p != nil && name != "" && name != p.Network {
+			facts[spec.NameFact(spec.NetworkKind, name)] = p.Network
+		}
+	}
+	for _, name := range append(want.Volumes, want.BootVolume) {
+		if a, found := firstThat(r.Volumes, func(a attachedVolume) bool { return r.denotesVolume(name, a.ID) }); found && a.ID != name {
+			facts[spec.NameFact(spec.VolumeKind, name)] = a.ID
+		}
+	}
+	return facts
+}

@@ -1,0 +1,184 @@
+package openstack
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// A session is the client of one project in one region.
+type session struct {
+	identity, project string
+	cancel            context.CancelFunc
+
+	servers     *listing[server]
+	flavors     *listing[flavor]
+	keypairs    *listing[keypairEntry]
+	images      *listing[image]
+	volumes     *listing[volume]
+	networks    *listing[network]
+	subnets     *listing[subnet]
+	routers     *listing[router]
+	ports       *listing[port]
+	groups      *listing[securityGroup]
+	floatingIPs *listing[floatingIP]
+
+	// views holds the latest *serverView of each server, by id.
+	views sync.Map
+	// imagesByID holds each *image that was asked for by its id.
+	imagesByID sync.Map
+	// spokenFor holds the floating addresses that the plan lists or a worker is taking, which reuseIPs passes over.
+	spokenFor sync.Map
+}
+
+func newListing[T object](ctx context.Context, s *service, path, listPath, one string, filter url.Values) *listing[T] {
+	return &listing[T]{collection: collection[T]{s, path, path + listPath, one, one + "s"}, ctx: ctx, filter: filter}
+}
+
+func newSession(identity, project string, open func(api) *service) *session {
+	ctx, cancel := context.WithCancel(context.Background())
+	nova, cinder, neutron, glance := open(novaAPI), open(cinderAPI), open(neutronAPI), open(glanceAPI)
+	// Neutron would list every project's objects to an administrator.
+	own := url.Values{"project_id": {project}}
+	s := &session{
+		identity: identity, project: project, cancel: cancel,
+		servers:     newListing[server](ctx, nova, "servers", "/detail", "server", nil),
+		flavors:     newListing[flavor](ctx, nova, "flavors", "/detail", "flavor", nil),
+		keypairs:    newListing[keypairEntry](ctx, nova, "os-keypairs", "", "keypair", nil),
+		images:      newListing[image](ctx, glance, "images", "", "image", url.Values{"status": {"active"}, "limit": {"1000"}}),
+		volumes:     newListing[volume](ctx, cinder, "volumes", "/detail", "volume", nil),
+		networks:    newListing[network](ctx, neutron, "networks", "", "network", nil),
+		subnets:     newListing[subnet](ctx, neutron, "subnets", "", "subnet", own),
+		routers:     newListing[router](ctx, neutron, "routers", "", "router", own),
+		ports:       newListing[port](ctx, neutron, "ports", "", "port", own),
+		groups:      newListing[securityGroup](ctx, neutron, "security-groups", "", "security_group", own),
+		floatingIPs: newListing[floatingIP](ctx, neutron, "floatingips", "", "floatingip", own),
+	}
+	s.servers.paced, s.volumes.paced = true, true
+	return s
+}
+
+// A kind is the driver of one kind of resource.
+type kind interface {
+	observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error)
+	prepare(ctx context.Context, step *driver.Step, plan *outlook) error
+	act(ctx context.Context, step *driver.Step) (driver.Sighting, error)
+	list(ctx context.Context) ([]driver.Sighting, error)
+}
+
+func (s *session) kinds() map[string]kind {
+	return map[string]kind{
+		spec.KeypairKind:       keypairDriver{s},
+		spec.NetworkKind:       networkDriver{s},
+		spec.SecurityGroupKind: groupDriver{s},
+		spec.ServerKind:        serverDriver{s},
+		spec.VolumeKind:        volumeDriver{s},
+	}
+}
+
+func (s *session) Server() string { return s.identity }
+
+func (s *session) Close() {
+	s.cancel()
+	if transport, ok := s.servers.client.HTTPClient.Transport.(*http.Transport); ok {
+		transport.CloseIdleConnections()
+	}
+}
+
+func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	sightings := make([]driver.Sighting, len(targets))
+	group, ctx := errgroup.WithContext(ctx)
+	for name, kind := range s.kinds() {
+		var own []*driver.Target
+		var places []int
+		for i, target := range targets {
+			if target.Kind == name {
+				own, places = append(own, target), append(places, i)
+			}
+		}
+		if len(own) == 0 {
+			continue
+		}
+		group.Go(func() error {
+			seen, err := kind.observe(ctx, own)
+			for i, sighting := range seen {
+				sightings[places[i]] = sighting
+			}
+			return err
+		})
+	}
+	return sightings, group.Wait()
+}
+
+func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	return s.kinds()[step.Kind].act(ctx, step)
+}
+
+func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
+	var all []driver.Listed
+	kinds := s.kinds()
+	for _, name := range schema.SortedKeys(kinds) {
+		sightings, err := kinds[name].list(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, sighting := range sightings {
+			all = append(all, driver.Listed{Kind: name, Sighting: sighting})
+		}
+	}
+	return all, nil
+}
+
+// An outlook is what the steps of a plan change before the one that is being prepared.
+type outlook struct {
+	// named holds the kind and name of each object that is made or renamed.
+	named map[[2]string]bool
+	// deleted holds addresses.
+	deleted map[string]bool
+	// touched holds the ids of the objects that are acted on, which may give up what they hold.
+	touched map[string]bool
+	// lost holds the ids of the volumes that go with their servers.
+	lost map[string]bool
+}
+
+// pending reports whether a name cannot be looked up yet.
+func (o *outlook) pending(kind, name string) bool {
+	return !schema.Known(name) || o.named[[2]string{kind, name}]
+}
+
+// makes reports whether a step will really create its object.
+func (o *outlook) makes(step *driver.Step) bool {
+	if step.Action.Verb != schema.Create {
+		return false
+	}
+	return o.deleted[step.Address] || !step.Found.Exists || !step.Action.Conditional && !isOurs(step)
+}
+
+func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
+	plan := &outlook{map[[2]string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	errs := make([]error, len(steps))
+	kinds := s.kinds()
+	for i, step := range steps {
+		errs[i] = kinds[step.Kind].prepare(ctx, step, plan)
+		if plan.makes(step) || changes(step, "name") {
+			plan.named[[2]string{step.Kind, step.Resource().Name}] = true
+		}
+		if step.Action.Verb == schema.Delete {
+			plan.deleted[step.Address] = true
+		}
+		plan.touched[step.Found.ID] = true
+	}
+	return errs
+}
+
+func unknownVerb(step *driver.Step) error {
+	return fmt.Errorf("%s has no action %q", step.Kind, step.Action.Verb)
+}

@@ -1,0 +1,130 @@
+package openstack
+
+import (
+	"context"
+	"slices"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// changes reports whether the step changes any of the fields.
+func changes(step *driver.Step, fields ...string) bool {
+	return slices.ContainsFunc(step.Action.Changes, func(c schema.Change) bool { return slices.Contains(fields, c.Field()) })
+}
+
+// isOurs reports whether the step found an object that carries its own mark.
+func isOurs(step *driver.Step) bool {
+	return step.Found.Exists && step.Mark != "" && step.Found.Mark == step.Mark
+}
+
+// markAfter returns the mark that an adopt or a forget leaves.
+func markAfter(step *driver.Step) schema.Mark {
+	if step.Action.Verb == schema.Forget {
+		return ""
+	}
+	return step.Mark
+}
+
+// versions returns the props that the object may follow: the wanted ones first, then the recorded, then those of unfinished work.
+func versions[T any](t *driver.Target) []T {
+	var all []T
+	for _, r := range append([]*schema.Resource{t.Want, t.Had}, t.Attempts...) {
+		if r != nil {
+			all = append(all, schema.As[T](r.Props))
+		}
+	}
+	return all
+}
+
+// firstThat returns the first of the versions that the object follows.
+func firstThat[T any](all []T, holds func(T) bool) (version T, found bool) {
+	if i := slices.IndexFunc(all, holds); i >= 0 {
+		return all[i], true
+	}
+	return version, false
+}
+
+// naming is the body of a request that changes a name or a description.
+type naming struct {
+	Name        *string `json:"name,omitzero"`
+	Description *string `json:"description,omitzero"`
+}
+
+// renaming returns what the step changes of the two; description is the text to store.
+func renaming(step *driver.Step, description string) naming {
+	var n naming
+	if changes(step, "name") {
+		n.Name = &step.Want.Name
+	}
+	if changes(step, "description") {
+		n.Description = &description
+	}
+	return n
+}
+
+// remark puts a mark on one of Neutron's objects, or takes it off for "".
+func remark[T any](ctx context.Context, c collection[T], o neutronObject, mark schema.Mark) (*T, error) {
+	return c.update(ctx, o.ID, naming{Description: new(describe(o.text(), mark))})
+}
+
+// editMetadata applies the step's changes to the metadata of a server or a volume, and leaves other keys alone.
+func editMetadata[T any](ctx context.Context, c collection[T], id string, step *driver.Step) error {
+	set := metadata{}
+	for _, change := range step.Action.Changes {
+		if change.Field() != "meta" || len(change.Path) != 2 {
+			continue
+		}
+		if value, ok := change.To.(string); ok {
+			set[change.Path[1]] = value
+		} else if err := c.remove(ctx, c.at(id, "metadata", change.Path[1])); err != nil {
+			return err
+		}
+	}
+	if len(set) == 0 {
+		return nil
+	}
+	return c.post(ctx, c.at(id, "metadata"), wrap("metadata", set))
+}
+
+// markMetadata puts a mark on a server or a volume, or takes it off for "".
+func markMetadata[T any](ctx context.Context, c collection[T], id string, mark schema.Mark) error {
+	if mark == "" {
+		return c.remove(ctx, c.at(id, "metadata", spec.MarkKey))
+	}
+	return c.post(ctx, c.at(id, "metadata"), wrap("metadata", metadata{}.with(mark)))
+}
+
+// sight begins the sighting of an object that exists.
+func sight(o object, fields schema.Props) driver.Sighting {
+	who := o.identity()
+	return driver.Sighting{Observation: schema.Observation{
+		Exists: true, ID: who.id, Mark: who.mark, Status: schema.Present, Fields: fields,
+		Outputs: map[string]string{"id": who.id, "name": who.name},
+	}}
+}
+
+// where returns the items for which keep is true, in a slice of their own.
+func where[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func groupBy[T any](items []*T, key func(*T) string) map[string][]*T {
+	groups := map[string][]*T{}
+	for _, item := range items {
+		groups[key(item)] = append(groups[key(item)], item)
+	}
+	return groups
+}
+
+func sortedOnce(ids []string) []string {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

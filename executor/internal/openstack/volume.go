@@ -1,0 +1,256 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+type volumeDriver struct{ *session }
+
+func (v volume) broken() bool { return strings.HasPrefix(v.Status, "error") }
+
+// busy reports whether Cinder is working on the volume.
+func (v volume) busy() bool {
+	return slices.Contains([]string{"creating", "downloading", "extending", "reserved", "attaching", "detaching", "deleting"}, v.Status)
+}
+
+func (v volume) attachedTo(server string) bool {
+	return slices.ContainsFunc(v.Attachments, func(a attachment) bool { return a.Server == server })
+}
+
+func (d volumeDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	x, err := d.volumes.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return observeEach(x, targets, sightVolume), nil
+}
+
+func sightVolume(_ *driver.Target, v *volume) driver.Sighting {
+	seen := spec.Volume{Size: v.Size, Meta: v.Metadata.with(""), Description: v.Description}
+	sighting := sight(v, driver.Seen(v.Name, seen, "size", "meta", "description"))
+	sighting.Unfinished = v.busy() || v.Status == "error"
+	if v.broken() {
+		sighting.Unhealthy = "Cinder reports the status " + v.Status
+	}
+	return sighting
+}
+
+func (d volumeDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+	if !d.volumes.offered() {
+		return nil, nil
+	}
+	x, err := d.volumes.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	servers, err := d.servers.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A volume that goes with its server is a part of that server.
+	doomed := map[string]bool{}
+	for _, s := range servers.all {
+		for _, attached := range s.Volumes {
+			doomed[attached.ID] = attached.Doomed
+		}
+	}
+	var sightings []driver.Sighting
+	for _, v := range where(x.all, func(v *volume) bool { return v.Name != "" && !doomed[v.ID] }) {
+		sightings = append(sightings, sightVolume(nil, v))
+	}
+	return sightings, nil
+}
+
+func (d volumeDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
+	if plan.makes(step) {
+		if want := schema.As[spec.Volume](step.Want.Props); want.Image != "" && schema.Known(want.Image) {
+			_, err := d.resolveImage(ctx, want.Image, spec.DeprecatedImages)
+			return err
+		}
+	}
+	if step.Action.Verb != schema.Delete || !step.Found.Exists {
+		return nil
+	}
+	x, err := d.volumes.cached(ctx)
+	if err != nil {
+		return err
+	}
+	if v := x.withID(step.Found.ID); v != nil {
+		for _, a := range v.Attachments {
+			if !plan.touched[a.Server] {
+				return stillAttached(a)
+			}
+		}
+	}
+	return nil
+}
+
+func stillAttached(a attachment) error {
+	return fmt.Errorf("the volume is attached to the server %s: detach it first", a.Server)
+}
+
+func (d volumeDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	defer d.volumes.outdate()
+	var v *volume
+	var err error
+	switch step.Action.Verb {
+	case schema.Create:
+		v, err = d.create(ctx, step)
+	case schema.Update:
+		v, err = d.update(ctx, step)
+	case schema.Adopt, schema.Forget:
+		if err = markMetadata(ctx, d.volumes.collection, step.Found.ID, markAfter(step)); err == nil {
+			v, err = d.volumes.must(ctx, step.Found.ID)
+		}
+	case schema.Delete:
+		ids, err := toDelete(ctx, step, d.volumes)
+		for _, id := range ids {
+			err = errors.Join(err, d.deleteVolume(ctx, id))
+		}
+		return driver.Sighting{}, err
+	default:
+		err = unknownVerb(step)
+	}
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	return sightVolume(&step.Target, v), nil
+}
+
+type volumeRequest struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitzero"`
+	Size        int      `json:"size"`
+	Type        string   `json:"volume_type,omitzero"`
+	Image       string   `json:"imageRef,omitzero"`
+	Zone        string   `json:"availability_zone,omitzero"`
+	Metadata    metadata `json:"metadata"`
+}
+
+func (d volumeDriver) create(ctx context.Context, step *driver.Step) (*volume, error) {
+	if isOurs(step) {
+		return d.awaitUsable(ctx, step.Found.ID)
+	}
+	want := schema.As[spec.Volume](step.Want.Props)
+	body := volumeRequest{
+		Name: step.Want.Name, Description: want.Description, Size: want.Size, Type: want.Type,
+		Zone: want.AvailabilityZone, Metadata: metadata(want.Meta).with(step.Mark),
+	}
+	if want.Image != "" {
+		source, err := d.resolveImage(ctx, want.Image, spec.DeprecatedImages)
+		if err != nil {
+			return nil, err
+		}
+		body.Image = source.ID
+	}
+	return d.makeVolume(ctx, step, body)
+}
+
+func (s *session) makeVolume(ctx context.Context, step *driver.Step, body volumeRequest) (*volume, error) {
+	made, err := createOnce(ctx, step, s.volumes, spec.VolumeKind, nil, func() (*volume, error) { return s.volumes.create(ctx, body) })
+	if err != nil {
+		return nil, err
+	}
+	return s.awaitUsable(ctx, made.ID)
+}
+
+// awaitVolume waits until Cinder is not working on a volume, and returns nil if it is gone.
+func (s *session) awaitVolume(ctx context.Context, id string) (*volume, error) {
+	v, err := s.volumes.await(ctx, id, func(v *volume) (bool, error) { return v == nil || !v.busy(), nil })
+	if err != nil && v != nil {
+		err = fmt.Errorf("the volume %s is still %s: %w", id, v.Status, err)
+	}
+	return v, err
+}
+
+func (s *session) awaitUsable(ctx context.Context, id string) (*volume, error) {
+	v, err := s.awaitVolume(ctx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case v == nil:
+		return nil, s.volumes.vanished(id)
+	case v.broken():
+		return nil, fmt.Errorf("the volume %s is in the status %s%s", id, v.Status, s.volumeFault(ctx, id))
+	}
+	return v, nil
+}
+
+// volumeFault returns Cinder's latest message about a volume after a colon, or "".
+func (s *session) volumeFault(ctx context.Context, id string) string {
+	type message struct {
+		Volume string `json:"resource_uuid"`
+		Text   string `json:"user_message"`
+	}
+	messages, _ := collection[message]{service: s.volumes.service, listPath: "messages", many: "messages"}.list(ctx, nil)
+	if m, found := firstThat(messages, func(m *message) bool { return m.Volume == id }); found {
+		return ": " + m.Text
+	}
+	return ""
+}
+
+func (d volumeDriver) update(ctx context.Context, step *driver.Step) (*volume, error) {
+	id, want := step.Found.ID, schema.As[spec.Volume](step.Want.Props)
+	if n := renaming(step, want.Description); n != (naming{}) {
+		if _, err := d.volumes.update(ctx, id, n); err != nil {
+			return nil, err
+		}
+	}
+	if err := editMetadata(ctx, d.volumes.collection, id, step); err != nil {
+		return nil, err
+	}
+	if changes(step, "size") {
+		return d.grow(ctx, id, want.Size)
+	}
+	return d.volumes.must(ctx, id)
+}
+
+func (d volumeDriver) grow(ctx context.Context, id string, size int) (*volume, error) {
+	v, err := d.awaitUsable(ctx, id)
+	if err != nil || v.Size == size {
+		return v, err
+	}
+	if v.Size > size {
+		return nil, fmt.Errorf("the volume has %d GB and cannot shrink to %d: raise size", v.Size, size)
+	}
+	if err := d.volumes.post(ctx, d.volumes.at(id, "action"), wrap("os-extend", wrap("new_size", size))); err != nil {
+		return nil, err
+	}
+	if v, err = d.awaitUsable(ctx, id); err == nil && v.Size != size {
+		err = fmt.Errorf("the volume stayed at %d GB%s", v.Size, d.volumeFault(ctx, id))
+	}
+	return v, err
+}
+
+func (s *session) deleteVolume(ctx context.Context, id string) error {
+	v, err := s.awaitVolume(ctx, id)
+	if err != nil || v == nil {
+		return err
+	}
+	if len(v.Attachments) > 0 {
+		holder, err := s.servers.get(ctx, v.Attachments[0].Server)
+		if err != nil {
+			return err
+		}
+		if holder == nil {
+			// Nova lets go of a deleted server's volumes last.
+			return driver.Transient(stillAttached(v.Attachments[0]))
+		}
+		return stillAttached(v.Attachments[0])
+	}
+	if err := s.volumes.delete(ctx, id); err != nil {
+		return err
+	}
+	if v, err = s.awaitVolume(ctx, id); err == nil && v != nil {
+		err = fmt.Errorf("the volume %s was not deleted and is in the status %s%s", id, v.Status, s.volumeFault(ctx, id))
+	}
+	return err
+}
