@@ -63,7 +63,6 @@ type Proxy struct {
 	client   *http.Transport
 	ctx      context.Context
 	shutDown context.CancelFunc
-	busy     sync.WaitGroup
 
 	mu    sync.Mutex
 	rules []*Rule
@@ -112,9 +111,6 @@ func (p *Proxy) Reset() {
 	p.rules, p.log = nil, nil
 }
 
-// Drain waits until no request is in hand. No client may be sending meanwhile.
-func (p *Proxy) Drain() { p.busy.Wait() }
-
 // Requests returns the logged requests that match, in order of arrival.
 func (p *Proxy) Requests(match *regexp.Regexp) []Request {
 	p.mu.Lock()
@@ -143,8 +139,6 @@ func (p *Proxy) admit(request Request) Fault {
 }
 
 func (p *Proxy) serve(server string, w http.ResponseWriter, r *http.Request) {
-	p.busy.Add(1)
-	defer p.busy.Done()
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		panic(http.ErrAbortHandler)
