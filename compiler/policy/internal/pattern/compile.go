@@ -1,0 +1,238 @@
+package pattern
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/errors"
+
+	"github.com/plan/plan/schema"
+)
+
+// Options say how to compile a pattern.
+type Options struct {
+	// Every makes [string]: x and [...x] mean every element, not any.
+	Every bool
+	// Source returns the file:line of a value.
+	Source func(cue.Value) string
+	// Report receives each mistake; its path leads from the pattern's root.
+	Report func(schema.Problem)
+}
+
+// maxDepth stops a pattern that contains itself. No part of a plan is nested so deep.
+const maxDepth = 32
+
+// Compile turns a CUE value into a pattern, which is of no use if a mistake was reported.
+func Compile(v cue.Value, options Options) *Pattern {
+	c := compiler{Options: options, root: v.Path().String() + "."}
+	return &Pattern{c.compile(v)}
+}
+
+type compiler struct {
+	Options
+	root string
+	at   schema.Path
+	// outer is the source of the enclosing value, for one that has none of its own.
+	outer string
+	depth int
+}
+
+func (c *compiler) source(v cue.Value) string {
+	if source := c.Source(v); source != "" {
+		return source
+	}
+	return c.outer
+}
+
+func (c *compiler) fail(v cue.Value, message, hint string) node {
+	c.Report(schema.Problem{Source: c.source(v), Path: c.at, Message: message, Hint: hint})
+	return never{}
+}
+
+func (c compiler) below(key string) *compiler {
+	c.at = append(slices.Clip(c.at), key)
+	return &c
+}
+
+// compile works from the expression and not its value wherever it can: CUE
+// merges alternatives that differ only in what is optional, and drops broken ones.
+func (c compiler) compile(v cue.Value) node {
+	if c.outer, c.depth = c.source(v), c.depth+1; c.depth > maxDepth {
+		return c.fail(v, "the pattern contains itself", "write out the levels that it needs")
+	}
+	if _, path := v.ReferencePath(); strings.HasPrefix(path.String(), c.root) && isRegular(path) && !v.IsConcrete() {
+		return c.fail(v, "a pattern cannot compare one field with another", "use a rule with violations")
+	}
+	if chosen, has := v.Default(); has && !v.IsConcrete() {
+		v = chosen
+	}
+	op, operands := expression(v)
+	switch {
+	case op == cue.OrOp:
+		return anyOf(c.compileAll(operands))
+	case op == cue.AndOp && (slices.ContainsFunc(conjuncts(v), standsApart) || !v.IsConcrete() && v.Err() == nil):
+		return c.compileConjunction(conjuncts(v))
+	case v.Err() != nil:
+		return c.failCUE(v)
+	case v.Kind() == cue.StructKind:
+		return c.compileStruct(v)
+	case v.Kind() == cue.ListKind:
+		return c.compileList(v)
+	}
+	return c.compileConstraint(v)
+}
+
+func isRegular(path cue.Path) bool {
+	selectors := path.Selectors()
+	return selectors[len(selectors)-1].LabelType() == cue.StringLabel
+}
+
+func (c *compiler) compileConstraint(v cue.Value) node {
+	op, operands := v.Eval().Expr()
+	switch {
+	case op == cue.OrOp:
+		return anyOf(c.compileAll(operands))
+	case op == cue.AndOp:
+		return c.compileConjunction(operands)
+	case op == cue.CallOp && fmt.Sprint(operands[0]) == "matchN":
+		return &counted{c.compile(operands[1]), c.compileAll(itemsOf(operands[2]))}
+	case op == cue.CallOp && fmt.Sprint(operands[0]) == "matchIf":
+		return c.fail(v, "a pattern cannot use matchIf", "put the condition under where")
+	case v.Kind().String() == "func":
+		return c.fail(v, fmt.Sprintf("%v is a function, not a constraint", v), "call it with its arguments")
+	}
+	return c.compileLeaf(v)
+}
+
+// expression is [cue.Value.Expr], seen through references.
+func expression(v cue.Value) (cue.Op, []cue.Value) {
+	for range maxDepth {
+		op, operands := cue.Dereference(v).Expr()
+		if op != cue.SelectorOp {
+			return op, operands
+		}
+		// An embedded reference, which Dereference does not follow.
+		label, _ := operands[1].String()
+		found := false
+		for members, err := operands[0].Fields(cue.All()); err == nil && !found && members.Next(); {
+			v, found = members.Value(), members.Selector().String() == label
+		}
+		if !found {
+			break
+		}
+	}
+	return cue.NoOp, nil
+}
+
+func conjuncts(v cue.Value) []cue.Value {
+	op, operands := expression(v)
+	if op != cue.AndOp {
+		return []cue.Value{v}
+	}
+	var flat []cue.Value
+	for _, operand := range operands {
+		flat = append(flat, conjuncts(operand)...)
+	}
+	return flat
+}
+
+// standsApart reports whether a conjunct would get lost in the struct or list that it is unified with.
+func standsApart(v cue.Value) bool {
+	if op, _ := expression(v); op == cue.OrOp {
+		return v.IncompleteKind()&(cue.StructKind|cue.ListKind) != 0
+	}
+	op, _ := v.Eval().Expr()
+	return op == cue.CallOp && !v.IsConcrete()
+}
+
+func (c *compiler) compileAll(values []cue.Value) []node {
+	nodes := make([]node, len(values))
+	for i, v := range values {
+		nodes[i] = c.compile(v)
+	}
+	return nodes
+}
+
+// compileConjunction lets int & >4 read a numeric string, as >4 alone does.
+func (c *compiler) compileConjunction(values []cue.Value) node {
+	parts := c.compileAll(values)
+	numeric := slices.ContainsFunc(parts, func(part node) bool { n, ok := part.(*leaf); return ok && n.numeric })
+	for _, part := range parts {
+		if n, ok := part.(*leaf); ok && numeric && n.types&cue.StringKind == 0 {
+			n.numeric = true
+		}
+	}
+	return allOf(parts)
+}
+
+func (c *compiler) compileStruct(v cue.Value) node {
+	fields, err := v.Fields(cue.Optional(true), cue.Patterns(true))
+	if err != nil {
+		return c.failCUE(v)
+	}
+	var parts allOf
+	for fields.Next() {
+		selector, value := fields.Selector(), fields.Value()
+		source := c.source(value)
+		if selector.ConstraintType() == cue.PatternConstraint {
+			parts = append(parts, &members{source, c.compile(selector.Pattern()), c.below(anyKey).compile(value), c.Every})
+			continue
+		}
+		name, optional := selector.Unquoted(), selector.ConstraintType() == cue.OptionalConstraint
+		inner := c.below(name)
+		switch {
+		case name == schema.JoinKey:
+			inner.fail(value, "a pattern looks into a joined string by itself", `use "$secret", "$ref" or "$literal"`)
+		case name == schema.SecretKey || name == schema.RefKey || name == literalKey:
+			if optional {
+				inner.fail(value, "cannot be optional", "remove the question mark")
+			}
+			parts = append(parts, &pieces{source, name, inner.compile(value), c.Every})
+		case optional && value.Err() != nil && strings.HasPrefix(Cause(value.Err()), "explicit error"):
+			parts = append(parts, &field{source, name, true, never{}})
+		default:
+			parts = append(parts, &field{source, name, optional, inner.compile(value)})
+		}
+	}
+	if len(parts) == 0 {
+		return &leaf{source: c.source(v), text: "a struct", types: cue.StructKind}
+	}
+	return parts
+}
+
+func (c *compiler) compileList(v cue.Value) node {
+	inner := c.below(anyKey)
+	n := &list{source: c.source(v), first: inner.compileAll(itemsOf(v))}
+	if rest := v.LookupPath(cue.MakePath(cue.AnyIndex)); rest.Exists() {
+		// [x, ...] asks nothing of the elements that may follow.
+		every := c.Every || len(n.first) > 0 && rest.IncompleteKind() == cue.TopKind && fmt.Sprint(rest) == "_"
+		n.rest = &elements{len(n.first), inner.compile(rest), every}
+	}
+	return n
+}
+
+// anyKey stands for [string] or [...] in the path of a mistake.
+const anyKey = "_"
+
+func itemsOf(v cue.Value) (items []cue.Value) {
+	for each, err := v.List(); err == nil && each.Next(); {
+		items = append(items, each.Value())
+	}
+	return items
+}
+
+func (c *compiler) failCUE(v cue.Value) node {
+	cause := Cause(v.Err())
+	if strings.Contains(cause, "plan is incomplete") {
+		return c.fail(v, "a pattern cannot refer to plan", "use a rule with violations")
+	}
+	return c.fail(v, cause, "correct the pattern")
+}
+
+// Cause returns the first cause in a CUE error, without its path and positions.
+func Cause(err error) string {
+	first := errors.Errors(err)[0]
+	return strings.TrimPrefix(errors.String(first), strings.Join(first.Path(), ".")+": ")
+}

@@ -1,0 +1,164 @@
+package shape
+
+import (
+	"maps"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+
+	"cuelang.org/go/cue"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// The fields that a rule sees beside those of the plan's JSON.
+const (
+	// Address is that of a resource, or of the resource of an action.
+	Address = "address"
+	// Uses holds, by address, the resources of the plan that a resource names.
+	Uses = "uses"
+	// Desired is the resource that an action works on, if the plan has it.
+	Desired = "desired"
+	// Label is that of a connection.
+	Label = "label"
+)
+
+// A Secret is what a rule sees of a secret reference.
+type Secret struct {
+	Ref    string   `json:"ref"`
+	Store  string   `json:"store"`
+	Name   string   `json:"name"`
+	UsedBy []string `json:"usedBy"`
+}
+
+// Subjects holds the shapes of what rules judge.
+type Subjects struct{ Resource, Action, Connection, Secret, Plan Set }
+
+// All derives the shapes from the plan's Go types and the kinds' schemas.
+var All = sync.OnceValue(func() Subjects {
+	var subjects Subjects
+	var resources, actions, connections Set
+	kindNames, actionKinds := words(kinds.Names()), words(append(kinds.Names(), schema.StackKind))
+	for _, name := range kinds.Names() {
+		kind := kinds.Get(name)
+		resource := resourceShape(kind).with("kind", kindNames)
+		action := actionShape(resource, kind.Verbs).with("kind", actionKinds)
+		resources, actions = append(resources, resource), append(actions, action)
+		subjects.Action = append(subjects.Action, action.with(Desired, Set{resource}).with(Address, Text()))
+	}
+	barrier := actionShape(&Shape{Kind: schema.StackKind}, nil).with("kind", actionKinds).with("verb", words([]schema.Verb{schema.Sync}))
+	actions, subjects.Action = append(actions, barrier), append(subjects.Action, barrier.with(Address, Text()))
+	for _, resource := range resources {
+		subjects.Resource = append(subjects.Resource, resource.with(Address, Text()).with(Uses, container(cue.StructKind, resources)))
+	}
+
+	var platformNames []string
+	for _, platform := range kinds.Platforms() {
+		platformNames = append(platformNames, platform.Name)
+	}
+	for _, platform := range kinds.Platforms() {
+		connection := connectionShape(platform).with("kind", words(platformNames))
+		connections, subjects.Connection = append(connections, connection), append(subjects.Connection, connection.with(Label, Text()))
+	}
+	subjects.Secret = Set{ofType(reflect.TypeFor[Secret]()).with("store", words([]string{"env", "file"}))}
+	subjects.Plan = Set{ofType(reflect.TypeFor[schema.Plan]()).
+		with("op", words(schema.Ops())).
+		with("resources", container(cue.StructKind, resources)).
+		with("connections", container(cue.StructKind, connections)).
+		with("actions", container(cue.ListKind, actions)).
+		with("undo", container(cue.ListKind, actions))}
+	return subjects
+})
+
+func (s *Shape) with(name string, field Set) *Shape {
+	changed := *s
+	changed.Fields = map[string]Set{}
+	maps.Copy(changed.Fields, s.Fields)
+	changed.Fields[name] = field
+	return &changed
+}
+
+func container(types cue.Kind, element Set) Set { return Set{{Types: types, Element: element}} }
+
+func words[T ~string](choices []T) Set {
+	shape := &Shape{Types: cue.StringKind}
+	for _, choice := range choices {
+		shape.Words = append(shape.Words, string(choice))
+	}
+	return Set{shape}
+}
+
+func resourceShape(kind *schema.Kind) *Shape {
+	resource := ofType(reflect.TypeFor[schema.Resource]())
+	resource.Kind = kind.Name
+	maps.Copy(resource.Fields, ofType(reflect.TypeOf(kind.NewProps())).Fields)
+	addChoices(Set{resource}, kind.Fields())
+	return resource
+}
+
+// addChoices notes which strings a field can hold, where its schema lists them.
+func addChoices(set Set, fields schema.Fields) {
+	for _, shape := range set {
+		addChoices(shape.Element, fields)
+		for _, field := range fields {
+			for _, inner := range shape.Fields[field.Name] {
+				inner.Words = Choices(field)
+			}
+			addChoices(shape.Fields[field.Name], field.Fields)
+		}
+	}
+}
+
+// Choices returns the strings that a field's type lists, or nil if it admits anything else.
+func Choices(field *schema.Field) (choices []string) {
+	for quoted := range strings.SplitSeq(field.Type, " | ") {
+		word, err := strconv.Unquote(quoted)
+		if err != nil {
+			return nil
+		}
+		choices = append(choices, word)
+	}
+	return choices
+}
+
+func actionShape(resource *Shape, ownVerbs []schema.Verb) *Shape {
+	changeable := resource.with(schema.OutputField, container(cue.StructKind, Text()))
+	change := ofType(reflect.TypeFor[schema.Change]()).with("path", Set{{Types: cue.StringKind, Within: Set{changeable}}})
+	action := ofType(reflect.TypeFor[schema.Action]())
+	action.Kind = resource.Kind
+	return action.
+		with("verb", words(append(schema.CommonVerbs(), ownVerbs...))).
+		with("impact", words([]schema.Impact{schema.Safe, schema.Disruptive, schema.Destructive})).
+		with("changes", container(cue.ListKind, Set{change}))
+}
+
+func connectionShape(platform *schema.Platform) *Shape {
+	connection := ofType(reflect.TypeFor[schema.Connection]())
+	connection.Kind = platform.Name
+	if platform.Connection != nil {
+		maps.Copy(connection.Fields, ofFields(platform.Connection.Fields()))
+	}
+	return connection
+}
+
+// ofFields serves connections, which have no normalised Go type.
+func ofFields(fields schema.Fields) map[string]Set {
+	scalars := map[string]cue.Kind{"string": cue.StringKind, "bool": cue.BoolKind, "int": cue.NumberKind}
+	shapes := map[string]Set{}
+	for _, field := range fields {
+		base, _, _ := strings.Cut(field.Type, " & ")
+		switch {
+		case Choices(field) != nil:
+			shapes[field.Name] = words(Choices(field))
+		case scalars[base] != 0:
+			shapes[field.Name] = of(scalars[base])
+		case base == "{…}" && !field.Open:
+			shapes[field.Name] = Set{{Types: cue.StructKind, Fields: ofFields(field.Fields)}}
+		default:
+			shapes[field.Name] = of(cue.TopKind)
+		}
+	}
+	return shapes
+}

@@ -1,0 +1,122 @@
+// Package policy reviews a plan against rules written in CUE. It fails closed:
+// a rule that is broken, or that could never match, is an error and not a pass.
+// It reads the policy's and the waivers' own files and nothing else.
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+
+	"github.com/plan/plan/compiler/policy/internal/reads"
+	"github.com/plan/plan/schema"
+)
+
+// Baseline names the built-in policy, in place of a path.
+const Baseline = "builtin:baseline"
+
+// A Policy is a set of rules and their waivers. Neither it nor its verdicts are safe for concurrent use.
+type Policy struct {
+	rules   []*rule // by name
+	waivers []*Waiver
+}
+
+// Load reads policies, each a file, a folder or [Baseline], and files of waivers.
+// Its error is [schema.Problems] and holds every mistake that could be found.
+func Load(policies, waivers []string) (*Policy, error) {
+	var p Policy
+	var problems schema.Problems
+	if len(policies) == 0 {
+		problems = append(problems, schema.Problem{Message: "no policy was named"})
+	}
+	for i, path := range policies {
+		if !slices.Contains(policies[:i], path) {
+			problems = append(problems, readDocument(path, "policy", isPolicy, func(d *document) { p.rules = append(p.rules, d.readRules()...) })...)
+		}
+	}
+	for i, path := range waivers {
+		if !slices.Contains(waivers[:i], path) {
+			problems = append(problems, readDocument(path, "waivers", isWaivers, func(d *document) { p.waivers = append(p.waivers, d.readWaivers()...) })...)
+		}
+	}
+	slices.SortStableFunc(p.rules, func(a, b *rule) int { return cmp.Compare(a.name, b.name) })
+	for i := 1; i < len(p.rules); i++ {
+		if first, second := p.rules[i-1], p.rules[i]; first.name == second.name {
+			problems = append(problems, schema.Problem{
+				Source: second.source, Address: fmt.Sprintf("rule %q", second.name),
+				Message: "another policy has a rule of this name, at " + first.source, Hint: "rename one: waivers go by the name",
+			})
+		}
+	}
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	return &p, nil
+}
+
+// Rules returns the names of the rules, sorted.
+func (p *Policy) Rules() []string {
+	names := make([]string, len(p.rules))
+	for i, r := range p.rules {
+		names[i] = r.name
+	}
+	return names
+}
+
+// isPolicy takes each file of a folder that is not plainly something else, so that one which says "rule:" is not passed over.
+func isPolicy(fields []string) bool {
+	return slices.Contains(fields, reads.RulesField) ||
+		!slices.ContainsFunc(fields, func(name string) bool { return name == waiversField || name == "resources" || name == "format" })
+}
+
+func isWaivers(fields []string) bool { return slices.Contains(fields, waiversField) }
+
+func (d *document) readRules() (rules []*rule) {
+	index := reads.NewIndex(d.syntax)
+	for _, field := range index.Plan {
+		_, plainLabel := field.Label.(*ast.Ident)
+		if value, ok := field.Value.(*ast.Ident); !ok || value.Name != "_" || !plainLabel || field.Alias != nil {
+			d.problems = append(d.problems, schema.Problem{Source: d.source(field.Pos()), Message: "the field plan receives the plan under review", Hint: "write just plan: _"})
+			return nil
+		}
+	}
+	top := d.readTop(reads.RulesField, reads.PlanField)
+	if !top.Exists() {
+		return nil
+	}
+	fields, ok := d.fieldsOf(top, "", schema.Path{reads.RulesField})
+	for _, field := range fields {
+		rules = append(rules, d.readRule(field.name, field.value, index))
+	}
+	if ok && len(rules) == 0 {
+		d.fail(top, "", nil, "the policy has no rules, so it would pass every plan", "add a rule, or leave this policy out")
+	}
+	return rules
+}
+
+// readTop returns the top-level field that the document is for, and refuses any but the optional ones.
+func (d *document) readTop(wanted string, optional ...string) (value cue.Value) {
+	fields, ok := d.fieldsOf(d.root, "", nil)
+	for _, field := range fields {
+		switch {
+		case field.name == wanted:
+			value = field.value
+		case field.name == waiversField:
+			d.fail(field.value, "", schema.Path{field.name}, "waivers are not part of a policy", "put them in a file of their own, with no package clause, and pass it with --waivers")
+		case !slices.Contains(optional, field.name):
+			hint := schema.Suggest(field.name, []string{wanted})
+			if !strings.HasPrefix(hint, "did you mean") {
+				hint = fmt.Sprintf("the file holds %s; a helper's name starts with _ or #", wanted)
+			}
+			d.fail(field.value, "", schema.Path{field.name}, "unknown field", hint)
+		}
+	}
+	if ok && !value.Exists() && len(d.problems) == 0 {
+		d.problems = append(d.problems, schema.Problem{Source: d.path, Message: "there are no " + wanted + " in it", Hint: "they go in the top-level field " + wanted})
+	}
+	return value
+}

@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plan/plan/compiler/policy/internal/pattern"
+	"github.com/plan/plan/compiler/policy/internal/shape"
+	"github.com/plan/plan/schema"
+)
+
+// Review judges a plan. Waivers that expired before now do not count. A rule
+// that cannot be evaluated on this plan is an error, and there is then no verdict.
+func (p *Policy) Review(plan *schema.Plan, now time.Time) (*Verdict, error) {
+	run := review{subjects: p.subjectsOf(plan)}
+	matched := run.apply(p.rules)
+	if err := run.err(); err != nil {
+		return nil, err
+	}
+	verdict := &Verdict{Format: verdictFormat, Stack: plan.Stack, Digest: plan.Digest, Findings: run.findings}
+	waivers := newWaiving(p, plan.Stack, now)
+	for i := range verdict.Findings {
+		waivers.apply(&verdict.Findings[i])
+	}
+	verdict.Waivers = waivers.idle()
+	verdict.count(p.rules, matched)
+	verdict.gate = newGate(p, plan, waivers, verdict.Findings)
+	return verdict, nil
+}
+
+// A review collects what rules find.
+type review struct {
+	*subjects
+	findings []Finding
+	problems schema.Problems
+}
+
+// err returns the first few problems: one mistake in a rule can show on every resource.
+func (v *review) err() error {
+	const shown = 20
+	problems := v.problems.Sorted()
+	if more := len(problems) - shown; more > 0 {
+		problems = append(problems[:shown], schema.Problem{Message: fmt.Sprintf("and %d more", more)})
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	return problems
+}
+
+// apply runs rules on all their subjects, and returns how many each one selected.
+func (v *review) apply(rules []*rule) map[*rule]int {
+	matched := map[*rule]int{}
+	freeForm := map[*document][]*rule{}
+	for _, r := range rules {
+		if r.reads != nil {
+			matched[r], freeForm[r.file] = 1, append(freeForm[r.file], r)
+			continue
+		}
+		for _, s := range v.each(r.Each) {
+			if v.judge(r, s) {
+				matched[r]++
+			}
+		}
+	}
+	for file, rules := range freeForm {
+		v.evaluate(file, rules)
+	}
+	slices.SortStableFunc(v.findings, func(a, b Finding) int { return cmp.Compare(a.Rule, b.Rule) })
+	return matched
+}
+
+// judge applies a rule with patterns to one subject, and reports whether the rule selected it.
+func (v *review) judge(r *rule, s subject) bool {
+	if s.resource != nil && s.resource.State == schema.Absent && !r.seesAbsent {
+		return false
+	}
+	selected, outcome, evidence := r.judge(s.value)
+	if outcome == pattern.No {
+		return selected
+	}
+	// The kind is how a pattern picks its subject, and seldom what is wrong with it.
+	if rest := slices.DeleteFunc(slices.Clone(evidence), func(e pattern.Evidence) bool { return slices.Equal(e.Path, schema.Path{"kind"}) }); len(rest) > 0 {
+		evidence = rest
+	}
+	for _, e := range evidence {
+		if r.Each == eachPlan && s.source == "" {
+			_, s.source = v.owner(e.Path)
+		}
+	}
+	if outcome == pattern.Clash {
+		v.reportClash(r, s, evidence)
+	} else {
+		v.findings = append(v.findings, v.finding(r, s, outcome == pattern.Unknown, evidence))
+	}
+	return selected
+}
+
+func (v *review) reportClash(r *rule, s subject, evidence []pattern.Evidence) {
+	for _, e := range evidence {
+		shown := shape.Describe(shape.TypeOf(e.Value))
+		if !r.Redact {
+			shown = spell(schema.ToWire(e.Value))
+		}
+		v.problems = append(v.problems, schema.Problem{
+			Source: cmp.Or(s.source, r.source), Address: s.address, Path: e.Path,
+			Message: fmt.Sprintf("rule %q cannot compare %s with %s", r.name, shown, e.Wanted),
+			Hint:    fmt.Sprintf("change the value, or give the rule at %s an alternative or a where for it", r.source),
+		})
+	}
+}
+
+func (v *review) finding(r *rule, s subject, undecided bool, evidence []pattern.Evidence) Finding {
+	f := Finding{
+		Rule: r.name, Status: r.Severity, Blocks: r.Severity == Deny, Message: r.Message,
+		Address: s.address, Action: s.action, Source: s.source, rule: r,
+	}
+	secret := false
+	for _, e := range evidence {
+		value := Value{Path: e.Path, Value: schema.ToWire(e.Value), Missing: e.Value == nil}
+		if r.Redact && !value.Missing {
+			value.Value, value.Redacted = nil, true
+		}
+		f.Values = append(f.Values, value)
+		secret = secret || undecided && schema.BearsSecret(e.Value)
+		if undecided && r.Each == eachPlan {
+			address, _ := v.owner(e.Path)
+			f.waitsFor = append(f.waitsFor, address)
+		}
+	}
+	if undecided {
+		f.Status = Undecided
+		f.Blocks = f.Blocks && r.Undecided != undecidedAllow && (r.Undecided != undecidedDefer || secret)
+	}
+	return f
+}

@@ -1,0 +1,156 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/token"
+
+	"github.com/plan/plan/compiler/policy/internal/pattern"
+	"github.com/plan/plan/compiler/policy/internal/reads"
+	"github.com/plan/plan/compiler/policy/internal/shape"
+	"github.com/plan/plan/schema"
+)
+
+// What a rule can judge.
+const (
+	eachResource   = "resource"
+	eachAction     = "action"
+	eachUndo       = "undo"
+	eachConnection = "connection"
+	eachSecret     = "secret"
+	eachPlan       = "plan"
+)
+
+// What a deny rule does while it is undecided, other than block.
+const (
+	undecidedDefer = "defer"
+	undecidedAllow = "allow"
+)
+
+type rule struct {
+	name, source string
+	settings
+
+	where, require, forbid *pattern.Pattern // each may be nil
+	// seesAbsent says that the rule is about resources whose state is "absent".
+	seesAbsent bool
+
+	// reads is nil unless the rule has the free form.
+	reads *reads.Tree
+	file  *document
+}
+
+// settings are the plain fields of [schema.PolicyRule].
+type settings struct {
+	Each      string `json:"each"`
+	Message   string `json:"message"`
+	Severity  Status `json:"severity"`
+	Undecided string `json:"undecided"`
+	Redact    bool   `json:"redact"`
+}
+
+var ruleName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./:-]*( [\pL\pN_./:-]+)*$`)
+
+func (d *document) readRule(name string, v cue.Value, index *reads.Index) *rule {
+	r := &rule{name: name, source: d.sourceOf(v), file: d}
+	label := fmt.Sprintf("rule %q", name)
+	if !ruleName.MatchString(name) {
+		d.fail(v, label, nil, "not a name for a rule", `use letters, digits, spaces and "_./:-"`)
+	}
+	mistakes := len(d.problems)
+	plain, nested := d.readFields(v, label, schema.PolicyRule.Fields())
+	r.settings = schema.As[settings](plain)
+	if len(d.problems) > mistakes {
+		return r
+	}
+
+	_, freeForm := nested["violations"]
+	_, requires := nested["require"]
+	_, forbids := nested["forbid"]
+	switch {
+	case freeForm && (len(nested) > 1 || r.Each != "" && r.Each != eachPlan):
+		d.fail(v, label, nil, "a rule with violations judges the whole plan by itself", "remove each, where, require and forbid")
+	case freeForm:
+		r.Each = eachPlan
+		r.reads = index.Of(name, func(pos token.Pos, path schema.Path, mismatch *shape.Mismatch) {
+			d.problems = append(d.problems, schema.Problem{Source: d.source(pos), Address: label, Path: path, Message: mismatch.Message, Hint: mismatch.Hint})
+		})
+	case !requires && !forbids:
+		d.fail(v, label, nil, "the rule can never be violated", "give it require, forbid or violations")
+	case r.Each == "":
+		d.fail(v, label, schema.Path{"each"}, "is missing", schema.Suggest("", shape.Choices(schema.PolicyRule.Fields().Get("each"))))
+	default:
+		r.readPatterns(label, nested)
+	}
+	return r
+}
+
+func (r *rule) readPatterns(label string, values map[string]cue.Value) {
+	d, all := r.file, shape.All()
+	shapes := map[string]shape.Set{
+		eachResource: all.Resource, eachAction: all.Action, eachUndo: all.Action,
+		eachConnection: all.Connection, eachSecret: all.Secret, eachPlan: all.Plan,
+	}[r.Each]
+	compile := func(section string) *pattern.Pattern {
+		v, given := values[section]
+		if !given {
+			return nil
+		}
+		report := func(problem schema.Problem) {
+			problem.Address, problem.Path = label, slices.Concat(schema.Path{section}, problem.Path)
+			d.problems = append(d.problems, problem)
+		}
+		compiled := pattern.Compile(v, pattern.Options{Every: section == "require", Source: d.sourceOf, Report: report})
+		compiled.Check(shapes, report)
+		return compiled
+	}
+	if r.where = compile("where"); r.where != nil {
+		shapes = r.where.Narrow(shapes)
+		r.seesAbsent = r.where.Spells("state", schema.Absent)
+	}
+	r.require, r.forbid = compile("require"), compile("forbid")
+	r.seesAbsent = r.seesAbsent || anyNames("state", r.require, r.forbid)
+}
+
+func anyNames(field string, patterns ...*pattern.Pattern) bool {
+	return slices.ContainsFunc(patterns, func(p *pattern.Pattern) bool { return p != nil && p.Names(field) })
+}
+
+// judge applies a rule's patterns to one subject. The outcome is Yes for a violation.
+func (r *rule) judge(value schema.Props) (selected bool, outcome pattern.Outcome, evidence []pattern.Evidence) {
+	applies, required, forbidden := pattern.Yes, pattern.Yes, pattern.No
+	if r.where != nil {
+		if applies = r.where.Match(value); applies == pattern.No {
+			return false, pattern.No, nil
+		}
+	}
+	if r.require != nil {
+		required = r.require.Match(value)
+	}
+	if r.forbid != nil {
+		forbidden = r.forbid.Match(value)
+	}
+	violated := required == pattern.No || forbidden == pattern.Yes
+	switch {
+	case required == pattern.Yes && forbidden == pattern.No && applies != pattern.Clash:
+		return true, pattern.No, nil
+	case violated && applies == pattern.Yes:
+		return true, pattern.Yes, append(explain(r.require, value, pattern.No), explain(r.forbid, value, pattern.Yes)...)
+	}
+	outcome = max(applies, required, forbidden)
+	if violated {
+		return true, applies, explain(r.where, value, applies)
+	}
+	return true, outcome, slices.Concat(explain(r.where, value, outcome), explain(r.require, value, outcome), explain(r.forbid, value, outcome))
+}
+
+// explain returns a pattern's evidence if it has that outcome.
+func explain(p *pattern.Pattern, value any, outcome pattern.Outcome) []pattern.Evidence {
+	if p == nil || p.Match(value) != outcome {
+		return nil
+	}
+	return p.Explain(value)
+}

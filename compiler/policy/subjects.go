@@ -1,0 +1,168 @@
+package policy
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/plan/plan/compiler/policy/internal/shape"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// A subject is one thing that a rule judges.
+type subject struct {
+	address, action, source string
+	value                   schema.Props
+	// resource is set if the subject is one.
+	resource *schema.Resource
+}
+
+// subjects makes the subjects of a plan when the first rule asks for them.
+type subjects struct {
+	plan *schema.Plan
+	// withUses says that some rule looks at the resources that another names.
+	withUses bool
+	views    map[*schema.Resource]schema.Props
+	made     map[string][]subject
+}
+
+func (p *Policy) subjectsOf(plan *schema.Plan) *subjects {
+	withUses := slices.ContainsFunc(p.rules, func(r *rule) bool { return anyNames(shape.Uses, r.where, r.require, r.forbid) })
+	return &subjects{plan, withUses, map[*schema.Resource]schema.Props{}, map[string][]subject{}}
+}
+
+func (s *subjects) each(each string) []subject {
+	list, made := s.made[each]
+	if made {
+		return list
+	}
+	switch each {
+	case eachResource:
+		for _, address := range schema.SortedKeys(s.plan.Resources) {
+			list = append(list, s.resource(address, s.plan.Resources[address]))
+		}
+	case eachAction:
+		list = s.actions(s.plan.Actions)
+	case eachUndo:
+		list = s.actions(s.plan.Undo)
+	case eachConnection:
+		for _, label := range schema.SortedKeys(s.plan.Connections) {
+			connection := s.plan.Connections[label]
+			value := shape.View(connection)
+			value[shape.Label] = label
+			list = append(list, subject{address: connectionAddress(label), source: connection.Source, value: value})
+		}
+	case eachSecret:
+		list = s.secrets()
+	case eachPlan:
+		list = []subject{{address: s.stackAddress(), value: shape.View(s.plan)}}
+	}
+	s.made[each] = list
+	return list
+}
+
+// What is not a resource has an address with a colon, which no resource's has.
+func connectionAddress(label string) string { return "connection:" + label }
+func (s *subjects) stackAddress() string    { return "stack:" + s.plan.Stack }
+
+// view is for a resource that is part of other subjects, and may be so many times.
+func (s *subjects) view(resource *schema.Resource) schema.Props {
+	if s.views[resource] == nil {
+		s.views[resource] = shape.View(resource)
+	}
+	return s.views[resource]
+}
+
+func (s *subjects) resource(address string, resource *schema.Resource) subject {
+	value := shape.View(resource)
+	value[shape.Address] = address
+	if s.withUses {
+		value[shape.Uses] = s.uses(resource)
+	}
+	return subject{address: address, source: resource.Source, value: value, resource: resource}
+}
+
+// uses picks, from a resource's edges, those to the objects that it names.
+func (s *subjects) uses(resource *schema.Resource) schema.Props {
+	used, kind := schema.Props{}, kinds.Get(resource.Kind)
+	if len(resource.DependsOn) == 0 || kind == nil || kind.Uses == nil {
+		return used
+	}
+	named := kind.Uses(resource, schema.ConnectionOf(s.plan.Connections, resource.Connection, resource.Kind))
+	for _, address := range resource.DependsOn {
+		other := s.plan.Resources[address]
+		// A name that is not known yet can only be that of something the resource depends on.
+		if other != nil && slices.ContainsFunc(named, func(use schema.Use) bool {
+			return use.Kind == other.Kind && (use.Name == other.Name || !schema.Known(use.Name))
+		}) {
+			used[address] = s.view(other)
+		}
+	}
+	return used
+}
+
+func (s *subjects) actions(actions []*schema.Action) []subject {
+	list := make([]subject, len(actions))
+	for i, action := range actions {
+		list[i] = s.action(action, s.plan.Resources[action.Resource])
+	}
+	return list
+}
+
+func (s *subjects) action(action *schema.Action, desired *schema.Resource) subject {
+	value := shape.View(action)
+	value[shape.Address] = action.Resource
+	if desired != nil && desired.Kind == action.Kind {
+		value[shape.Desired] = s.view(desired)
+	}
+	address := action.Resource
+	if address == "" {
+		address = s.stackAddress()
+	}
+	return subject{address: address, action: action.ID, source: action.Source, value: value}
+}
+
+func (s *subjects) secrets() []subject {
+	users, sources := map[schema.Secret][]string{}, map[schema.Secret]string{}
+	collect := func(address, source string, props schema.Props) {
+		for _, part := range schema.Placeholders(props) {
+			if users[part.Secret] == nil {
+				sources[part.Secret] = source
+			}
+			users[part.Secret] = append(users[part.Secret], address)
+		}
+	}
+	for _, label := range schema.SortedKeys(s.plan.Connections) {
+		collect(connectionAddress(label), s.plan.Connections[label].Source, s.plan.Connections[label].Props)
+	}
+	for _, address := range schema.SortedKeys(s.plan.Resources) {
+		collect(address, s.plan.Resources[address].Source, s.plan.Resources[address].Props)
+	}
+	collect(s.stackAddress(), "", s.plan.Outputs)
+
+	var list []subject
+	for _, secret := range s.plan.Secrets {
+		store, name := secret.Source()
+		value := shape.View(shape.Secret{Ref: string(secret), Store: store, Name: name, UsedBy: slices.Compact(users[secret])})
+		list = append(list, subject{address: "secret:" + string(secret), source: sources[secret], value: value})
+	}
+	return list
+}
+
+// owner returns the address and source of what a path from the root of the plan leads into.
+func (s *subjects) owner(path schema.Path) (address, source string) {
+	if len(path) < 2 {
+		return s.stackAddress(), ""
+	}
+	actions := map[string][]*schema.Action{"actions": s.plan.Actions, "undo": s.plan.Undo}[path[0]]
+	if i, err := strconv.Atoi(path[1]); err == nil && i < len(actions) {
+		return actions[i].Resource, actions[i].Source
+	}
+	if resource := s.plan.Resources[path[1]]; path[0] == "resources" && resource != nil {
+		return path[1], resource.Source
+	}
+	if path[0] == "connections" {
+		return connectionAddress(path[1]), s.plan.Connections[path[1]].Source
+	}
+	return s.stackAddress(), ""
+}

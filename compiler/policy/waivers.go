@@ -1,0 +1,124 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"cuelang.org/go/cue"
+
+	"github.com/plan/plan/schema"
+)
+
+const waiversField = "waivers"
+
+// A Waiver excuses what one rule finds at some addresses, until a date.
+type Waiver struct {
+	Rule    string `json:"rule"`
+	Address string `json:"address"`
+	Reason  string `json:"reason"`
+	// Expires is the last day on which the waiver holds.
+	Expires string `json:"expires"`
+	Stack   string `json:"stack,omitzero"`
+	// Source is file:line of the waiver.
+	Source string `json:"source"`
+
+	addresses *regexp.Regexp
+	end       time.Time
+}
+
+// An IdleWaiver is one that excused nothing.
+type IdleWaiver struct {
+	Waiver
+	Expired bool `json:"expired"`
+	// Note says why it excused nothing.
+	Note string `json:"note"`
+}
+
+func (d *document) readWaivers() (waivers []*Waiver) {
+	list := d.readTop(waiversField)
+	if !list.Exists() {
+		return nil
+	}
+	items, err := list.List()
+	if err != nil {
+		d.fail(list, "", schema.Path{waiversField}, "is not a list", "write waivers: [{rule: …, address: …, reason: …, expires: …}]")
+		return nil
+	}
+	for number := 1; items.Next(); number++ {
+		waivers = append(waivers, d.readWaiver(fmt.Sprintf("waiver %d", number), items.Value()))
+	}
+	return waivers
+}
+
+func (d *document) readWaiver(label string, v cue.Value) *Waiver {
+	plain, _ := d.readFields(v, label, schema.PolicyWaiver.Fields())
+	waiver := schema.As[Waiver](plain)
+	waiver.Source = d.sourceOf(v)
+	wildcards := strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`)
+	waiver.addresses = regexp.MustCompile("^" + wildcards.Replace(regexp.QuoteMeta(waiver.Address)) + "$")
+	if day, err := time.Parse(time.DateOnly, waiver.Expires); err == nil {
+		waiver.end = day.AddDate(0, 0, 1)
+	} else if waiver.end, err = time.Parse(time.RFC3339, waiver.Expires); err != nil && waiver.Expires != "" {
+		at := schema.Path{"expires"}
+		d.fail(v.LookupPath(cue.ParsePath(at.String())), label, at, fmt.Sprintf("%q is not a date", waiver.Expires), `write the year, month and day, as in "2030-01-31"`)
+	}
+	return &waiver
+}
+
+// waiving applies the waivers for one stack, and remembers which were of use.
+type waiving struct {
+	policy *Policy
+	now    time.Time
+	all    []*Waiver
+	// exact holds the waivers without wildcards by rule and address, so that many of them stay cheap.
+	exact     map[[2]string][]*Waiver
+	wildcards map[string][]*Waiver
+	used      map[*Waiver]bool
+}
+
+func newWaiving(policy *Policy, stack string, now time.Time) *waiving {
+	w := &waiving{policy: policy, now: now, exact: map[[2]string][]*Waiver{}, wildcards: map[string][]*Waiver{}, used: map[*Waiver]bool{}}
+	for _, waiver := range policy.waivers {
+		if waiver.Stack != "" && waiver.Stack != stack {
+			continue
+		}
+		w.all = append(w.all, waiver)
+		switch key := [2]string{waiver.Rule, waiver.Address}; {
+		case w.expired(waiver):
+		case strings.Contains(waiver.Address, "*"):
+			w.wildcards[waiver.Rule] = append(w.wildcards[waiver.Rule], waiver)
+		default:
+			w.exact[key] = append(w.exact[key], waiver)
+		}
+	}
+	return w
+}
+
+func (w *waiving) expired(waiver *Waiver) bool { return !w.now.Before(waiver.end) }
+
+func (w *waiving) apply(f *Finding) {
+	for _, waiver := range slices.Concat(w.wildcards[f.Rule], w.exact[[2]string{f.Rule, f.Address}]) {
+		if waiver.addresses.MatchString(f.Address) {
+			f.Status, f.Blocks, f.Waiver, w.used[waiver] = Waived, false, waiver, true
+		}
+	}
+}
+
+func (w *waiving) idle() (idle []IdleWaiver) {
+	names := w.policy.Rules()
+	for _, waiver := range w.all {
+		switch {
+		case w.used[waiver]:
+		case w.expired(waiver):
+			idle = append(idle, IdleWaiver{*waiver, true, "it held until " + waiver.Expires})
+		case !slices.Contains(names, waiver.Rule):
+			idle = append(idle, IdleWaiver{*waiver, false, "there is no such rule; " + schema.Suggest(waiver.Rule, names)})
+		default:
+			idle = append(idle, IdleWaiver{*waiver, false, "the rule finds nothing there"})
+		}
+	}
+	return idle
+}
