@@ -18,7 +18,7 @@ type Spec struct {
 	Resources int
 	// Secrets are the variables that must be set for the file to describe what is running.
 	Secrets []Secret
-	// LeftOut has a warning for each object that no spec can describe.
+	// LeftOut says which objects are not in the file, and why.
 	LeftOut schema.Problems
 }
 
@@ -37,7 +37,7 @@ type entry struct {
 	resource *schema.Resource // normalised
 }
 
-// Write describes resources, which have a kind, a name, a state and normalised props, and are all behind one connection.
+// Write describes resources as executor.Survey returns them for one connection.
 func Write(stack string, connection schema.Connection, resources []*schema.Resource) (*Spec, error) {
 	spec := &Spec{}
 	entries := spec.admit(resources)
@@ -82,22 +82,37 @@ func (s *Spec) admit(resources []*schema.Resource) []*entry {
 		kind := kinds.Get(resource.Kind)
 		normal, problems := normalize(kind, resource, resource.Props)
 		identity := kinds.Identity(resource, schema.Connection{})
-		if count := namesakes[identity]; count > 1 {
-			problems = schema.Problems{{Message: fmt.Sprintf("%d objects have this name: rename all but one", count)}}
-		} else if resource.Name == "" {
-			problems = schema.Problems{{Message: "it has no name: give it one"}}
+		if cause := obstacle(kind, resource, namesakes[identity]); cause != "" {
+			problems = schema.Problems{{Message: cause}}
 		}
 		if len(problems) == 0 {
 			entries = append(entries, &entry{identity: identity, kind: kind, resource: normal})
 		}
 		for _, problem := range problems {
-			s.LeftOut = append(s.LeftOut, schema.Problem{Address: kind.Name + " " + resource.Name, Path: problem.Path, Message: problem.Message, Warning: true})
+			s.LeftOut = append(s.LeftOut, schema.Problem{Address: fmt.Sprintf("%s %q", kind.Name, resource.Name), Path: problem.Path, Message: problem.Message})
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b *entry) int {
 		return cmp.Or(cmp.Compare(a.kind.Name, b.kind.Name), cmp.Compare(a.resource.Name, b.resource.Name), cmp.Compare(a.identity, b.identity))
 	})
 	return entries
+}
+
+func obstacle(kind *schema.Kind, resource *schema.Resource, namesakes int) string {
+	switch {
+	case resource.TakeOver != "":
+		return "it belongs to the stack with the lineage " + resource.TakeOver
+	case resource.Name == "":
+		return "it has no name: give it one"
+	case namesakes > 1:
+		return fmt.Sprintf("%d objects have this name: rename all but one", namesakes)
+	}
+	for _, field := range kind.Fields() {
+		if field.Required && resource.Fields()[field.Name] == nil && field.Name != "kind" {
+			return fmt.Sprintf("it has no %s that a spec could give", field.Name)
+		}
+	}
+	return ""
 }
 
 // assignKeys gives each entry its name as its key, where that is an address and is no other's.

@@ -112,7 +112,8 @@ func TestLeavesOutWhatAdoptCannotFind(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := "warning: openstack.volume : it has no name: give it one\nwarning: openstack.volume twin: 2 objects have this name: rename all but one"
+	want := `openstack.volume "": it has no name: give it one
+openstack.volume "twin": 2 objects have this name: rename all but one`
 	if got := spec.LeftOut.Sorted().Error(); got != want || spec.Resources != 1 {
 		t.Errorf("%d resources, and left out:\n%s", spec.Resources, got)
 	}
