@@ -51,6 +51,11 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (seen driver.Sight
 			return err
 		})
 	})
+	if verb := step.Action.Verb; verb == schema.Create || verb == schema.Update {
+		for _, warning := range seen.Warnings {
+			step.Warn(warning)
+		}
+	}
 	return seen, err
 }
 
@@ -81,6 +86,9 @@ func (n *network) act(target *driver.Target, step *driver.Step) error {
 		return setMark(link, "")
 	case verb == schema.Update:
 		if err := step.Verify(seen); err != nil {
+			return err
+		}
+		if err := setMark(link, target.Mark); err != nil { // a create may have been cut short
 			return err
 		}
 		return n.configure(target, link, func(field string) bool { return changes(step, field) })

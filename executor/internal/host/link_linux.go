@@ -25,6 +25,9 @@ func addBridge(name string, mtu int, address net.HardwareAddr) (netlink.Link, er
 }
 
 func setMark(link netlink.Link, mark schema.Mark) error {
+	if markIn(link.Attrs().Alias) == mark {
+		return nil
+	}
 	if err := netlink.LinkSetAlias(link, withMark(link.Attrs().Alias, mark)); err != nil {
 		return fmt.Errorf("cannot set the link's alias: %w", err)
 	}

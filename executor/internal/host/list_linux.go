@@ -59,7 +59,5 @@ func (n *network) survey(link netlink.Link, netns string) (driver.Sighting, erro
 			return n.describe(link, netns, network, masquerade), err
 		}
 	}
-	sighting := n.describe(link, netns, netip.Prefix{}, host.Masquerade{})
-	sighting.Err = errors.New("it does not hold the first host address of a network")
-	return sighting, nil
+	return n.describe(link, netns, netip.Prefix{}, host.Masquerade{}), nil
 }

@@ -18,7 +18,8 @@ type network struct {
 	identity  []byte
 	byName    map[string]netlink.Link
 	byMark    map[schema.Mark][]netlink.Link
-	addresses map[int][]netip.Prefix // by link index
+	byID      map[string]netlink.Link // made when it is first needed
+	addresses map[int][]netip.Prefix  // by link index
 	firewall  *firewall
 	// uplinks holds the links of the default routes, by address family, once they are read.
 	uplinks map[int][]netlink.Link
@@ -82,12 +83,25 @@ func (n *network) find(target *driver.Target) netlink.Link {
 		// An alias can be copied by hand; the recorded link is then still the one.
 		return marked[max(slices.IndexFunc(marked, func(link netlink.Link) bool { return n.id(link) == target.ID }), 0)]
 	}
+	if link := n.withID(target.ID); link != nil {
+		return link
+	}
 	for _, name := range target.Names() {
 		if link := n.byName[name]; link != nil {
 			return link
 		}
 	}
 	return nil
+}
+
+func (n *network) withID(id string) netlink.Link {
+	if n.byID == nil && id != "" {
+		n.byID = map[string]netlink.Link{}
+		for _, link := range n.byName {
+			n.byID[n.id(link)] = link
+		}
+	}
+	return n.byID[id]
 }
 
 func (n *network) id(link netlink.Link) string {

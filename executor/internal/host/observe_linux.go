@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,12 @@ func formerNetworks(target *driver.Target) []netip.Prefix {
 	return former
 }
 
+func namesUplink(target *driver.Target) bool {
+	return slices.ContainsFunc(append([]*schema.Resource{target.Want, target.Had}, target.Attempts...), func(r *schema.Resource) bool {
+		return r != nil && bridgeOf(r).Masquerade.Uplink != ""
+	})
+}
+
 func (n *network) look(target *driver.Target) (driver.Sighting, error) {
 	link := n.find(target)
 	if link != nil && link.Type() != "bridge" {
@@ -92,17 +99,18 @@ func (n *network) look(target *driver.Target) (driver.Sighting, error) {
 	if err != nil {
 		return driver.Sighting{}, err
 	}
+	if masquerade.Uplink != "" && !namesUplink(target) { // the core drops a key that no spec names
+		masquerade.Firewall += ", only by " + masquerade.Uplink
+	}
 	if target.Had != nil && !masquerade.Enabled && bridgeOf(target.Resource()).Masquerade.Enabled {
 		masquerade = bridgeOf(target.Had).Masquerade // rules that are missing are one change, not one for each key
 		masquerade.Enabled = false
 	}
 
 	seen := n.describe(link, namespaceOf(target), held, masquerade)
-	if seen.Mark == "" && target.Uncertain && bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark)) {
-		seen.Mark, seen.Unfinished = target.Mark, true
-	}
-	if target.Uncertain && seen.Mark == target.Mark && !schema.Equal(seen.Fields, target.Resource().Fields()) {
-		seen.Unfinished = seen.Unfinished || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))
+	if target.Uncertain && bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark)) {
+		seen.Unfinished = seen.Mark == "" || !schema.Equal(seen.Fields, target.Resource().Fields())
+		seen.Mark = cmp.Or(seen.Mark, target.Mark)
 	}
 	seen.Warnings, err = n.warnings(link, bridgeOf(target.Resource()))
 	return seen, err
@@ -128,6 +136,7 @@ func (n *network) masquerade(link netlink.Link, networks []netip.Prefix) (host.M
 		return host.Masquerade{}, err
 	}
 	set := sets[0]
+	set.Except = append([]string{}, set.Except...) // an unset list would mean the default one
 	switch {
 	case len(sets) > 1:
 		set.Firewall += " and a second rule set"
