@@ -2,14 +2,89 @@
 package decort
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
+	"net/http"
+	"os"
+	"sync"
+	"time"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/decort"
 )
 
-// Connect implements [driver.Connect].
-func Connect(context.Context, schema.Connection, driver.Env) (driver.Session, error) {
-	return nil, errors.ErrUnsupported
+type session struct {
+	controller string
+	http       *http.Client
+	login      *login
+	lineage    string
+	// places caches the resource groups that were looked up, by [place].
+	places sync.Map
+}
+
+// Connect implements [driver.Connect]. The first call logs in.
+func Connect(_ context.Context, connection schema.Connection, env driver.Env) (driver.Session, error) {
+	settings := schema.As[decort.Connection](connection.Props)
+	controller := decort.ParseURL(cmp.Or(settings.Controller, os.Getenv("DECORT_CONTROLLER_URL")))
+	if controller == nil {
+		return nil, errors.New("no DECORT controller: give the connection's controller, or DECORT_CONTROLLER_URL, an http or https URL")
+	}
+	client, err := httpClient(settings)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{controller: controller.String(), http: client, lineage: env.Lineage}
+	if s.login, err = newLogin(settings, s.controller, env.Conceal); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func httpClient(settings decort.Connection) (*http.Client, error) {
+	config := &tls.Config{InsecureSkipVerify: settings.VerifyCert != nil && !*settings.VerifyCert}
+	if settings.CACert != "" {
+		if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
+			config.RootCAs = x509.NewCertPool()
+		}
+		if !config.RootCAs.AppendCertsFromPEM([]byte(settings.CACert)) {
+			return nil, errors.New(`caCert holds no PEM certificate: give the text itself, or "${{ secret.file.PATH }}"`)
+		}
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig, transport.MaxIdleConnsPerHost = config, parallelReads
+	return &http.Client{
+		Transport: transport,
+		// A redirect would carry the credentials in the body to another address.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}, nil
+}
+
+func (s *session) Server() string { return s.controller }
+func (s *session) Close()         { s.http.CloseIdleConnections() }
+
+// A cloud is a session with the patience that one resource's timeout allows.
+type cloud struct {
+	*session
+	timeout time.Duration
+}
+
+const defaultTimeout = 30 * time.Minute
+
+func (s *session) cloudFor(target *driver.Target) cloud {
+	return cloud{s, target.Resource().Deadline()}
+}
+
+// The limits are shares of the timeout, so that a call which hangs leaves time to look and try again.
+func (c cloud) readLimit() time.Duration  { return min(c.timeout/5, time.Minute) }
+func (c cloud) writeLimit() time.Duration { return c.timeout / 3 }
+
+// grace is how long a call whose reply was lost is given to show, before it is taken never to have arrived.
+func (c cloud) grace() time.Duration { return c.timeout / 60 }
+
+func (c cloud) poll(ctx context.Context, done func() (bool, error)) error {
+	return driver.Poll(ctx, min(c.timeout/100, 3*time.Second), done)
 }

@@ -1,0 +1,331 @@
+package decort
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/decort"
+)
+
+// An actor carries out one step. Each of its ways starts from a fresh look, and does only what is still to do.
+type actor struct {
+	cloud
+	*driver.Step
+	want decort.Cluster
+	// id is the cluster's once it is known, which can be before the record has it.
+	id  string
+	now view
+	// repeating says that an earlier call left no trace, and so is made again.
+	repeating bool
+}
+
+// Act implements [driver.Session].
+func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	a := &actor{cloud: s.cloudFor(&step.Target), Step: step, want: schema.As[decort.Cluster](step.Resource().Props)}
+	if step.Found.Exists && step.Action.Verb != schema.Create {
+		a.id = step.Found.ID
+	}
+	if err := a.finishPending(ctx); err != nil {
+		return driver.Sighting{}, err
+	}
+	if err := a.settle(ctx); err != nil {
+		return driver.Sighting{}, err
+	}
+	if err := a.act(ctx); err != nil {
+		return driver.Sighting{}, err
+	}
+	return a.now.Sighting, nil
+}
+
+func (a *actor) act(ctx context.Context) error {
+	switch verb := a.Action.Verb; {
+	case verb == schema.Create:
+		return a.create(ctx)
+	case verb == schema.Delete:
+		return a.delete(ctx)
+	case verb == schema.Forget:
+		return a.forget(ctx)
+	case !a.now.Exists:
+		return errors.New("the cluster is gone; compile with --live")
+	case verb == schema.Wait:
+		return nil
+	case verb == schema.Adopt:
+		return a.adopt(ctx)
+	case a.Action.Reaches() != "":
+		return a.changeState(ctx)
+	case verb == schema.Update && a.Action.Part == "":
+		return a.update(ctx)
+	}
+	return a.changeWorkers(ctx)
+}
+
+func (a *actor) refresh(ctx context.Context) error {
+	target := a.Target
+	target.ID = cmp.Or(a.id, target.ID)
+	switch a.Action.Verb {
+	case schema.Delete: // the action says whether the recycle bin is far enough
+		gone := *target.Resource()
+		gone.State, gone.Props = schema.Absent, schema.Overlay(gone.Props, schema.Props{"permanent": a.permanent()})
+		target.Want = &gone
+	case schema.Forget: // a cluster in the recycle bin is still marked
+		kept := *target.Resource()
+		kept.State, target.Want = schema.Present, &kept
+	}
+	now, err := a.look(ctx, &target)
+	if err != nil {
+		return err
+	}
+	// The core has decided which cluster is meant: a namesake that turns up now is not it.
+	if now.cluster != nil && !recorded(&target, now.cluster) {
+		if a.Action.Verb == schema.Create && now.cluster.live() {
+			return fmt.Errorf("another cluster, %d, has taken the name; compile with --live", now.cluster.ID)
+		}
+		now = view{}
+	}
+	a.now = now
+	return nil
+}
+
+// settle waits out a passing status. A bare record can be removed as it is.
+func (a *actor) settle(ctx context.Context) error {
+	err := a.poll(ctx, func() (bool, error) {
+		err := a.refresh(ctx)
+		c := a.now.cluster
+		return err == nil && (c == nil || !c.passing() || c.Status == "MODELED" && a.Action.Teardown), err
+	})
+	if err != nil && ctx.Err() != nil && a.now.Unfinished {
+		return fmt.Errorf("%s still; run the plan again to go on waiting, or raise timeout: %w", a.now.cluster, ctx.Err())
+	}
+	return err
+}
+
+// change makes a call whose work shows in the cluster at once, so that a look tells whether it is still needed.
+func (a *actor) change(ctx context.Context, r request) error {
+	id, err := a.write(ctx, r)
+	if err != nil {
+		return err
+	}
+	var t task
+	if err := a.poll(ctx, func() (bool, error) {
+		t, err = a.task(ctx, id)
+		return err == nil && (t.ID == "" || t.ended()), err
+	}); err != nil {
+		return fmt.Errorf("waiting for task %s of %s: %w", id, r.name, err)
+	}
+	if t.failed() {
+		return taskFailure(r.name, id)
+	}
+	return a.settle(ctx)
+}
+
+// on returns a request about the cluster.
+func (a *actor) on(method string, fields map[string]any) request {
+	r := api("k8s/"+method, fields)
+	r.form.Set("k8sId", a.now.cluster.key())
+	return r
+}
+
+func (a *actor) create(ctx context.Context) error {
+	if !a.now.Exists || !a.now.cluster.live() {
+		if err := a.build(ctx); err != nil {
+			return err
+		}
+	}
+	a.id = a.now.ID
+	if err := a.describe(ctx, "", a.now.cluster.description().text, false); err != nil {
+		return err
+	}
+	// The plan counts on a new cluster being started.
+	if a.now.Status == decort.Stopped && (a.Want.State != decort.Stopped || len(a.want.Workers) > 1) {
+		return a.transit(ctx, schema.Start)
+	}
+	return nil
+}
+
+func (a *actor) build(ctx context.Context) error {
+	if err := creatable(a.Want); err != nil {
+		return err
+	}
+	catalog, err := a.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	want, first := a.want, a.want.Workers[0]
+	rgID, plugin, err := a.resolve(ctx, want, catalog)
+	if err != nil {
+		return err
+	}
+	all, err := a.clusters(ctx)
+	if err != nil {
+		return err
+	}
+	var p pending
+	for _, c := range all {
+		if !c.live() && (c.Name == a.Want.Name || recorded(&a.Target, c)) {
+			p.Older = append(p.Older, c.ID)
+		}
+	}
+	text, _ := a.Want.Props["description"].(string)
+	fields := groupFields(first)
+	maps.Copy(fields, map[string]any{
+		"name": a.Want.Name, "desc": description{text: text, mark: a.Mark}, "rgId": rgID, "k8ciId": want.K8CIID,
+		"networkPlugin": plugin, "workerGroupName": first.Name, "chipset": cmp.Or(want.Masters.Chipset, first.Chipset),
+		"masterNum": want.Masters.Count, "masterCpu": want.Masters.CPU, "masterRam": want.Masters.RAM, "masterDisk": want.Masters.Disk,
+		"masterSepId": want.Masters.SepID, "masterSepPool": want.Masters.Pool,
+		"vinsId": want.VinsID, "extnetId": want.ExtnetID, "additionalSANs": want.AdditionalSANs,
+		"initConfiguration": want.InitConfig, "clusterConfiguration": want.ClusterConfig, "joinConfiguration": want.JoinConfig,
+		"kubeletConfiguration": want.KubeletConfig, "kubeProxyConfiguration": want.KubeProxyConfig,
+	})
+	// A flag is sent only if it is not the default, since older platforms lack these.
+	if !want.WithLB {
+		fields["withLB"] = false
+	}
+	if want.HALB {
+		fields["highlyAvailableLB"] = true
+	}
+	if want.ExtnetOnly {
+		fields["extnetOnly"] = true
+	}
+	r := api("k8s/create", fields)
+	r.certificate = want.OIDCCert
+	if err := a.Note(map[string]string{decort.FactAdopted: "", decort.GroupFact(first.Name): jsonText(first.Hardware)}); err != nil {
+		return err
+	}
+	if err := a.once(ctx, r, p); err != nil {
+		return err
+	}
+	a.id = a.now.cluster.key()
+	if err := a.settle(ctx); err != nil || a.now.Exists {
+		return err
+	}
+	return fmt.Errorf("cluster %s was removed while it was being made", a.id)
+}
+
+// describe sets the user's description with our mark, and the name unless that is "".
+func (a *actor) describe(ctx context.Context, name, text string, replaced bool) error {
+	return a.setDescription(ctx, name, description{text, a.Mark, replaced})
+}
+
+func (a *actor) setDescription(ctx context.Context, name string, d description) error {
+	c := a.now.cluster
+	if name == c.Name {
+		name = ""
+	}
+	if name == "" && d.String() == c.Desc {
+		return nil
+	}
+	r := a.on("update", map[string]any{"name": name})
+	r.form.Set("desc", d.String())
+	return a.change(ctx, r)
+}
+
+func (a *actor) update(ctx context.Context) error {
+	if err := a.Verify(a.now.Sighting); err != nil {
+		return err
+	}
+	name, text := "", a.now.cluster.description().text
+	for _, change := range a.Action.Changes {
+		switch change.Field() {
+		case "name":
+			name, _ = change.To.(string)
+		case "description":
+			text, _ = change.To.(string)
+		}
+	}
+	return a.describe(ctx, name, text, false)
+}
+
+// adopt leaves a cluster in the recycle bin for its restore to mark; till then the recorded id stands in.
+func (a *actor) adopt(ctx context.Context) error {
+	if a.Found.Facts[decort.FactAdopted] != "" || owner(a.now.cluster) != a.lineage {
+		if err := a.Note(map[string]string{decort.FactAdopted: "true"}); err != nil {
+			return err
+		}
+	}
+	if a.now.cluster.live() {
+		if err := a.describe(ctx, "", a.now.cluster.description().text, false); err != nil {
+			return err
+		}
+	}
+	return a.refresh(ctx)
+}
+
+func (a *actor) forget(ctx context.Context) error {
+	if !a.now.Exists || a.now.Mark != a.Mark {
+		return nil
+	}
+	c := a.now.cluster
+	if c.live() && !c.passing() {
+		if err := a.setDescription(ctx, "", description{text: c.description().text}); err != nil {
+			return err
+		}
+	}
+	if a.now.Mark != "" {
+		a.Warn(fmt.Sprintf("%s and keeps this stack's mark; take it out of the description by hand", a.now.cluster))
+	}
+	return nil
+}
+
+func (a *actor) permanent() bool { return a.Action.Impact == schema.Destructive }
+
+func (a *actor) delete(ctx context.Context) error {
+	if !a.now.Exists {
+		return nil
+	}
+	a.id = a.now.ID
+	if c := a.now.cluster; a.Action.Details[decort.DetailReplaces] != "" && !c.passing() {
+		if err := a.describe(ctx, "", c.description().text, true); err != nil || !a.now.Exists {
+			return err
+		}
+	}
+	if err := a.change(ctx, a.on("delete", map[string]any{"permanently": a.permanent()})); err != nil || !a.now.Exists {
+		return err
+	}
+	return fmt.Errorf("DECORT accepted k8s/delete, and %s", a.now.cluster)
+}
+
+// changeState makes the one call of a transition, if the cluster is where that starts.
+func (a *actor) changeState(ctx context.Context) error {
+	verb, goal := a.Action.Verb, a.Action.Reaches()
+	if a.Action.Details[decort.DetailOnlyFor] != "" && decort.WorkersOf(a.now.Fields).Match(a.want.Workers) {
+		return nil
+	}
+	// The states in order: a call that raises the cluster is not needed from above its goal, nor the reverse.
+	level := map[string]int{decort.Deleted: 1, decort.Disabled: 2, decort.Stopped: 3, decort.Running: 4}
+	lowers := verb == schema.Stop || verb == decort.Disable
+	reached := func() bool {
+		at := level[a.now.Status]
+		return at != 0 && (lowers && at <= level[goal] && a.now.cluster.live() || !lowers && at >= level[goal])
+	}
+	if !reached() {
+		if at := level[a.now.Status]; lowers && at < level[goal] || !lowers && at != level[goal]-1 {
+			return fmt.Errorf("%s, which %s does not start from; compile with --live", a.now.cluster, verb)
+		}
+		if err := a.transit(ctx, verb); err != nil {
+			return err
+		}
+		if !reached() {
+			return fmt.Errorf("DECORT accepted k8s/%s, and %s", verb, a.now.cluster)
+		}
+	}
+	if err := a.describe(ctx, "", a.now.cluster.description().text, false); err != nil {
+		return err
+	}
+	// Restoring may also enable, and enabling may also start: what goes past the wanted state is taken back.
+	if !lowers && a.now.Status != goal && a.Want != nil && a.Want.State == goal {
+		return a.transit(ctx, map[string]schema.Verb{decort.Disabled: decort.Disable, decort.Stopped: schema.Stop}[goal])
+	}
+	return nil
+}
+
+func (a *actor) transit(ctx context.Context, verb schema.Verb) error {
+	if err := a.change(ctx, a.on(string(verb), nil)); err != nil || a.now.Exists {
+		return err
+	}
+	return fmt.Errorf("the cluster was removed during k8s/%s", verb)
+}

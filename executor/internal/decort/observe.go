@@ -1,0 +1,192 @@
+package decort
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/decort"
+)
+
+// A view is one look at a target. cluster is nil if there is none, not even on its way out.
+type view struct {
+	driver.Sighting
+	cluster *cluster
+}
+
+func (c cloud) clusters(ctx context.Context) ([]*cluster, error) {
+	return list[*cluster](ctx, c, api("k8s/list", map[string]any{"includedeleted": true}))
+}
+
+// Observe implements [driver.Session]. One list finds every cluster, but only k8s/get shows its machines.
+func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	c := cloud{session: s}
+	for _, target := range targets {
+		c.timeout = max(c.timeout, target.Resource().Deadline())
+	}
+	c.timeout = cmp.Or(c.timeout, defaultTimeout)
+	// Tasks come first: one that ended after the list was read would leave its work unseen.
+	tasks := make([]task, len(targets))
+	for i, target := range targets {
+		var err error
+		if tasks[i], err = c.task(ctx, pendingOf(target).Task); err != nil {
+			return nil, err
+		}
+	}
+	all, err := c.clusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sightings := make([]driver.Sighting, len(targets))
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(parallelReads)
+	for i, target := range targets {
+		readers.Go(func() error {
+			v, err := c.view(ctx, target, all)
+			if err == nil && !v.Exists && target.Want != nil {
+				if p := placeOf(schema.As[decort.Cluster](target.Want.Props)); p.known() {
+					_, err = c.resourceGroup(ctx, p)
+				}
+			}
+			if transient(err) {
+				return err
+			}
+			pendingOf(target).qualify(&v, tasks[i])
+			sightings[i], sightings[i].Err = v.Sighting, err
+			return nil
+		})
+	}
+	return sightings, readers.Wait()
+}
+
+func (c cloud) look(ctx context.Context, target *driver.Target) (view, error) {
+	all, err := c.clusters(ctx)
+	if err != nil {
+		return view{}, err
+	}
+	return c.view(ctx, target, all)
+}
+
+func (c cloud) view(ctx context.Context, target *driver.Target, all []*cluster) (view, error) {
+	s := search{target, c.lineage, all}
+	older := pendingOf(target).Older
+	s.clusters = s.where(func(c *cluster) bool { return !slices.Contains(older, c.ID) })
+	found, err := s.find()
+	if found == nil {
+		return view{}, err
+	}
+	if !counts(target, found) {
+		return view{driver.Sighting{Observation: schema.Observation{Unfinished: true}}, found}, nil
+	}
+	spelling := newSpelling(target, found, c.lineage)
+	if found, err = c.detail(ctx, *found, spelling.namesUserData); err != nil {
+		return view{}, err
+	}
+	v := view{spelling.sighting(found), found}
+	// A spec that names a cluster again, but built otherwise, does not mean the one that it once threw away.
+	if discarded := !found.live() && !recorded(target, found) && !leaving(target); discarded && !target.Want.Adopt {
+		if otherwise := misfit(target.Want, v.Fields) != nil; otherwise {
+			return view{}, nil
+		}
+	}
+	return v, nil
+}
+
+func recorded(target *driver.Target, c *cluster) bool {
+	return c.key() == target.ID || target.Mark != "" && c.description().mark == target.Mark
+}
+
+// detail adds what the list does not show. A cluster that is not in service may show no more.
+func (c cloud) detail(ctx context.Context, found cluster, readsUserData func(group string) bool) (*cluster, error) {
+	record, err := get[struct {
+		Groups *struct {
+			Masters group   `json:"masters"`
+			Workers []group `json:"workers"`
+		} `json:"k8sGroups"`
+	}](ctx, c, api("k8s/get", map[string]any{"k8sId": found.ID}))
+	inService := found.live() && !found.passing()
+	switch {
+	case err != nil && !unreachable(err):
+		return nil, err
+	case record.Groups == nil && inService && err != nil:
+		return nil, fmt.Errorf("cluster %d is listed and cannot be read: %w", found.ID, err)
+	case record.Groups == nil && inService:
+		return nil, driver.Transient(fmt.Errorf("cluster %d is listed and DECORT shows nothing of it", found.ID))
+	case record.Groups != nil:
+		found.masters, found.Workers = &record.Groups.Masters, record.Groups.Workers
+	}
+	found.Workers = slices.SortedFunc(slices.Values(found.Workers), func(a, b group) int { return cmp.Compare(a.ID, b.ID) })
+	if !inService {
+		return &found, nil
+	}
+	if found.LBID != 0 {
+		balancer, err := get[struct {
+			HA *bool `json:"HAmode"`
+		}](ctx, c, api("lb/get", map[string]any{"lbId": found.LBID}))
+		if err != nil && !refused(err) {
+			return nil, err
+		}
+		found.haLB = balancer.HA
+	}
+	for i, g := range found.Workers {
+		if !readsUserData(g.Name) {
+			continue
+		}
+		text, err := c.text(ctx, api("k8s/getWorkerNodesMetaData", map[string]any{"k8sId": found.ID, "workersGroupId": g.ID}))
+		if err != nil && !refused(err) {
+			return nil, err
+		}
+		if data, valid := decort.ParseUserData(text); valid && err == nil {
+			found.Workers[i].userData = &data
+		}
+	}
+	return &found, nil
+}
+
+// List implements [driver.Lister].
+func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
+	c := cloud{s, defaultTimeout}
+	all, err := c.clusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var listed []driver.Listed
+	for _, found := range all {
+		if !found.live() {
+			continue
+		}
+		// User data often holds secrets, and what is listed is written into a spec.
+		if found, err = c.detail(ctx, *found, func(string) bool { return false }); err != nil {
+			return nil, err
+		}
+		sighting := spelling{}.sighting(found)
+		sighting.Fields = schema.Overlay(nil, schema.Overlay(sighting.Fields, schema.Props{"id": nil, "rgName": nil, "accountID": nil, "accountName": nil}))
+		listed = append(listed, driver.Listed{Kind: decort.ClusterKind, Sighting: sighting})
+	}
+	return listed, nil
+}
+
+// Reveal implements [driver.Revealer].
+func (s *session) Reveal(ctx context.Context, target *driver.Target) (map[string]string, error) {
+	c := s.cloudFor(target)
+	v, err := c.look(ctx, target)
+	switch {
+	case err != nil:
+		return nil, err
+	case !v.Exists || !recorded(target, v.cluster):
+		return nil, errors.New("the cluster is gone, so it has no kubeconfig")
+	case v.Status != decort.Running || v.Unfinished:
+		return nil, fmt.Errorf("%s, and only a started one gives its kubeconfig", v.cluster)
+	}
+	config, err := c.text(ctx, api("k8s/getConfig", map[string]any{"k8sId": v.cluster.ID}))
+	if err != nil {
+		return nil, err
+	}
+	return map[string]string{"kubeconfig": config}, nil
+}

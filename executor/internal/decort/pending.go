@@ -1,0 +1,211 @@
+package decort
+
+import (
+	"bytes"
+	"context"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/plan/plan/executor/internal/driver"
+)
+
+const factPending = "pending"
+
+// A pending is a call that must not be made twice. It is noted before the call and
+// cleared once the outcome is known, so that whoever comes next looks for that first.
+type pending struct {
+	Call string `json:"call"`
+	// Task is the id that the call was answered with.
+	Task string `json:"task,omitzero"`
+	// OtherTasks were running before the call, so they are not its own.
+	OtherTasks []string `json:"otherTasks,omitempty"`
+	// Older are the clusters that could be taken for the one that a create makes.
+	Older []int `json:"older,omitempty"`
+	// Group goes From one number of nodes To another; a missing group has 0.
+	Group string `json:"group,omitzero"`
+	From  int    `json:"from,omitzero"`
+	To    int    `json:"to,omitzero"`
+}
+
+func pendingOf(t *driver.Target) pending {
+	var p pending
+	_ = json.Unmarshal([]byte(t.Facts[factPending]), &p) // no fact, no call
+	return p
+}
+
+func (p pending) creates() bool { return p.Call != "" && p.Group == "" }
+func (p pending) adds() bool    { return p.creates() || p.To > p.From }
+
+func (p pending) nodes(v view) int {
+	if v.cluster != nil {
+		if g := v.cluster.group(p.Group); g != nil {
+			return g.Num
+		}
+	}
+	return 0
+}
+
+// shows reports whether the call's work can be seen, or has nothing left to be done to.
+func (p pending) shows(v view) bool {
+	switch {
+	case p.creates():
+		return v.cluster != nil
+	case !v.Exists:
+		return true
+	case p.adds():
+		return p.nodes(v) >= p.To
+	}
+	return p.nodes(v) <= p.To
+}
+
+// stuck reports whether a create task has failed and left a cluster that will never settle.
+func (p pending) stuck(v view, t task) bool {
+	return p.creates() && t.failed() && v.Exists && v.cluster.passing()
+}
+
+// qualify adds to a look what the call and its task mean for it.
+func (p pending) qualify(v *view, t task) {
+	switch {
+	case p.Call == "":
+	case p.stuck(*v, t):
+		v.Unhealthy = fmt.Sprintf("task %s failed to create it, and %s", p.Task, v.cluster)
+	case t.ID != "" && !t.ended(), !p.shows(*v) && !t.ended():
+		v.Unfinished = true
+	}
+}
+
+// task returns the zero value for no id, or for one that the platform does not know.
+func (c cloud) task(ctx context.Context, id string) (task, error) {
+	if id == "" {
+		return task{}, nil
+	}
+	t, err := get[task](ctx, c, api("tasks/get", map[string]any{"auditId": id}))
+	if unreachable(err) {
+		return task{}, nil
+	}
+	return t, err
+}
+
+func (c cloud) runningTasks(ctx context.Context) ([]string, error) {
+	tasks, err := list[task](ctx, c, api("tasks/list", nil))
+	if unreachable(err) {
+		return nil, nil
+	}
+	var running []string
+	for _, t := range tasks {
+		if !t.ended() {
+			running = append(running, t.ID)
+		}
+	}
+	return running, err
+}
+
+func taskFailure(call, id string) error {
+	return fmt.Errorf("task %s of %s failed; its log in the portal says why, and is not shown here because it can hold secrets", id, call)
+}
+
+// write makes a change, and returns the id of its task if it has one.
+func (a *actor) write(ctx context.Context, r request) (string, error) {
+	reply, err := a.call(ctx, r, a.writeLimit())
+	if err == nil && string(bytes.TrimSpace(reply)) == "false" {
+		err = fmt.Errorf("DECORT declined %s", r.name)
+	}
+	return taskIn(reply), err
+}
+
+func (a *actor) notePending(p pending) error {
+	if p.Call == "" {
+		return a.Note(map[string]string{factPending: ""})
+	}
+	return a.Note(map[string]string{factPending: jsonText(p)})
+}
+
+// once makes a call that must not be repeated, and waits until its work shows.
+func (a *actor) once(ctx context.Context, r request, p pending) (err error) {
+	if p.Call = r.name; p.adds() {
+		if p.OtherTasks, err = a.runningTasks(ctx); err != nil {
+			return err
+		}
+	}
+	if err := a.notePending(p); err != nil {
+		return err
+	}
+	if p.Task, err = a.write(ctx, r); withoutEffect(err) {
+		return errors.Join(err, a.notePending(pending{}))
+	} else if err != nil {
+		return err
+	}
+	if p.Task != "" {
+		if err := a.notePending(p); err != nil {
+			return err
+		}
+	}
+	t, err := a.await(ctx, p)
+	switch {
+	case err != nil:
+		return err
+	case p.stuck(a.now, t):
+		return taskFailure(p.Call, p.Task)
+	case t.failed():
+		return errors.Join(taskFailure(p.Call, p.Task), a.notePending(pending{}))
+	case !p.shows(a.now):
+		return fmt.Errorf("DECORT accepted %s, and its work does not show; run the plan again to look for it", p.Call)
+	}
+	return a.notePending(pending{})
+}
+
+// finishPending learns what became of a call that an earlier try made.
+func (a *actor) finishPending(ctx context.Context) error {
+	p := pendingOf(&a.Target)
+	if p.Call == "" {
+		return nil
+	}
+	t, err := a.await(ctx, p)
+	switch {
+	case err != nil:
+		return err
+	case p.stuck(a.now, t) && !a.Action.Teardown:
+		return fmt.Errorf("%w; %s, so compile with --replace %s", taskFailure(p.Call, p.Task), a.now.cluster, a.Address)
+	case t.failed():
+		a.Warn(taskFailure(p.Call, p.Task).Error())
+	}
+	a.repeating = !p.shows(a.now)
+	return a.notePending(pending{})
+}
+
+// await returns when a call's task has failed, its work shows, or it is clear that there is
+// none: no task that could be the call's is running, and nothing has moved for the time of grace.
+func (a *actor) await(ctx context.Context, p pending) (t task, err error) {
+	nodes, quietSince := p.From, time.Now()
+	err = a.poll(ctx, func() (bool, error) {
+		quiet := time.Since(quietSince) > a.grace()
+		if t, err = a.task(ctx, p.Task); err != nil || t.ID != "" && !t.ended() {
+			quietSince = time.Now()
+			return false, err
+		}
+		if quiet && t.ID == "" && p.adds() {
+			running, err := a.runningTasks(ctx)
+			if err != nil {
+				return false, err
+			}
+			quiet = !slices.ContainsFunc(running, func(id string) bool { return !slices.Contains(p.OtherTasks, id) })
+		}
+		if p.creates() && t.clusterID() != "" {
+			a.id = t.clusterID()
+		}
+		if err := a.refresh(ctx); err != nil {
+			return false, err
+		}
+		if now := p.nodes(a.now); now != nodes && !p.creates() {
+			nodes, quietSince, quiet = now, time.Now(), false
+		}
+		return t.failed() || p.shows(a.now) || quiet, nil
+	})
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("DECORT is still working on %s; run the plan again to go on waiting: %w", p.Call, ctx.Err())
+	}
+	return t, err
+}

@@ -1,0 +1,176 @@
+package decort
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/decort"
+)
+
+// An entry is what accounts, resource groups, catalog items and clusters have in common.
+type entry struct {
+	ID     int    `json:"id"`
+	Name   string `json:"name"`
+	Status string `json:"status"`
+}
+
+func (e entry) key() string { return strconv.Itoa(e.ID) }
+
+// A cluster is an item of k8s/list, and after [cloud.detail] also what other calls show.
+type cluster struct {
+	entry
+	TechStatus    string  `json:"techStatus"`
+	Desc          string  `json:"desc"`
+	AccountID     int     `json:"accountId"`
+	AccountName   string  `json:"accountName"`
+	RGID          int     `json:"rgId"`
+	RGName        string  `json:"rgName"`
+	K8CIID        int     `json:"ciId"`
+	LBID          int     `json:"lbId"`
+	VinsID        int     `json:"vinsId"`
+	ExtnetID      int     `json:"extnetId"`
+	NetworkPlugin string  `json:"networkPlugin"`
+	Workers       []group `json:"workersGroups"`
+
+	masters *group
+	haLB    *bool
+}
+
+type group struct {
+	ID          int      `json:"id"`
+	Name        string   `json:"name"`
+	Num         int      `json:"num"`
+	CPU         int      `json:"cpu"`
+	RAM         int      `json:"ram"`
+	Disk        int      `json:"disk"`
+	Labels      []string `json:"labels"`
+	Taints      []string `json:"taints"`
+	Annotations []string `json:"annotations"`
+	Nodes       []node   `json:"detailedInfo"`
+
+	// userData is nil if it was not read.
+	userData *schema.Props
+}
+
+type node struct {
+	ID         int    `json:"id"`
+	Name       string `json:"name"`
+	ExternalIP string `json:"externalip"`
+}
+
+// group returns the worker group of that name, or nil.
+func (c *cluster) group(name string) *group {
+	if i := slices.IndexFunc(c.Workers, func(g group) bool { return g.Name == name }); i >= 0 {
+		return &c.Workers[i]
+	}
+	return nil
+}
+
+const destroyed = "destroyed"
+
+// state returns the run state that the cluster is in or on its way to.
+func (c *cluster) state() string {
+	switch c.Status {
+	case "MODELED", "CREATING":
+		return decort.Running
+	case "DISABLED", "DISABLING", "RESTORING":
+		return decort.Disabled
+	case "DELETED", "DELETING":
+		return decort.Deleted
+	case "DESTROYED", "DESTROYING":
+		return destroyed
+	case "CREATED", "ENABLED", "ENABLING":
+		if strings.HasPrefix(c.TechStatus, "START") {
+			return decort.Running
+		}
+		return decort.Stopped
+	}
+	return strings.ToLower(c.Status)
+}
+
+func (c *cluster) passing() bool { return decort.Passing(c.Status, c.TechStatus) }
+func (c *cluster) live() bool    { return c.state() != decort.Deleted && c.state() != destroyed }
+
+func (c *cluster) String() string {
+	return "cluster " + c.key() + " is " + c.Status + "/" + c.TechStatus
+}
+
+// A description is the platform's one free text: the user's, then our tag.
+type description struct {
+	text string
+	mark schema.Mark
+	// replaced keeps a cluster in the recycle bin from being taken for its successor.
+	replaced bool
+}
+
+func (c *cluster) description() description {
+	open := strings.LastIndex(c.Desc, "[plan:")
+	tag, closed := strings.CutSuffix(c.Desc[max(open, 0):], "]")
+	if open < 0 || !closed || open > 0 && c.Desc[open-1] != ' ' {
+		return description{text: c.Desc}
+	}
+	mark, replaced := strings.CutSuffix(strings.TrimPrefix(tag, "[plan:"), " replaced")
+	if lineage, token := schema.Mark(mark).Split(); lineage == "" || token == "" || strings.ContainsAny(mark, " ]") {
+		return description{text: c.Desc}
+	}
+	return description{c.Desc[:max(open-1, 0)], schema.Mark(mark), replaced}
+}
+
+func (d description) String() string {
+	if d.mark == "" {
+		return d.text
+	}
+	tag := "[plan:" + string(d.mark)
+	if d.replaced {
+		tag += " replaced"
+	}
+	if d.text == "" {
+		return tag + "]"
+	}
+	return d.text + " " + tag + "]"
+}
+
+type task struct {
+	ID        string `json:"auditId"`
+	Status    string `json:"status"`
+	Completed bool   `json:"completed"`
+	Error     string `json:"error"`
+	Result    any    `json:"result"`
+}
+
+func (t task) key() string  { return t.ID }
+func (t task) ended() bool  { return t.Completed || t.Status == "OK" || t.Status == "ERROR" }
+func (t task) failed() bool { return t.ended() && (t.Error != "" || t.Status == "ERROR") }
+
+// clusterID returns the id in the result of a create task, or "".
+func (t task) clusterID() string {
+	result := t.Result
+	if items, ok := result.([]any); ok && len(items) > 0 {
+		result = items[0]
+	}
+	if id, err := strconv.Atoi(strings.Trim(jsonText(result), `"`)); err == nil && id > 0 {
+		return strconv.Itoa(id)
+	}
+	return ""
+}
+
+// taskIn returns the id of the task that a change was answered with, or "" if the work is done.
+func taskIn(reply []byte) string {
+	match := regexp.MustCompile(`^\s*"([\w.:-]{1,80})"\s*$`).FindSubmatch(reply)
+	if match == nil || strings.Trim(string(match[1]), "0123456789") == "" {
+		return ""
+	}
+	return string(match[1])
+}
+
+// groupFields returns the parameters that describe a new group.
+func groupFields(g decort.Group) map[string]any {
+	return map[string]any{
+		"workerNum": g.Count, "workerCpu": g.CPU, "workerRam": g.RAM, "workerDisk": g.Disk,
+		"workerSepId": g.SepID, "workerSepPool": g.Pool, "chipset": g.Chipset, "userData": g.UserData,
+		"labels": decort.Pairs(g.Labels), "annotations": decort.Pairs(g.Annotations), "taints": g.Taints,
+	}
+}

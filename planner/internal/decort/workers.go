@@ -1,0 +1,257 @@
+package decort
+
+import (
+	"encoding/json/v2"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/decort"
+)
+
+// A workerDiff compares the wanted groups with each set of groups that the cluster may have.
+type workerDiff struct {
+	*rules.Request
+	want decort.Groups
+	// possible has one entry, unless a run was interrupted; and none if nothing is known.
+	possible []decort.Groups
+	// seen are the groups as the platform last showed them.
+	seen []decort.GroupOutput
+}
+
+// workerSteps brings the groups to what is wanted. Capacity is added before any is taken away.
+func workerSteps(r *rules.Request) []rules.Step {
+	d := workerDiff{Request: r, want: decort.WorkersOf(r.Want.Props)}
+	if len(d.want) == 0 {
+		return nil
+	}
+	_ = json.Unmarshal([]byte(r.Have.Outputs["workers"]), &d.seen) // there may be none yet
+	var steps []rules.Step
+	if d.findPossible(); len(d.possible) == 0 {
+		steps = d.fromAnything()
+	} else {
+		steps = d.fromPossible()
+	}
+	for i := range steps {
+		if steps[i].Verb != schema.Update {
+			steps[i].Unsettles = []string{"workers"}
+		}
+	}
+	return steps
+}
+
+func (d *workerDiff) lastSeen(name string) decort.GroupOutput {
+	if i := slices.IndexFunc(d.seen, func(g decort.GroupOutput) bool { return g.Name == name }); i >= 0 {
+		return d.seen[i]
+	}
+	return decort.GroupOutput{}
+}
+
+func (d *workerDiff) findPossible() {
+	known := decort.WorkersOf(d.Have.Fields)
+	for _, attempt := range d.Have.Attempts {
+		if len(known) == 0 && d.Have.Facts[decort.FactAdopted] == "" && !d.Want.Adopt {
+			known = decort.WorkersOf(attempt.Props) // it is still being made, and has no groups but those asked for
+		}
+	}
+	if len(known) == 0 {
+		return
+	}
+	for i, group := range known {
+		// The record holds what the spec said, which for these is not what is there.
+		seen := d.lastSeen(group.Name)
+		if group.Disk == 0 {
+			known[i].Disk = seen.Disk
+		}
+		if seen.Name != "" && d.Have.Recorded != nil && decort.Inherited(d.Have.Facts, group.Name) {
+			known[i] = known[i].Excused(d.Have.Recorded, decort.Group{Nodes: decort.Nodes{CPU: seen.CPU, RAM: seen.RAM}})
+		}
+	}
+	d.possible = []decort.Groups{known}
+	if !d.Have.Unsure {
+		return
+	}
+	for _, attempt := range d.Have.Attempts {
+		if groups := decort.WorkersOf(attempt.Props); len(groups) > 0 {
+			d.possible = append(d.possible, groups)
+		}
+	}
+	var shown decort.Groups
+	for _, seen := range d.seen {
+		group := decort.Group{Name: seen.Name}
+		if want := d.want.Get(seen.Name); want != nil {
+			group = *want
+		}
+		group.Count, group.CPU, group.RAM, group.Disk = seen.Count, seen.CPU, seen.RAM, seen.Disk
+		shown = append(shown, group)
+	}
+	d.possible = append(d.possible, shown)
+}
+
+// first returns the first form that a group may have and that differs in some way.
+func (d *workerDiff) first(want decort.Group, differs func(decort.Group) bool) (decort.Group, bool) {
+	for _, groups := range d.possible {
+		have := groups.Get(want.Name)
+		if have == nil {
+			continue
+		}
+		compared := *have
+		if decort.Inherited(d.Have.Facts, want.Name) {
+			compared = compared.Excused(d.Want, want)
+		}
+		if differs(compared) {
+			return compared, true
+		}
+	}
+	return decort.Group{}, false
+}
+
+func (d *workerDiff) fromPossible() []rules.Step {
+	var additions, growth, replacements, shrinkage, removals []rules.Step
+	for _, want := range d.want {
+		if old, found := d.first(want, func(g decort.Group) bool { return len(g.Rebuilds(want)) > 0 }); found {
+			replacements = append(replacements, d.replace(old, want)...)
+			if !d.Have.Unsure {
+				continue
+			}
+		} else if slices.ContainsFunc(d.possible, func(groups decort.Groups) bool { return groups.Get(want.Name) == nil }) {
+			additions = append(additions, addGroup(want))
+		}
+		if have, found := d.first(want, func(g decort.Group) bool { return g.Count < want.Count }); found {
+			growth = append(growth, resize(decort.Grow, schema.Safe, have.Count, want))
+		}
+		if have, found := d.first(want, func(g decort.Group) bool { return !schema.Equal(g.UserData, want.UserData) }); found {
+			growth = slices.Insert(growth, 0, setUserData(have.UserData, want)) // so that new nodes get it
+		}
+		if have, found := d.first(want, func(g decort.Group) bool { return g.Count > want.Count }); found {
+			shrinkage = append(shrinkage, d.shrink(have.Count, want))
+		}
+	}
+	for _, have := range slices.Concat(d.possible...) {
+		listed := func(step rules.Step) bool { return step.Verb == decort.RemoveGroup && step.Part == have.Name }
+		if d.want.Get(have.Name) == nil && !slices.ContainsFunc(slices.Concat(replacements, removals), listed) {
+			removals = append(removals, removeGroup(have))
+		}
+	}
+	if d.Have.Unsure {
+		// A group that may be replaced is resized afterwards, if it turns out to have been kept.
+		return slices.Concat(additions, replacements, growth, shrinkage, removals, d.strayStandIns(slices.Concat(replacements, removals)))
+	}
+	return slices.Concat(additions, growth, replacements, shrinkage, removals)
+}
+
+// strayStandIns removes the stand-in that an interrupted replacement may have left, unless a listed step does.
+func (d *workerDiff) strayStandIns(listed []rules.Step) []rules.Step {
+	var steps []rules.Step
+	for _, groups := range d.possible[1:] {
+		if len(groups) != 1 {
+			continue
+		}
+		old, name := d.possible[0].Get(groups[0].Name), decort.StandIn(groups[0].Name)
+		handled := slices.ContainsFunc(slices.Concat(listed, steps), func(step rules.Step) bool { return step.Part == name })
+		if old != nil && len(old.Rebuilds(groups[0])) > 0 && !handled {
+			steps = append(steps, removeStandIn(old.Name))
+		}
+	}
+	return steps
+}
+
+// fromAnything lists the worst case for groups that no one has looked at. It
+// replaces none: exec refuses a group that needs that, and asks for a live plan.
+func (d *workerDiff) fromAnything() []rules.Step {
+	var additions, shrinkage []rules.Step
+	for _, want := range d.want {
+		additions = append(additions, addGroup(want))
+		if want.UserData != nil {
+			additions = append(additions, setUserData(nil, want))
+		}
+		if want.Count > 1 {
+			additions = append(additions, resize(decort.Grow, schema.Safe, 0, want))
+		}
+		shrinkage = append(shrinkage, d.shrink(0, want))
+	}
+	steps := slices.Concat(additions, shrinkage, []rules.Step{{
+		Verb: decort.RemoveGroup, Impact: schema.Destructive, Reason: "removes each group that the spec does not list",
+	}})
+	for i := range steps {
+		steps[i].Conditional = true
+	}
+	return steps
+}
+
+func change(group, field string, from, to any) []schema.Change {
+	return []schema.Change{{Path: schema.Path{"workers", group, field}, From: from, To: to}}
+}
+
+func addGroup(want decort.Group) rules.Step {
+	return rules.Step{
+		Verb: decort.AddGroup, Part: want.Name, Impact: schema.Safe,
+		Changes: []schema.Change{{Path: schema.Path{"workers", want.Name}, To: schema.ValueOf(want)}},
+	}
+}
+
+func removeGroup(have decort.Group) rules.Step {
+	return rules.Step{
+		Verb: decort.RemoveGroup, Part: have.Name, Impact: schema.Destructive, Reason: "the spec has no such group",
+		Changes: change(have.Name, "count", float64(have.Count), nil),
+	}
+}
+
+func setUserData(from any, want decort.Group) rules.Step {
+	return rules.Step{Verb: schema.Update, Part: want.Name, Impact: schema.Safe, Changes: change(want.Name, "userData", from, want.UserData)}
+}
+
+// resize takes a group from a count, or from any if that is 0.
+func resize(verb schema.Verb, impact schema.Impact, from int, want decort.Group) rules.Step {
+	step := rules.Step{Verb: verb, Part: want.Name, Impact: impact, Changes: change(want.Name, "count", nil, float64(want.Count))}
+	if from > 0 {
+		step.Changes[0].From = float64(from)
+	}
+	return step
+}
+
+func (d *workerDiff) shrink(from int, want decort.Group) rules.Step {
+	step := resize(decort.Shrink, schema.Destructive, from, want)
+	nodes := d.lastSeen(want.Name).Nodes
+	if d.Have.Unsure || from == 0 || len(nodes) != from {
+		step.Reason = fmt.Sprintf("removes every node after the first %d", want.Count)
+		return step
+	}
+	var names, ids []string
+	for _, node := range nodes[want.Count:] {
+		names, ids = append(names, node.Name), append(ids, strconv.Itoa(node.ID))
+	}
+	step.Reason = "removes " + strings.Join(names, ", ")
+	step.Details = map[string]string{decort.DetailNodeIDs: strings.Join(ids, ",")}
+	return step
+}
+
+// replace removes a group and adds it again, since a group cannot be renamed.
+// A cluster is never left without workers: a stand-in covers for its only group.
+func (d *workerDiff) replace(old, want decort.Group) []rules.Step {
+	changes := old.Rebuilds(want)
+	var fields []string
+	for _, change := range changes {
+		fields = append(fields, change.Path[2])
+	}
+	reason := "the group is replaced: " + strings.Join(slices.Compact(fields), ", ") + " cannot change in place"
+	details := map[string]string{decort.DetailReplaces: want.Name}
+	add := addGroup(want)
+	add.Reason, add.Details = reason, details
+	steps := []rules.Step{{Verb: decort.RemoveGroup, Part: want.Name, Impact: schema.Destructive, Reason: reason, Changes: changes, Details: details}, add}
+	if len(d.want) > 1 || len(d.possible[0]) > 1 && !d.Have.Unsure {
+		return steps
+	}
+	standIn := rules.Step{
+		Verb: decort.AddGroup, Part: decort.StandIn(want.Name), Impact: schema.Safe, Details: details,
+		Reason: "stands in while " + want.Name + ", the only group, is replaced",
+	}
+	return slices.Concat([]rules.Step{standIn}, steps, []rules.Step{removeStandIn(want.Name)})
+}
+
+func removeStandIn(group string) rules.Step {
+	return rules.Step{Verb: decort.RemoveGroup, Part: decort.StandIn(group), Impact: schema.Destructive, Reason: "it only stood in for " + group}
+}
