@@ -126,7 +126,11 @@ func (r *run) prepare(ctx context.Context) error {
 		})
 		cancel()
 		for i, err := range errs {
-			if err != nil {
+			if several, ok := errors.AsType[schema.Problems](err); ok {
+				for _, problem := range several {
+					problems = append(problems, asProblem(problem, tasks[i].object.subject))
+				}
+			} else if err != nil {
 				problems = append(problems, asProblem(err, tasks[i].object.subject))
 			}
 		}

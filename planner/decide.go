@@ -37,7 +37,7 @@ func (p *planning) decide(u *unit) {
 func (p *planning) ensurePresent(u *unit) {
 	found, have := p.know(u)
 	switch {
-	case found != missing:
+	case found == there, found == perhaps && !u.record.Settled():
 		p.keep(u, found, have)
 	case p.inherited[u.origin]:
 		u.report().Error(nil, "the object to adopt, "+u.record.ID+", is gone", "compile without --adopt to create it anew")

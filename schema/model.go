@@ -54,7 +54,7 @@ type Resource struct {
 	// Defaulted lists the paths of defaults that only steer creation: an adopted object keeps its own values there.
 	Defaulted []string `json:"defaulted,omitempty"`
 	// Source is file:line of the resource in the spec. It is outside the digest.
-	Source string `json:"source,omitzero"`
+	Source string `json:"definedAt,omitzero"`
 
 	// Props are the kind's own fields. In JSON they stand beside the others.
 	Props Props `json:",embed"`
@@ -149,7 +149,7 @@ type Connection struct {
 	// Kind is the platform's name.
 	Kind string `json:"kind"`
 	// Source is file:line of the connection in the spec. It is outside the digest.
-	Source string `json:"source,omitzero"`
+	Source string `json:"definedAt,omitzero"`
 	Props  Props  `json:",embed"`
 }
 

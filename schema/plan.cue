@@ -43,7 +43,7 @@
 	// The platform. Its connection's fields stand beside this one.
 	kind!: string
 	// The file and line in the spec. It is outside the digest.
-	source?: string
+	definedAt?: string
 	...
 }
 
@@ -83,7 +83,7 @@
 	// By path, the spelling of each value that had a known reference folded into it.
 	references?: {...}
 	// The file and line in the spec. It is outside the digest.
-	source?: string
+	definedAt?: string
 	...
 }
 

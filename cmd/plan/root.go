@@ -30,6 +30,6 @@ Exit status: 0 success, 1 error, 2 bad usage, 3 the answer is no,
 	cobra.EnableCommandSorting = false
 	group("Changing infrastructure", a.vetCommand(), a.compileCommand(), a.showCommand(), a.reviewCommand(), a.execCommand(), a.applyCommand())
 	group("Looking after a stack", a.checkCommand(), a.statusCommand(), a.outputCommand(), a.historyCommand(), a.cancelCommand(), a.stateCommand())
-	group("Getting started", a.initCommand(), a.importCommand(), a.schemaCommand(), a.versionCommand())
+	group("Getting started", a.initCommand(), a.importCommand(), a.schemaCommand(), a.versionCommand(), a.completionCommand())
 	return root
 }
