@@ -26,6 +26,8 @@ type Field struct {
 	Fields Fields
 	// Open says that such a struct takes other keys too.
 	Open bool
+	// Values describes the value under any other key, where a pattern gives it.
+	Values *Field
 }
 
 // Fields are in the order of their source.
@@ -156,7 +158,8 @@ func (defs definitionSet) addMember(decl ast.Decl, into *Field) {
 	case *ast.Field:
 		name, _, err := ast.LabelName(d.Label)
 		if err != nil { // a pattern such as [string]: T
-			into.Open = true
+			into.Open, into.Values = true, &Field{}
+			into.Values.Type = defs.describe(d.Value, into.Values)
 			return
 		}
 		if into.Fields.Get(name) != nil {
