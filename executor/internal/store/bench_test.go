@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -25,9 +26,10 @@ func benchmarkActions(b *testing.B, newPlace place) {
 				w := lock(b, open(b, newPlace(b)))
 				w.Append(begin(1))
 				var group errgroup.Group
-				for worker := range workers {
+				var next atomic.Int64
+				for range workers {
 					group.Go(func() error {
-						for i := worker; i < actions; i += workers {
+						for i := int(next.Add(1)); i <= actions; i = int(next.Add(1)) {
 							w.Append(step(1, i))
 							if err := w.Sync(); err != nil {
 								return err
