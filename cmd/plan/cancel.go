@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -23,30 +24,7 @@ unless --rollback has it run its plan's undo.`,
 		Args:              stateArguments(0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx := command.Context()
-			store, err := flags.open()
-			if err != nil {
-				return err
-			}
-			defer func() { _ = store.Close() }()
-			stack, err := flags.pick(ctx, store)
-			if err != nil {
-				if flags.stack == "" {
-					return err
-				}
-				stack = flags.stack // a first exec holds the lock before it records anything
-			}
-			if failure := store.Cancel(ctx, stack, rollback, func(holder string) {
-				err = nil
-				a.say("Asked %s to stop; waiting for it.", schema.Printable(holder))
-			}); failure != nil {
-				return cmp.Or(err, failure)
-			}
-			state, err := store.Load(ctx, stack)
-			if err != nil {
-				return err
-			}
-			return a.reportCancel(state, rollback, asJSON)
+			return a.cancel(command.Context(), &flags, rollback, asJSON)
 		},
 	}
 	flags.add(command)
@@ -55,25 +33,47 @@ unless --rollback has it run its plan's undo.`,
 	return command
 }
 
-func (a *app) reportCancel(state *schema.State, rollback, asJSON bool) error {
-	report, err := newStatusReport(state, "")
+func (a *app) cancel(ctx context.Context, flags *stateFlags, rollback, asJSON bool) error {
+	store, err := flags.open()
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		if err := a.printJSON(report); err != nil {
-			return err
-		}
+	defer func() { _ = store.Close() }()
+	// A named stack need not be recorded: a first exec holds the lock before it writes.
+	stack, unrecorded := flags.pick(ctx, store)
+	if stack = cmp.Or(stack, flags.stack); stack == "" {
+		return unrecorded
+	}
+	before, err := store.Load(ctx, stack)
+	if err != nil {
+		return err
+	}
+	if err := store.Cancel(ctx, stack, rollback, func(holder string) {
+		unrecorded = nil
+		a.say("Asked %s to stop; waiting for it.", schema.Printable(holder))
+	}); err != nil {
+		return cmp.Or(unrecorded, err)
+	}
+	after, err := store.Load(ctx, stack)
+	if err != nil {
+		return err
+	}
+	report, err := newStatusReport(after, "")
+	if err == nil && asJSON {
+		err = a.printJSON(report)
+	}
+	if err != nil {
+		return err
 	}
 	run := report.Run
-	if run == nil {
+	if run == nil || before.LiveRun() == nil && after.Serial == before.Serial {
 		a.say("It stopped before it changed anything.")
 		return nil
 	}
-	outcome := fmt.Sprintf("run %d (%s): %s", run.Serial, run.operation(), run.Result)
+	outcome := fmt.Sprintf("Run %d (%s): %s", run.Serial, run.operation(), run.Result)
 	if rollback && (run.Undoes == "" || run.Result != schema.Done) {
-		return fmt.Errorf("it has stopped, but no undo was completed; the latest is %s\nSee 'plan status', and plan the way back with 'plan compile --op rollback'", outcome)
+		return fmt.Errorf("it has stopped, but is not rolled back. %s\nSee 'plan status', and plan the way back with 'plan compile --op rollback'", outcome)
 	}
-	a.say("It has stopped. The latest is %s.", outcome)
+	a.say("It has stopped. %s.", outcome)
 	return nil
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,7 +19,7 @@ import (
 
 func (a *app) outputCommand() *cobra.Command {
 	var flags stateFlags
-	var asJSON bool
+	var asJSON, reveal bool
 	command := &cobra.Command{
 		Use:   "output [NAME | ADDRESS | ADDRESS.attribute]",
 		Short: "Print a stack's outputs",
@@ -41,7 +43,13 @@ as a cluster's kubeconfig. It needs credentials.`,
 				return err
 			}
 			name := strings.Join(args, "")
-			values, unavailable := recordedOutputs(state, name)
+			var values schema.Props
+			var unavailable error
+			if reveal {
+				values, unavailable = revealOutputs(command.Context(), state, name)
+			} else {
+				values, unavailable = recordedOutputs(state, name)
+			}
 			if len(values) == 0 && unavailable != nil {
 				return unavailable
 			}
@@ -50,6 +58,7 @@ as a cluster's kubeconfig. It needs credentials.`,
 	}
 	flags.add(command)
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON: one value, or an object of them by name")
+	command.Flags().BoolVar(&reveal, "reveal", false, "also fetch the outputs that are never stored")
 	return command
 }
 
@@ -95,6 +104,39 @@ func recordedOutputs(state *schema.State, name string) (schema.Props, error) {
 		}
 	}
 	return values, errors.Join(unresolved...)
+}
+
+// revealOutputs is recordedOutputs with what the platforms reveal of the named resource, or of all.
+func revealOutputs(ctx context.Context, state *schema.State, name string) (schema.Props, error) {
+	if slices.Contains(outputNames(state), name) {
+		return recordedOutputs(state, name)
+	}
+	wanted, _, _ := strings.Cut(name, ".")
+	revealed, silentKinds := schema.Props{}, map[string]bool{}
+	var failures []error
+	for _, key := range schema.SortedKeys(state.Records) {
+		record := state.Records[key]
+		if name != "" && key != wanted || key != schema.AddressOf(key) || !record.HoldsObject() || silentKinds[record.Resource.Kind] {
+			continue
+		}
+		attributes, err := executor.Reveal(ctx, state, key)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", key, err))
+		}
+		silentKinds[record.Resource.Kind] = err == nil && attributes == nil
+		record.Outputs = schema.Amend(record.Outputs, attributes)
+		for attribute, value := range attributes {
+			revealed[key+"."+attribute] = schema.Escape(value)
+		}
+	}
+	if name != "" && len(failures) > 0 {
+		return nil, failures[0]
+	}
+	values, err := recordedOutputs(state, name)
+	if name == "" {
+		maps.Copy(values, revealed)
+	}
+	return values, errors.Join(append(failures, err)...)
 }
 
 func unknownOutput(state *schema.State, name string, all []string) error {

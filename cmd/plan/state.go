@@ -46,7 +46,7 @@ it as --state FILE.json, and 'plan state copy' restores it.`,
 			if err != nil {
 				return err
 			}
-			if run := latestRun(state); runProgress(run) == statusInProgress {
+			if run := state.LiveRun(); run != nil {
 				a.say("warning: run %d is still going, so this export is already out of date", run.Serial)
 			}
 			return a.printJSON(state)

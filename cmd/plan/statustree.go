@@ -82,11 +82,12 @@ func (n *statusNode) walk(visit func(*statusNode)) {
 	}
 }
 
+// latestRun stands in for the run that an export written by hand may lack.
 func latestRun(state *schema.State) schema.Run {
-	if len(state.Runs) == 0 {
-		return schema.Run{Op: schema.OpApply, Result: schema.Done}
+	if last := state.LastRun(); last != nil {
+		return *last
 	}
-	return state.Runs[len(state.Runs)-1]
+	return schema.Run{Op: schema.OpApply, Result: schema.Done}
 }
 
 func runProgress(run schema.Run) progress {

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"time"
 
@@ -41,16 +40,13 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, stack string, holder 
 	if there.Lineage != "" && there.Serial == state.Serial && (!unfinished(there) || unfinished(state)) {
 		return state, false, nil
 	}
-	hashKey := source.hashKey
-	if hashKey == nil { // an export has neither the key nor the hashes made with it
-		hashKey = []byte(rand.Text())
-	}
-	w.enqueue(func(c *changeSet) { c.replace(state, hashKey) })
+	w.enqueue(func(c *changeSet) { c.replace(state, source.hashKey) })
 	return state, true, w.Sync()
 }
 
 func unfinished(state *schema.State) bool {
-	return len(state.Runs) > 0 && state.Runs[len(state.Runs)-1].Result == schema.Running
+	last := state.LastRun()
+	return last != nil && last.Result == schema.Running
 }
 
 // conflict says what would be lost if state replaced there, or returns "".
