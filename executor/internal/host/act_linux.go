@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,8 +24,8 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 		want := bridgeOf(step.Want)
 		needs := [2]string{want.Netns, want.Masquerade.Firewall}
 		if _, done := checked[needs]; !done && schema.Known(want.Netns) {
-			checked[needs] = s.inNamespace(want.Netns, func() error {
-				return visit(ctx, func(n *network) error { return n.firewall.usable(want.Masquerade.Firewall) })
+			checked[needs] = inNamespace(want.Netns, func() error {
+				return s.visit(ctx, func(n *network) error { return n.firewall.usable(want.Masquerade.Firewall) })
 			})
 		}
 		errs[i] = checked[needs]
@@ -41,12 +42,15 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (seen driver.Sight
 	if step.Action.Verb == schema.Create && target.Had != nil && bridgeOf(target.Had).Netns != bridgeOf(target.Want).Netns {
 		target.Had = nil // what was in another namespace says nothing about this one
 	}
-	err = s.inNamespace(namespaceOf(&target), func() error {
-		if err := visit(ctx, func(n *network) error { return n.act(&target, step) }); err != nil {
+	err = inNamespace(namespaceOf(&target), func() error {
+		if step.Action.Verb == schema.Delete {
+			return s.delete(ctx, step)
+		}
+		if err := s.visit(ctx, func(n *network) error { return n.act(&target, step) }); err != nil {
 			return err
 		}
 		target.Uncertain = false
-		return visit(ctx, func(n *network) (err error) {
+		return s.visit(ctx, func(n *network) (err error) {
 			seen, err = n.look(&target)
 			return err
 		})
@@ -59,23 +63,24 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (seen driver.Sight
 	return seen, err
 }
 
-func (n *network) act(target *driver.Target, step *driver.Step) error {
+// claim returns a target's link, or nil, if that is ours or the one that the core has let us take.
+func (n *network) claim(target *driver.Target, found driver.Sighting) (netlink.Link, driver.Sighting, error) {
 	seen, err := n.look(target)
+	link := n.find(target)
+	if err = cmp.Or(err, seen.Err); err == nil && link != nil && seen.Mark != target.Mark && seen.ID != found.ID {
+		err = fmt.Errorf("a bridge named %s is there, and is not ours: compile again with --live", link.Attrs().Name)
+	}
+	return link, seen, err
+}
+
+func (n *network) act(target *driver.Target, step *driver.Step) error {
+	link, seen, err := n.claim(target, step.Found)
 	if err != nil {
 		return err
-	}
-	if seen.Err != nil {
-		return seen.Err
-	}
-	link := n.find(target)
-	if link != nil && seen.Mark != target.Mark && seen.ID != step.Found.ID {
-		return fmt.Errorf("another program made a bridge named %s while exec was running: compile again with --live", link.Attrs().Name)
 	}
 	switch verb := step.Action.Verb; {
 	case verb == schema.Create:
 		return n.create(target, link)
-	case verb == schema.Delete:
-		return n.delete(target, link)
 	case link == nil && verb == schema.Forget:
 		return nil
 	case link == nil:
@@ -150,14 +155,22 @@ func (n *network) configure(target *driver.Target, link netlink.Link, chosen fun
 }
 
 // delete removes the rules first, so that they are never left without the link that shows whose they are.
-func (n *network) delete(target *driver.Target, link netlink.Link) error {
-	sets, err := n.firewall.ruleSets(n.ruleOwners(target, link)...)
-	if err == nil {
-		err = n.firewall.replace(sets, "", host.Bridge{})
-	}
+func (s *session) delete(ctx context.Context, step *driver.Step) error {
+	var link netlink.Link
+	err := s.visit(ctx, func(n *network) (err error) {
+		if link, _, err = n.claim(&step.Target, step.Found); err != nil {
+			return err
+		}
+		sets, err := n.firewall.ruleSets(n.ruleOwners(&step.Target, link)...)
+		if err != nil {
+			return err
+		}
+		return n.firewall.replace(sets, "", host.Bridge{})
+	})
 	if err != nil || link == nil {
 		return err
 	}
+	// The kernel takes tens of milliseconds over this, so other actions do not wait for it.
 	if err := netlink.LinkDel(link); err != nil {
 		return fmt.Errorf("cannot delete the bridge: %w", err)
 	}

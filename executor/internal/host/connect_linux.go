@@ -15,7 +15,7 @@ import (
 
 type session struct {
 	server string
-	// busy keeps one action's writes out of another's listings, which the kernel sends in pieces.
+	// busy keeps one action's writes out of another's listing of the firewall, which the kernel sends in pieces.
 	busy sync.Mutex
 }
 

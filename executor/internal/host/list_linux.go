@@ -27,8 +27,8 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 	var listed []driver.Listed
 	seen := map[string]bool{} // a namespace can have several names
 	for _, netns := range namespaces {
-		err := s.inNamespace(netns, func() error {
-			return visit(ctx, func(n *network) error {
+		err := inNamespace(netns, func() error {
+			return s.visit(ctx, func(n *network) error {
 				for _, name := range schema.SortedKeys(n.byName) {
 					link := n.byName[name]
 					if link.Type() != "bridge" || seen[n.id(link)] {

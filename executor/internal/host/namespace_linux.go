@@ -17,9 +17,7 @@ const namespaceDir = "/run/netns"
 var errNoNamespace = errors.New("there is no network namespace")
 
 // inNamespace runs work inside the named network namespace; "" is our own.
-func (s *session) inNamespace(name string, work func() error) error {
-	s.busy.Lock()
-	defer s.busy.Unlock()
+func inNamespace(name string, work func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so that no other goroutine inherits the namespace

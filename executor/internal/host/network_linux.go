@@ -26,7 +26,12 @@ type network struct {
 }
 
 // visit reads the current namespace and calls work with it.
-func visit(ctx context.Context, work func(*network) error) error {
+func (s *session) visit(ctx context.Context, work func(*network) error) error {
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	n := &network{
 		byName: map[string]netlink.Link{}, byMark: map[schema.Mark][]netlink.Link{},
 		addresses: map[int][]netip.Prefix{}, uplinks: map[int][]netlink.Link{},

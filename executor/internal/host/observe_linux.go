@@ -26,8 +26,8 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	}
 	sightings := make([]driver.Sighting, len(targets))
 	for _, name := range schema.SortedKeys(byNamespace) {
-		err := s.inNamespace(name, func() error {
-			return visit(ctx, func(n *network) (err error) {
+		err := inNamespace(name, func() error {
+			return s.visit(ctx, func(n *network) (err error) {
 				for _, i := range byNamespace[name] {
 					if sightings[i], err = n.look(targets[i]); err != nil {
 						return err
