@@ -163,9 +163,10 @@ func (p *planning) moveRecord(u *unit) {
 // updateRecord adds the action for what changes in the state alone. The last of
 // a resource's other actions records it whole, so only its settings need showing then.
 func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Change) {
-	record, alone := u.record, len(u.up) == 0
+	record, moves := u.record, len(u.up) > 0 && u.up[0].Verb == schema.Move
+	alone := len(u.up) == 0 || moves && len(u.up) == 1
 	changes = append(changes, slices.DeleteFunc(schema.Diff(record.Resource.Settings(), u.want.Settings()), func(change schema.Change) bool {
-		return !alone && change.Field() == "dependsOn"
+		return len(u.up) > 0 && change.Field() == "dependsOn"
 	})...)
 	if connection := p.connectionOf(u.want); !record.Connection.Equal(connection) && !slices.ContainsFunc(u.up, (*schema.Action).Crosses) {
 		changes = append(changes, connectionChange(record.Connection, connection))
@@ -195,7 +196,7 @@ func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Ch
 	update := p.action(u, u.want, u.address, rules.Step{Verb: schema.Update, Part: "record", Reason: reason, Changes: changes})
 	update.RecordOnly = true
 	at := 0
-	if !alone && u.up[0].Verb == schema.Move {
+	if moves {
 		at = 1
 	}
 	u.up = slices.Insert(u.up, at, update)

@@ -73,8 +73,10 @@ func (p *planning) tearDown(u *unit, found presence, have *rules.Object, reason 
 		u.down[0].Teardown = true
 	}
 	if p.retains(u) {
-		if p.Op != schema.OpAbandon {
+		if u.record.Resource.Retain && p.Op != schema.OpAbandon {
 			reason += ", and retained: it stays as it is"
+		} else if p.Op != schema.OpAbandon {
+			reason += ": it is not ours to delete, so it stays as it now is"
 		}
 		p.forget(u, have, reason)
 		return

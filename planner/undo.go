@@ -84,8 +84,15 @@ func (p *planning) recordAfter(u *unit) *schema.Record {
 	if !sameLocation(record.Connection, p.connectionOf(u.want)) {
 		record.Server = ""
 	}
-	record.Resource, record.Connection, record.Moving = u.want, p.connectionOf(u.want), nil
-	record.Attempts = append(slices.Clone(record.Attempts), u.want)
+	record.Resource = u.want.Folded(func(part schema.Part) (string, bool) {
+		return "(the new " + part.Ref.String() + ")", part.Secret == ""
+	})
+	record.Connection, record.Moving = p.connectionOf(u.want), nil
+	record.Attempts = append(slices.Clone(record.Attempts), record.Resource)
+	if u.want.MigrateFrom != "" && !u.record.HoldsObject() { // it may be half-way here
+		record.Moving = &schema.Placement{Connection: record.Connection}
+		record.Connection = p.plan.Connections[u.want.MigrateFrom]
+	}
 	return &record
 }
 

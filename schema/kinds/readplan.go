@@ -48,7 +48,7 @@ func CheckPlan(plan *schema.Plan) error {
 	if plan.Format != schema.PlanFormat || plan.Actions == nil && plan.Digest == "" {
 		return errors.New("not a plan: if it is a spec, make a plan of it with plan compile")
 	}
-	check := planCheck{plan: plan}
+	check := planCheck{plan: plan, created: map[string]bool{}}
 	check.parts()
 	if len(check.faults) == 0 {
 		check.totals()
@@ -63,6 +63,8 @@ func CheckPlan(plan *schema.Plan) error {
 type planCheck struct {
 	plan   *schema.Plan
 	faults schema.Problems
+	// created holds the objects that earlier actions make, which nobody depends on yet.
+	created map[string]bool
 }
 
 func (c *planCheck) fault(where, format string, args ...any) {
@@ -191,12 +193,18 @@ func (c *planCheck) action(action *schema.Action) bool {
 		c.fault(action.ID, "%q is not its address", action.Resource)
 	}
 	c.label(action.ID, action.Connection, action.Kind)
-	switch action.Verb {
-	case schema.Migrate:
+	if action.Crosses() {
 		c.label(action.ID, action.From, action.Kind)
-		fallthrough
-	case schema.Delete, schema.Stop, schema.Restart, schema.Freeze:
-		if action.Impact == schema.Safe && !action.RecordOnly {
+	}
+	if action.RecordOnly != (action.Verb == schema.Move) && action.Verb != schema.Update && action.Verb != schema.Forget {
+		c.fault(action.ID, "recordOnly does not go with its verb")
+	}
+	switch action.Verb {
+	case schema.Create:
+		c.created[action.Key()] = true
+	case schema.Delete, schema.Migrate, schema.Stop, schema.Restart, schema.Freeze:
+		harmless := c.created[action.Key()] || action.Verb == schema.Delete && !kind.HoldsData
+		if action.Impact == schema.Safe && !harmless {
 			c.fault(action.ID, "%s cannot be safe", action.Verb)
 		}
 	}
