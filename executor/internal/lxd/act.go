@@ -21,12 +21,14 @@ type act struct {
 	name string
 	// awaited is the work of an earlier attempt that had to end first.
 	awaited []work
+	// spent are the facts that end with the step.
+	spent []string
 }
 
 // Act implements [driver.Session].
 func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
 	a := s.newAct(step, step.Found)
-	if step.Kind == lxd.InstanceKind && step.Found.Unfinished && !a.betweenServers() {
+	if step.Kind == lxd.InstanceKind && step.Found.Unfinished && !a.Action.Crosses() {
 		if err := a.catchUp(ctx); err != nil {
 			return driver.Sighting{}, err
 		}
@@ -35,7 +37,14 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, 
 	if err != nil {
 		return driver.Sighting{}, err
 	}
-	return a.sight(ctx, o)
+	seen, err := a.sight(ctx, o)
+	if seen.Facts == nil {
+		seen.Facts = map[string]string{}
+	}
+	for _, fact := range a.spent {
+		seen.Facts[fact] = ""
+	}
+	return seen, err
 }
 
 func (s *session) newAct(step *driver.Step, found driver.Sighting) *act {
@@ -66,7 +75,7 @@ func (a *act) perform(ctx context.Context) (*object, error) {
 	case schema.Wait:
 		return a.waitForAddress(ctx)
 	case schema.Migrate:
-		if a.betweenServers() {
+		if a.Action.Crosses() {
 			return a.migrate(ctx)
 		}
 		return a.retarget(ctx)
@@ -74,8 +83,6 @@ func (a *act) perform(ctx context.Context) (*object, error) {
 		return nil, fmt.Errorf("%s has no action %q", a.Kind, verb)
 	}
 }
-
-func (a *act) betweenServers() bool { return a.Action.Verb == schema.Migrate && a.Source != nil }
 
 // catchUp waits for what the server is still doing for an earlier attempt, and finds the instance again.
 func (a *act) catchUp(ctx context.Context) (err error) {
@@ -101,7 +108,7 @@ func (a *act) flag(field string) bool { return a.Resource().Props[field] == true
 
 func (a *act) sight(ctx context.Context, o *object) (driver.Sighting, error) {
 	groups, err := a.clusterGroups(ctx, &a.Target)
-	return describe(o, &a.Target, groups), err
+	return a.describe(o, &a.Target, groups), err
 }
 
 // note records a fact unless it is recorded already.
@@ -120,7 +127,7 @@ func (a *act) look(ctx context.Context) (*object, error) {
 		return nil, err
 	}
 	if !a.recognises(o, a.Found) {
-		return nil, fmt.Errorf("%s is no longer the object that the plan was made for: compile again with --live", a.name)
+		return nil, fmt.Errorf("%s is no longer the object that the plan was made for\ncompile again with --live", a.name)
 	}
 	return o, nil
 }
@@ -133,7 +140,7 @@ func (a *act) recognises(o *object, found driver.Sighting) bool {
 func (a *act) need(ctx context.Context) (*object, error) {
 	o, err := a.look(ctx)
 	if o == nil && err == nil {
-		err = fmt.Errorf("%s is gone: compile again with --live", a.name)
+		err = fmt.Errorf("%s is gone\ncompile again with --live", a.name)
 	}
 	return o, err
 }
@@ -259,7 +266,7 @@ func (a *act) delete(ctx context.Context) error {
 		}
 	}
 	if state := o.runState(); a.Kind == lxd.InstanceKind && (state == lxd.Running || state == lxd.Frozen) {
-		return fmt.Errorf(`it is %s, and the plan does not stop it: apply state: "stopped" or stopToDelete: true first`, state)
+		return fmt.Errorf("it is %s, and the plan does not stop it\nstop it, or apply stopToDelete: true first", state)
 	}
 	return a.remove(ctx, o)
 }

@@ -82,7 +82,7 @@ func (s *session) greet(ctx context.Context) error {
 		return s.explainUnreachable(err)
 	}
 	if server.Auth != "trusted" {
-		return fmt.Errorf("LXD at %s does not trust this client: give the connection a cert and key, and on the server run: lxc config trust add CERT", s.where)
+		return fmt.Errorf("LXD at %s does not trust this client\ngive the connection a cert and key, and on the server run: lxc config trust add CERT", s.where)
 	}
 	s.server = server.Environment
 	if s.project == api.ProjectDefaultName {
@@ -92,7 +92,7 @@ func (s *session) greet(ctx context.Context) error {
 	var project api.Project
 	_, err := s.get(ctx, pathOf("projects", s.project), &project)
 	if notFound(err) {
-		return fmt.Errorf("LXD at %s has no project %q: correct the connection, or run: lxc project create %s", s.where, s.project, s.project)
+		return fmt.Errorf("LXD at %s has no project %q\ncorrect the connection, or run: lxc project create %s", s.where, s.project, s.project)
 	}
 	s.features = project.Config
 	return err
@@ -102,15 +102,15 @@ func (s *session) explainUnreachable(err error) error {
 	socket := !strings.HasPrefix(s.base, "https:")
 	switch {
 	case socket && errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("no permission to use LXD's socket %s: join the group lxd (sudo usermod -aG lxd $USER) and log in again", s.where)
+		return fmt.Errorf("no permission to use LXD's socket %s\njoin the group lxd (sudo usermod -aG lxd $USER) and log in again", s.where)
 	case socket && errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("no LXD daemon at %s: install and start LXD, or say where it is with LXD_DIR or the connection's address", s.where)
+		return fmt.Errorf("no LXD daemon at %s\ninstall and start LXD, or say where it is with LXD_DIR or the connection's address", s.where)
 	case socket && errors.Is(err, syscall.ECONNREFUSED):
-		return fmt.Errorf("no LXD daemon is listening on %s: start it", s.where)
+		return fmt.Errorf("no LXD daemon is listening on %s\nstart it", s.where)
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return fmt.Errorf("nothing is listening at %s: check the address, and core.https_address on the server", s.where)
+		return fmt.Errorf("nothing is listening at %s\ncheck the address, and core.https_address on the server", s.where)
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("LXD at %s did not answer in time: check the address and the daemon", s.where)
+		return fmt.Errorf("LXD at %s did not answer in time\ncheck the address and the daemon", s.where)
 	}
 	return fmt.Errorf("cannot reach LXD at %s: %w", s.where, err)
 }

@@ -31,13 +31,10 @@ type creation struct {
 }
 
 func (a *act) create(ctx context.Context) (*object, error) {
+	a.spent = []string{creatingFact}
 	if a.Found.Exists || a.Found.Unfinished {
-		o, err := a.salvage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if o != nil {
-			return o, a.note(creatingFact, "")
+		if o, err := a.salvage(ctx); o != nil || err != nil {
+			return o, err
 		}
 	}
 	want := a.Resource()
@@ -63,9 +60,6 @@ func (a *act) create(ctx context.Context) (*object, error) {
 	}
 	if err := a.do(ctx, request{method: http.MethodPost, path: path, body: body}); err != nil {
 		return nil, a.explainCreate(ctx, err)
-	}
-	if err := a.note(creatingFact, ""); err != nil {
-		return nil, err
 	}
 	return a.need(ctx)
 }
@@ -111,7 +105,7 @@ func (a *act) salvage(ctx context.Context) (*object, error) {
 
 // halfMade reports whether the object is what is left of a create of ours that never ended. Such an instance has never run.
 func (o *object) halfMade(t *driver.Target) bool {
-	if t.Facts[creatingFact] != o.anchor() || o.mark() != t.Mark || t.Mark == "" {
+	if !t.Uncertain || t.Facts[creatingFact] != o.anchor() || o.mark() != t.Mark {
 		return false
 	}
 	if o.kind == lxd.NetworkKind {
@@ -149,4 +143,4 @@ func (s *session) sourceOf(ctx context.Context, instance lxd.Instance) (api.Inst
 	return image, nil
 }
 
-var errNoSource = errors.New("there is no such instance to take over, and no source to make it from: check the name, or add a source")
+var errNoSource = errors.New("there is no such instance to take over, and no source to make it from\ncheck the name, or add a source")

@@ -74,9 +74,9 @@ func missingImage(source lxd.Source) error {
 	const next = "see lxc image list"
 	switch {
 	case source.Alias != "":
-		return fmt.Errorf(`LXD has no image %q: %s, or name an image server, as in "ubuntu:24.04"`, source.Alias, next)
+		return fmt.Errorf("LXD has no image %q\n%s, or name an image server, as in \"ubuntu:24.04\"", source.Alias, next)
 	case source.Fingerprint != "":
-		return fmt.Errorf("LXD has no image with the fingerprint %s: %s", source.Fingerprint, next)
+		return fmt.Errorf("LXD has no image with the fingerprint %s\n%s", source.Fingerprint, next)
 	}
-	return fmt.Errorf("no image of this type and architecture has all of those properties: %s", next)
+	return fmt.Errorf("no image of this type and architecture has all of those properties\n%s", next)
 }

@@ -32,7 +32,7 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 
 // asSpec describes an object without what the server chose or keeps for itself.
 func (s *session) asSpec(o *object) driver.Sighting {
-	seen := describe(o, &driver.Target{Kind: o.kind}, nil)
+	seen := s.describe(o, &driver.Target{Kind: o.kind}, nil)
 	config, _ := seen.Fields["config"].(schema.Props)
 	maps.DeleteFunc(config, func(key string, _ any) bool {
 		return strings.HasPrefix(key, "volatile.") || strings.HasPrefix(key, "image.")

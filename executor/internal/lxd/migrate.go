@@ -26,6 +26,12 @@ const (
 	lastUsedFact = "lastUsed"
 )
 
+// receiving reports whether an unfinished migration of the target was making its copy on this server.
+func (s *session) receiving(t *driver.Target) bool {
+	authority := t.Facts[authorityFact]
+	return authority != "" && (authority == s.Server()) == (t.Facts[confirmedFact] != "")
+}
+
 // A migration brings an instance to one server from another.
 type migration struct {
 	to, from *act
@@ -49,7 +55,7 @@ func (a *act) migrate(ctx context.Context) (*object, error) {
 		return nil, err
 	}
 	if here == nil && there == nil {
-		return nil, fmt.Errorf("neither server has an instance named %q: compile again with --live", a.name)
+		return nil, fmt.Errorf("neither server has an instance named %q\ncompile again with --live", a.name)
 	}
 	arrived, err := m.hasArrived(here, there)
 	if err != nil {
@@ -87,7 +93,7 @@ func (m migration) survey(ctx context.Context) (here, there *object, err error) 
 		}
 		o, err := end.fetch(ctx, end.Kind, end.name, "")
 		if err == nil && o != nil && !end.recognises(o, found) {
-			err = fmt.Errorf("%s has another instance named %q: rename or remove it", end.where, end.name)
+			err = fmt.Errorf("%s has another instance named %q\nrename or remove it", end.where, end.name)
 		}
 		return o, err
 	}
@@ -104,7 +110,7 @@ func (m migration) hasArrived(here, there *object) (bool, error) {
 	confirmed := facts[confirmedFact] != ""
 	switch authority := facts[authorityFact]; {
 	case authority == "" && here != nil && there != nil:
-		return false, fmt.Errorf("both servers have an instance named %q: rename or remove one of the two", here.Name)
+		return false, fmt.Errorf("both servers have an instance named %q\nrename or remove one of the two", here.Name)
 	case authority == "":
 		return here != nil, nil
 	case authority == m.to.Server() && here != nil:
@@ -117,7 +123,7 @@ func (m migration) hasArrived(here, there *object) (bool, error) {
 	case confirmed: // the copy has been deleted by hand, and the original is whole
 		return here != nil, nil
 	}
-	return false, errors.New("the original is gone, and what is left is a copy that was never confirmed whole: inspect it, then delete it or abandon and adopt it")
+	return false, errors.New("the original is gone, and what is left is a copy that was never confirmed whole\ninspect it, then delete it or abandon and adopt it")
 }
 
 func (m migration) live() bool { return m.to.Resource().Props["migration"] == lxd.LiveMigration }
@@ -137,7 +143,7 @@ func (m migration) dropSpare(ctx context.Context, end *act, spare *object) error
 	}
 	lastUsed, err := time.Parse(time.RFC3339Nano, end.Facts[lastUsedFact])
 	if err != nil || spare.LastUsedAt.After(lastUsed) || spare.runState() != lxd.Stopped {
-		return fmt.Errorf("both servers have a copy of %s, and the one at %s has run since the copying began: delete the one that you do not want, then run this again",
+		return fmt.Errorf("both servers have a copy of %s, and the one at %s has run since the copying began\ndelete the one that you do not want, then run this again",
 			spare.Name, end.where)
 	}
 	return end.remove(ctx, spare)
@@ -146,7 +152,7 @@ func (m migration) dropSpare(ctx context.Context, end *act, spare *object) error
 // copy makes and confirms the copy at the destination. If that fails for good, the original is again the only one.
 func (m migration) copy(ctx context.Context, original *object) (*object, error) {
 	if state := original.runState(); state != lxd.Stopped && !m.live() {
-		return nil, fmt.Errorf("it is %s, and the plan does not stop it: compile again with --live", state)
+		return nil, fmt.Errorf("it is %s at %s, and the plan does not stop it\nstop it there, or compile again with --live", state, m.from.where)
 	}
 	lastUsed := original.LastUsedAt.Format(time.RFC3339Nano)
 	if err := m.record(m.from.Server(), false, lastUsed); err != nil {
@@ -161,7 +167,7 @@ func (m migration) copy(ctx context.Context, original *object) (*object, error) 
 		return copied, m.record(m.to.Server(), true, lastUsed)
 	}
 	if _, passing := errors.AsType[*driver.TransientError](err); !passing && ctx.Err() == nil {
-		err = errors.Join(fmt.Errorf("%w; the instance is still at %s", err, m.from.where), m.abort(ctx))
+		err = errors.Join(fmt.Errorf("%w\nthe instance is still at %s", err, m.from.where), m.abort(ctx))
 	}
 	return nil, err
 }
@@ -226,7 +232,7 @@ func (a *act) retarget(ctx context.Context) (*object, error) {
 	instance := schema.As[lxd.Instance](a.Resource().Props)
 	body := api.InstancePost{Name: o.Name, Migration: true, Live: instance.Migration == lxd.LiveMigration}
 	if state := o.runState(); state != lxd.Stopped && !body.Live {
-		return nil, fmt.Errorf("it is %s, and the plan does not stop it: compile again with --live", state)
+		return nil, fmt.Errorf("it is %s, and the plan does not stop it\ncompile again with --live", state)
 	}
 	if err := a.do(ctx, request{http.MethodPost, o.path() + targetQuery(instance.Target), body, o.etag}); err != nil {
 		return nil, err

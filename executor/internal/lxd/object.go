@@ -167,7 +167,7 @@ func (l listing) find(t *driver.Target) (*object, error) {
 		twins[i] = o.Name
 	}
 	slices.Sort(twins)
-	return nil, fmt.Errorf("%s all have the identity of %s: rename the right one to that", strings.Join(twins, ", "), names[0])
+	return nil, fmt.Errorf("%s all have the identity of %s\nrename the right one to that", strings.Join(twins, ", "), names[0])
 }
 
 // halfRenamed reports whether the object is a target's profile between its rename and the new anchor of its mark.

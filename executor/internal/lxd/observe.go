@@ -38,7 +38,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 			}
 		}
 		o, ambiguous := listings[t.Kind].find(t)
-		sightings[i] = describe(o, t, groups)
+		sightings[i] = s.describe(o, t, groups)
 		sightings[i].Err = ambiguous
 		if interrupted(t) && slices.ContainsFunc(t.Names(), func(name string) bool { return len(busy[name]) > 0 }) {
 			sightings[i].Unfinished = true
@@ -87,7 +87,7 @@ func spellings(t *driver.Target, path ...string) []string {
 }
 
 // describe returns the sighting of an object, which may be nil.
-func describe(o *object, t *driver.Target, groups map[string][]string) driver.Sighting {
+func (s *session) describe(o *object, t *driver.Target, groups map[string][]string) driver.Sighting {
 	var seen driver.Sighting
 	if o == nil {
 		return seen
@@ -109,6 +109,7 @@ func describe(o *object, t *driver.Target, groups map[string][]string) driver.Si
 	switch o.kind {
 	case lxd.InstanceKind:
 		describeInstance(&seen, o, t, groups)
+		seen.Unfinished = seen.Unfinished || s.receiving(t)
 	case lxd.NetworkKind:
 		describeNetwork(&seen, o, t, config)
 	case lxd.ProfileKind:
@@ -184,7 +185,7 @@ func describeInstance(seen *driver.Sighting, o *object, t *driver.Target, groups
 	default:
 		seen.Unfinished = true
 	}
-	if o.halfMade(t) || t.Facts[authorityFact] != "" {
+	if o.halfMade(t) {
 		seen.Unfinished = true
 	}
 }

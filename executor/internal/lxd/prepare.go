@@ -72,7 +72,7 @@ func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 	case lxd.Rename:
 		instances, err := p.listing(ctx, lxd.InstanceKind)
 		if name := step.Resource().Name; name != a.name && instances.byName[name] != nil && len(p.leaving)+len(p.coming) == 0 {
-			return fmt.Errorf("another instance is named %q: choose another name", name)
+			return fmt.Errorf("another instance is named %q\nchoose another name", name)
 		}
 		return err
 	case schema.Migrate:
@@ -95,7 +95,7 @@ func (p *preparation) listing(ctx context.Context, kind string) (listing, error)
 func checkDeletable(o *object) error {
 	const key = "security.protection.delete"
 	if o != nil && lxd.IsTrue(o.ExpandedConfig[key]) {
-		return fmt.Errorf("LXD protects %s from deletion: turn %s off first", o.Name, key)
+		return fmt.Errorf("LXD protects %s from deletion\nturn %s off first", o.Name, key)
 	}
 	return nil
 }
@@ -103,7 +103,7 @@ func checkDeletable(o *object) error {
 func (p *preparation) checkSource(ctx context.Context, step *driver.Step, source lxd.Source) (err error) {
 	switch {
 	case step.Resource().Props["source"] == nil:
-		return errors.New("it has no source to be made anew from: add one")
+		return errors.New("it has no source to be made anew from\nadd one")
 	case source.None || source.Server != "" || !schema.Known(step.Resource().Props["source"]):
 		return nil
 	case source.Copy != "":
@@ -124,7 +124,7 @@ func (p *preparation) checkSource(ctx context.Context, step *driver.Step, source
 func (p *preparation) checkPlace(ctx context.Context, instance lxd.Instance) error {
 	var errs []error
 	if instance.Target != "" && !p.server.ServerClustered {
-		errs = append(errs, fmt.Errorf("LXD at %s is not a cluster: remove target", p.where))
+		errs = append(errs, fmt.Errorf("LXD at %s is not a cluster\nremove target", p.where))
 	}
 	for _, profile := range instance.Profiles {
 		errs = append(errs, p.checkExists(ctx, lxd.ProfileKind, profile))
@@ -143,7 +143,7 @@ func (p *preparation) checkExists(ctx context.Context, kind, name string) error 
 	}
 	l, err := p.listing(ctx, kind)
 	if err == nil && l.byName[name] == nil {
-		err = fmt.Errorf("LXD at %s has no %s named %q: %s", p.where, kind, name, schema.Suggest(name, schema.SortedKeys(l.byName)))
+		err = fmt.Errorf("LXD at %s has no %s named %q\n%s", p.where, kind, name, schema.Suggest(name, schema.SortedKeys(l.byName)))
 	}
 	return err
 }
@@ -163,7 +163,7 @@ func (p *preparation) checkMigration(ctx context.Context, step *driver.Step) err
 	}
 	var backups []string
 	if _, err = source.get(ctx, original.path()+"/backups", &backups); len(backups) > 0 {
-		err = errors.New("LXD holds backups of it, which cannot move and would be deleted: export and delete them first")
+		err = errors.New("LXD holds backups of it, which cannot move and would be deleted\nexport and delete them first")
 	}
 	return errors.Join(err, checkDeletable(original), p.checkPlace(ctx, instance))
 }

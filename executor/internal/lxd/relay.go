@@ -2,7 +2,6 @@ package lxd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -56,7 +55,7 @@ func (m migration) relay(ctx context.Context, original *object, body creation) e
 
 func explainLive(err error) error {
 	if refused(err) && strings.Contains(err.Error(), "CRIU") {
-		return errors.New(`a live migration needs CRIU on both servers: install it, or set migration: "cold" (` + err.Error() + ")")
+		return fmt.Errorf("a live migration needs CRIU on both servers (%w)\ninstall it, or set migration: \"cold\"", err)
 	}
 	return err
 }

@@ -39,11 +39,11 @@ func applyRemote(settings *lxd.Connection) error {
 	remote, found := config.Remotes[name]
 	switch {
 	case !found && name != "local":
-		return fmt.Errorf("%s has no remote %q: add it with lxc remote add, or set LXD_CONF (%s)", path, name, schema.Suggest(name, schema.SortedKeys(config.Remotes)))
+		return fmt.Errorf("%s has no remote %q\nadd it with lxc remote add, or set LXD_CONF (%s)", path, name, schema.Suggest(name, schema.SortedKeys(config.Remotes)))
 	case remote.Public:
-		return fmt.Errorf("the remote %q only serves images: name it in an instance's source, not in a connection", name)
+		return fmt.Errorf("the remote %q only serves images\nname it in an instance's source, not in a connection", name)
 	case remote.AuthType != "" && remote.AuthType != "tls" && settings.Cert == "":
-		return fmt.Errorf("the remote %q logs in with %s, which plan does not support: give the connection a trusted cert and key", name, remote.AuthType)
+		return fmt.Errorf("the remote %q logs in with %s, which plan does not support\ngive the connection a trusted cert and key", name, remote.AuthType)
 	}
 	settings.Address, settings.Project = remote.Address, cmp.Or(settings.Project, remote.Project)
 	if settings.ServerCert == "" && settings.Fingerprint == "" {

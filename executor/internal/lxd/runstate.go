@@ -52,23 +52,15 @@ func (a *act) changeRunState(ctx context.Context) (*object, error) {
 		return nil, err
 	}
 	if verb == schema.Start && o.runState() == lxd.Stopped {
-		return nil, fmt.Errorf("it stopped again at once: see lxc info --show-log %s", o.Name)
+		return nil, fmt.Errorf("it stopped again at once\nsee lxc info --show-log %s", o.Name)
 	}
-	return o, a.settleDebts(o)
-}
-
-// settleDebts clears the facts that a change of run state has answered.
-func (a *act) settleDebts(o *object) error {
-	verb := a.Action.Verb
-	if verb == schema.Start || verb == schema.Stop || verb == schema.Restart {
-		if err := a.note(lxd.RestartOwedFact, ""); err != nil {
-			return err
-		}
+	if verb != schema.Freeze && verb != schema.Unfreeze {
+		a.spent = append(a.spent, lxd.RestartOwedFact)
 	}
-	if a.Action.Details[lxd.UntilDetail] == "" && (a.Facts[lxd.RestoreFact] == o.runState() || a.Resource().State != schema.Present) {
-		return a.note(lxd.RestoreFact, "")
+	if a.Facts[lxd.RestoreFact] == o.runState() || a.Resource().State != schema.Present {
+		a.spent = append(a.spent, lxd.RestoreFact)
 	}
-	return nil
+	return o, nil
 }
 
 func (a *act) stop(ctx context.Context, o *object) error {
@@ -89,7 +81,7 @@ func (a *act) stop(ctx context.Context, o *object) error {
 // checkStop refuses a stop that would delete an instance when the plan does not say so.
 func (a *act) checkStop(ephemeral bool) error {
 	if ephemeral && a.Action.Impact != schema.Destructive && !a.Action.Teardown {
-		return errors.New("it is ephemeral, so stopping would delete it, which the plan does not show: compile again with --live")
+		return errors.New("it is ephemeral, so stopping would delete it, which the plan does not show\ncompile again with --live")
 	}
 	return nil
 }
@@ -106,7 +98,7 @@ func (a *act) shutDown(ctx context.Context, o *object) error {
 	case err == nil:
 		return nil
 	case !state.Force && (errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "Failed shutting down")):
-		return fmt.Errorf("it did not shut down within %s: set forceStop: true to kill it, or a longer timeout", a.Resource().Deadline())
+		return fmt.Errorf("it did not shut down within %s\nset forceStop: true to kill it, or a longer timeout", a.Resource().Deadline())
 	case refused(err) && state.Action == "stop" && strings.Contains(err.Error(), "already stopped"):
 		return nil
 	}
@@ -143,7 +135,7 @@ func (a *act) waitForAddress(ctx context.Context) (*object, error) {
 			return false, err
 		}
 		if o.State, o.Status = &state, state.Status; o.runState() == lxd.Stopped || o.runState() == lxd.Broken {
-			return false, fmt.Errorf("it is %s, and so gets no address: see lxc info --show-log %s", o.runState(), o.Name)
+			return false, fmt.Errorf("it is %s, and so gets no address\nsee lxc info --show-log %s", o.runState(), o.Name)
 		}
 		addresses := o.addresses()
 		awaited = slices.DeleteFunc(strings.Split(a.Action.Details[lxd.WaitDetail], ","), func(output string) bool {
@@ -153,7 +145,7 @@ func (a *act) waitForAddress(ctx context.Context) (*object, error) {
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		what := strings.TrimSuffix(strings.Join(awaited, " or "), lxd.AnyAddress)
-		return nil, fmt.Errorf(`no %s within %s; last seen %s, with %s: check its network, or set a longer timeout or waitFor: "none"`,
+		return nil, fmt.Errorf("no %s within %s; last seen %s, with %s\ncheck its network, or set a longer timeout or waitFor: \"none\"",
 			strings.TrimSpace(what+" address"), a.Resource().Deadline(), o.runState(), o.interfaces())
 	}
 	return o, err

@@ -70,7 +70,7 @@ func serverTLS(settings lxd.Connection, host string) (*tls.Config, error) {
 		}
 		block, _ := pem.Decode(text)
 		if options.Roots = x509.NewCertPool(); block == nil || !options.Roots.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("serverCert is not a PEM certificate: copy server.crt from the server")
+			return nil, fmt.Errorf("serverCert is not a PEM certificate\ncopy server.crt from the server")
 		}
 		pinned = fingerprint(block.Bytes)
 	}
@@ -80,7 +80,7 @@ func serverTLS(settings lxd.Connection, host string) (*tls.Config, error) {
 		const compare = "compare it with certificate_fingerprint in lxc info on the server, and if they agree, "
 		switch pin := settings.Pin(); {
 		case pin != "" && pin != presented:
-			return fmt.Errorf("its certificate has the fingerprint %s, not the pinned one: %supdate fingerprint", presented, compare)
+			return fmt.Errorf("its certificate has the fingerprint %s, not the pinned one\n%supdate fingerprint", presented, compare)
 		case pin != "" || pinned == presented:
 			return nil
 		}
@@ -94,9 +94,9 @@ func serverTLS(settings lxd.Connection, host string) (*tls.Config, error) {
 		case err == nil:
 			return nil
 		case pinned != "":
-			return fmt.Errorf("its certificate has the fingerprint %s, and is not the pinned one: %supdate serverCert", presented, compare)
+			return fmt.Errorf("its certificate has the fingerprint %s, and is not the pinned one\n%supdate serverCert", presented, compare)
 		}
-		return fmt.Errorf("its certificate, with the fingerprint %s, is not trusted: %sset it as the connection's fingerprint", presented, compare)
+		return fmt.Errorf("its certificate, with the fingerprint %s, is not trusted\n%sset it as the connection's fingerprint", presented, compare)
 	}
 	return config, nil
 }

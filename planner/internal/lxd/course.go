@@ -84,7 +84,10 @@ func (c *course) add(m move, step rules.Step) {
 	if len(from) == 1 {
 		change.From = from[0]
 	}
-	step.Verb, step.From, step.Changes = m.verb, from, []schema.Change{change}
+	step.Verb, step.Changes = m.verb, []schema.Change{change}
+	if step.From == nil {
+		step.From = from
+	}
 	step.Conditional = len(others) > 0 || step.After != ""
 	if step.Impact == "" {
 		step.Impact = m.impact
@@ -101,6 +104,7 @@ func (c *course) stop(step rules.Step) {
 			c.Report.Error(schema.Path{"state"}, "the instance is protected, and ephemeral, so stopping would delete it", "set ephemeral: false")
 		}
 	}
+	step.From = stop.from // it comes to the same, should the instance have been frozen meanwhile
 	c.add(stop, step)
 }
 
@@ -110,8 +114,11 @@ func (c *course) pause(until string, cause schema.Path, atSource bool) {
 		return
 	}
 	if c.ephemeral {
-		c.Report.Error(cause, "the instance must stop to be "+until+", and LXD deletes an ephemeral instance when it stops",
-			"apply ephemeral: false first")
+		hint := "apply ephemeral: false first"
+		if atSource && c.MayStay {
+			hint += "; if both connections lead to one server, compile with --live"
+		}
+		c.Report.Error(cause, "the instance must stop to be "+until+", and LXD deletes an ephemeral instance when it stops", hint)
 	}
 	if c.Want.State == schema.Present && c.may(lxd.Frozen) && !c.surely(lxd.Frozen) {
 		// Whether this had work tells afterwards whether to freeze again.

@@ -41,7 +41,7 @@ func deleteInstance(r *rules.Request) []rules.Step {
 func updateInstance(r *rules.Request) []rules.Step {
 	c := newCourse(r, r.Have.Status)
 	goal := r.Want.State
-	if goal == schema.Present {
+	if goal == schema.Present && len(r.Have.Attempts) > 0 {
 		goal = cmp.Or(r.Have.Facts[lxd.RestoreFact], goal)
 	}
 	c.checkFreeze(r.Want.State)
@@ -63,6 +63,7 @@ func updateInstance(r *rules.Request) []rules.Step {
 	}
 	if goal == lxd.Stopped {
 		c.stop(rules.Step{})
+		c.remake()
 	}
 	if len(renamed) > 0 {
 		c.pause("renamed", schema.Path{"name"}, false)
@@ -77,6 +78,22 @@ func updateInstance(r *rules.Request) []rules.Step {
 	return c.steps
 }
 
+// remake follows the stop of an ephemeral instance: the spec asks for a stopped one, and LXD has left none.
+func (c *course) remake() {
+	last := len(c.steps) - 1
+	if last < 0 || c.steps[last].Impact != schema.Destructive {
+		return
+	}
+	if c.Want.Props["source"] == nil {
+		c.Report.Error(schema.Path{"state"}, "stopping would delete the ephemeral instance, and it has no source to be made anew from",
+			`set ephemeral: false, or state: "absent"`)
+	}
+	c.steps = append(c.steps, rules.Step{
+		Verb: schema.Create, Impact: schema.Safe, Reason: "a new, stopped instance takes the place of the ephemeral one",
+		Conditional: c.steps[last].Conditional, Unsettles: []string{"id"},
+	})
+}
+
 // migrate moves the instance to another server, or else to another member of its cluster.
 func (c *course) migrate(step rules.Step, toServer bool) {
 	step.Verb, step.Impact = schema.Migrate, schema.Disruptive
@@ -84,8 +101,7 @@ func (c *course) migrate(step rules.Step, toServer bool) {
 	if c.text("migration") != lxd.LiveMigration {
 		before := c.states
 		c.pause("moved", schema.Path{"migration"}, toServer)
-		if toServer {
-			// Should both ends turn out to be one server, exec skips the stop.
+		if toServer && c.MayStay { // exec may skip the stop
 			c.states = append(slices.Clone(before), lxd.Stopped)
 		}
 	}
