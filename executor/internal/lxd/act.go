@@ -133,7 +133,7 @@ func (a *act) look(ctx context.Context) (*object, error) {
 }
 
 func (a *act) recognises(o *object, found driver.Sighting) bool {
-	return o.mark() == a.Mark || o.halfRenamed(&a.Target) || found.Exists && o.id() == found.ID && o.mark() == found.Mark
+	return o.mark() == a.Mark || found.Exists && o.id() == found.ID && o.mark() == found.Mark
 }
 
 // need is like look, for a step that cannot do without the object.
@@ -167,9 +167,9 @@ func (a *act) edit(ctx context.Context, change func(*object) error) (*object, er
 	return nil, driver.Transient(errors.New("something else keeps changing it"))
 }
 
-func (a *act) writeMark(ctx context.Context, mark schema.Mark) (*object, error) {
+func (a *act) writeMark(ctx context.Context, mark schema.Mark, nextName ...string) (*object, error) {
 	return a.edit(ctx, func(o *object) error {
-		o.setMark(mark)
+		o.setMark(mark, nextName...)
 		return nil
 	})
 }
@@ -236,11 +236,14 @@ func (w writable) withoutBlanks() writable {
 }
 
 func (a *act) rename(ctx context.Context) (*object, error) {
+	name, _ := a.Action.Changes[0].To.(string)
 	o, err := a.need(ctx)
+	if err == nil && o.Name != name && a.Kind == lxd.ProfileKind {
+		o, err = a.writeMark(ctx, a.Mark, name)
+	}
 	if err != nil {
 		return nil, err
 	}
-	name, _ := a.Action.Changes[0].To.(string)
 	if o.Name != name {
 		body := struct {
 			Name string `json:"name"`

@@ -62,20 +62,16 @@ func (o *object) anchor() string {
 	return o.Name
 }
 
-func (o *object) storedMark() (mark schema.Mark, anchor string) {
-	text, anchor, _ := strings.Cut(o.Config[lxd.MarkKey], "@")
-	return schema.Mark(text), anchor
-}
-
 func (o *object) mark() schema.Mark {
-	if mark, anchor := o.storedMark(); anchor == o.anchor() {
-		return mark
+	mark, anchors, _ := strings.Cut(o.Config[lxd.MarkKey], "@")
+	if slices.Contains(strings.Split(anchors, "/"), o.anchor()) {
+		return schema.Mark(mark)
 	}
 	return ""
 }
 
-// setMark marks the object, or unmarks it if mark is "".
-func (o *object) setMark(mark schema.Mark) {
+// setMark marks the object, or unmarks it if mark is "". The mark also holds under a name that the object is about to take.
+func (o *object) setMark(mark schema.Mark, nextName ...string) {
 	config := make(map[string]string, len(o.Config)+2)
 	maps.Copy(config, o.Config)
 	o.Config = config
@@ -86,7 +82,7 @@ func (o *object) setMark(mark schema.Mark) {
 	if o.anchor() == "" {
 		config[uuidKey] = newUUID()
 	}
-	config[lxd.MarkKey] = string(mark) + "@" + o.anchor()
+	config[lxd.MarkKey] = string(mark) + "@" + strings.Join(append(nextName, o.anchor()), "/")
 }
 
 // fetch reads one object, or returns nil if there is none. query is "" or starts with "?".
@@ -105,7 +101,7 @@ func (o *object) foreignInterface() bool { return o.kind == lxd.NetworkKind && !
 // A listing holds all the objects of one kind.
 type listing struct {
 	byName map[string]*object
-	byMark map[schema.Mark][]*object // by the stored mark, which copies have too
+	byMark map[schema.Mark][]*object
 	byID   map[string][]*object
 }
 
@@ -128,7 +124,7 @@ func (c *client) list(ctx context.Context, kind string, withState bool) (listing
 			continue
 		}
 		l.byName[o.Name] = o
-		if mark, _ := o.storedMark(); mark != "" {
+		if mark := o.mark(); mark != "" {
 			l.byMark[mark] = append(l.byMark[mark], o)
 		}
 		if o.id() != "" {
@@ -141,7 +137,7 @@ func (c *client) list(ctx context.Context, kind string, withState bool) (listing
 // find returns a target's object, or nil.
 func (l listing) find(t *driver.Target) (*object, error) {
 	names := t.Names()
-	candidates := slices.DeleteFunc(slices.Clone(l.byMark[t.Mark]), func(o *object) bool { return o.mark() == "" })
+	candidates := l.byMark[t.Mark]
 	if len(candidates) == 0 {
 		candidates = l.byID[t.ID]
 	}
@@ -168,11 +164,4 @@ func (l listing) find(t *driver.Target) (*object, error) {
 	}
 	slices.Sort(twins)
 	return nil, fmt.Errorf("%s all have the identity of %s\nrename the right one to that", strings.Join(twins, ", "), names[0])
-}
-
-// halfRenamed reports whether the object is a target's profile between its rename and the new anchor of its mark.
-func (o *object) halfRenamed(t *driver.Target) bool {
-	mark, anchor := o.storedMark()
-	names := t.Names()
-	return o.kind == lxd.ProfileKind && mark != "" && mark == t.Mark && anchor != o.Name && slices.Contains(names, anchor) && slices.Contains(names, o.Name)
 }

@@ -114,9 +114,6 @@ func (s *session) describe(o *object, t *driver.Target, groups map[string][]stri
 		describeNetwork(&seen, o, t, config)
 	case lxd.ProfileKind:
 		seen.Outputs = map[string]string{"id": o.Name}
-		if o.halfRenamed(t) {
-			seen.Mark, seen.Unfinished = t.Mark, true
-		}
 	}
 	return seen
 }

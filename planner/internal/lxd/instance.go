@@ -15,10 +15,6 @@ func createInstance(r *rules.Request) []rules.Step {
 	c.checkFreeze(r.Want.State)
 	c.steps = append(c.steps, rules.Step{Verb: schema.Create, Impact: schema.Safe, Changes: r.Changes})
 	c.reach(r.Want.State)
-	// An instance that has only just been made has no downtime.
-	for i := range c.steps {
-		c.steps[i].Impact = schema.Safe
-	}
 	return c.steps
 }
 

@@ -27,8 +27,7 @@ var Kinds = map[string]*rules.Kind{
 	lxd.ProfileKind: {
 		Create: rules.Single(schema.Create, schema.Safe),
 		Update: updateProfile,
-		// LXD refuses to delete a profile that is in use.
-		Delete: rules.Single(schema.Delete, schema.Safe),
+		Delete: rules.Single(schema.Delete, schema.Disruptive),
 	},
 }
 
