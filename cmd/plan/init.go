@@ -23,7 +23,7 @@ passes and a .gitignore. No file is ever overwritten, so init can be run again t
 add the workflow or the schemas to a project.`,
 		Example: `  plan init
   plan init openstack --dir shop
-  plan init bridge --schemas`,
+  plan init bridge --schemas --workflow github`,
 		Args:      arguments(0, 1, ""),
 		ValidArgs: platforms,
 		RunE: func(_ *cobra.Command, args []string) (err error) {
@@ -38,12 +38,13 @@ add the workflow or the schemas to a project.`,
 			if err != nil {
 				return err
 			}
-			return a.writeStarter(project.Dir, files)
+			return a.writeStarter(project, files)
 		},
 	}
 	command.Flags().StringVar(&project.Dir, "dir", ".", "write into `FOLDER`, which is made if need be")
 	command.Flags().StringVar(&project.Stack, "stack", "", "the stack's `NAME` (default: the folder's)")
 	command.Flags().BoolVar(&project.Schemas, "schemas", false, "add the schemas as a CUE package, for cue vet and editors")
+	addChoice(command, &project.Workflow, "workflow", "add a pull request workflow", "none", "github", "gitlab")
 	_ = command.MarkFlagDirname("dir") // the flag exists
 	return command
 }
@@ -59,7 +60,8 @@ func starterStack(project starter.Project) (string, error) {
 	return project.Stack, nil
 }
 
-func (a *app) writeStarter(dir string, files []starter.File) error {
+func (a *app) writeStarter(project starter.Project, files []starter.File) error {
+	dir := project.Dir
 	shown := func(path string) string { return schema.Printable(filepath.Join(dir, path)) }
 	for _, file := range files {
 		created, err := file.Create(dir)
@@ -68,10 +70,8 @@ func (a *app) writeStarter(dir string, files []starter.File) error {
 			return fileError(shown(file.Path), err)
 		case created:
 			a.say("wrote %s", shown(file.Path))
-		case file.Path == starter.IgnorePath && !mentions(filepath.Join(dir, file.Path), ".plan"):
-			a.say("kept %s, which exists: add the line .plan/ to it", shown(file.Path))
 		default:
-			a.say("kept %s, which exists", shown(file.Path))
+			a.say("kept %s, which exists%s", shown(file.Path), lacking(project, file.Path))
 		}
 	}
 	next := "Next:"
@@ -83,7 +83,17 @@ func (a *app) writeStarter(dir string, files []starter.File) error {
 	return nil
 }
 
-func mentions(path, text string) bool {
-	data, _ := os.ReadFile(path) // what cannot be read mentions nothing
-	return strings.Contains(string(data), text)
+// lacking says what a file that was there already needs, to work with the new ones.
+func lacking(project starter.Project, path string) string {
+	data, _ := os.ReadFile(filepath.Join(project.Dir, path)) // what cannot be read lacks everything
+	var lines []string
+	need := func(wanted bool, sign, line string) {
+		if wanted && !strings.Contains(string(data), sign) {
+			lines = append(lines, "\n    add the line  "+line)
+		}
+	}
+	need(path == starter.IgnorePath, ".plan", ".plan/")
+	need(path == starter.SpecPath && project.Schemas, "package infra", "package infra")
+	need(path == starter.SpecPath && project.Workflow != "none", "@tag(env", starter.EnvironmentField)
+	return strings.Join(lines, "")
 }

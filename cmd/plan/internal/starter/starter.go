@@ -15,6 +15,7 @@ import (
 	"cuelang.org/go/mod/modfile"
 
 	"github.com/plan/plan/compiler/reference"
+	"github.com/plan/plan/examples/ci"
 )
 
 //go:embed files
@@ -35,6 +36,14 @@ const (
 	languageVersion = "v0.16.0"
 )
 
+// EnvironmentField declares the tag that the workflows set.
+const EnvironmentField = `_env: *"dev" | string @tag(env)`
+
+const stackPerEnvironment = `"%s-\(_env)"
+
+// The workflow compiles once for each environment, with -t env=NAME.
+` + EnvironmentField
+
 // Platforms lists what there is a starter spec for.
 func Platforms() []string { return []string{"lxd", "bridge", "openstack", "decort"} }
 
@@ -49,12 +58,17 @@ type Project struct {
 	Stack    string
 	// Schemas adds the schemas as a CUE package, which the spec then uses.
 	Schemas bool
+	// Workflow adds the pull request workflow of "github" or "gitlab"; any other value adds none.
+	Workflow string
 }
 
 // Files returns a spec, a policy and a .gitignore, and what else the project asks for.
 func (p Project) Files() ([]File, error) {
-	spec := strings.Replace(template(p.Platform+".cue"), `"STACK"`, strconv.Quote(p.Stack), 1)
-	var extra []File
+	extra, stack := workflowFiles(p.Workflow), strconv.Quote(p.Stack)
+	if len(extra) > 0 {
+		stack = fmt.Sprintf(stackPerEnvironment, p.Stack)
+	}
+	spec := strings.Replace(template(p.Platform+".cue"), `"STACK"`, stack, 1)
 	if p.Schemas {
 		module, err := moduleOf(p.Dir)
 		if err != nil {
@@ -68,6 +82,16 @@ func (p Project) Files() ([]File, error) {
 			File{"check.cue", strings.Replace(template("check.cue"), `import "IMPORT"`, importLine, 1)})
 	}
 	return append([]File{{SpecPath, spec}, {PolicyPath, template("rules.cue")}, {IgnorePath, template("gitignore")}}, extra...), nil
+}
+
+func workflowFiles(forge string) []File {
+	switch forge {
+	case "github":
+		return []File{{".github/workflows/plan.yml", ci.GitHub}, {ci.ScriptPath, ci.Script}}
+	case "gitlab":
+		return []File{{".gitlab-ci.yml", ci.GitLab}, {ci.ScriptPath, ci.Script}}
+	}
+	return nil
 }
 
 // withSchemas puts each resource's definition before its fields, which lets an editor complete them.
@@ -104,7 +128,7 @@ func template(name string) string {
 
 // StackName returns the nearest text that can name a stack.
 func StackName(text string) string {
-	const longest = 100
+	const longest = 80 // leaves room for an environment
 	name := strings.TrimLeft(regexp.MustCompile(`[^\w.-]+`).ReplaceAllString(text, "-"), ".-")
 	if name == "" {
 		return "infra"
