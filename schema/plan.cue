@@ -82,6 +82,8 @@
 	maxUnavailable?: {[string]: int}
 	// By path, the spelling of each value that had a known reference folded into it.
 	references?: {...}
+	// The paths of defaults that only steer creation: an adopted object keeps its own values there.
+	defaulted?: [...string]
 	// The file and line in the spec. It is outside the digest.
 	definedAt?: string
 	...

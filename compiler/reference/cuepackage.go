@@ -19,7 +19,11 @@ package %s
 // The top level of a spec.
 #Spec: {
 	_spec.#Spec
+
+	// The resources and nested stacks, by key.
 	resources?: #Members & {#prefix: ""}
+
+	// How to reach servers, by label.
 	connections?: [string]: {
 		kind!: %s
 		%s
@@ -76,7 +80,11 @@ func Package(name string) string {
 				fmt.Fprintf(&resources, "%s: \"${{ \\(address).%[1]s }}\"\n", output.name)
 			}
 			resources.WriteString("...\n}\n}\n") // open, since the compiler adds the outputs of the spec's other kinds
-		case topic.Name != rootTopic && topic.Name != schema.StackKind:
+		case topic.Name == rootTopic || topic.Name == schema.StackKind:
+			// Beside their open structs, those of packageText would take any field.
+			topic.source.drop("resources")
+			topic.source.drop("connections")
+		default:
 			continue
 		}
 		fmt.Fprintf(&hidden, "%s: {\n%s}\n\n", scope, topic.CUE())

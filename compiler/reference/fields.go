@@ -25,15 +25,16 @@ func (t *Topic) rows() (fields, outputs []row) {
 	add = func(level schema.Fields, at schema.Path, prefix string) {
 		for _, field := range level {
 			path := slices.Concat(at, schema.Path{field.Name})
-			r := row{path: prefix + field.Name, typ: field.Type, doc: field.Doc, required: field.Required, change: t.change(definition.Fields(), path)}
+			r := row{path: prefix + field.Name, typ: typeOf(field), doc: field.Doc, required: field.Required, change: t.change(definition.Fields(), path)}
 			if field.Default != nil {
 				r.fallback = string(must(json.Marshal(field.Default, json.Deterministic(true))))
 			}
 			fields = append(fields, r)
-			if strings.HasPrefix(field.Type, "[") {
+			if field.Values != nil {
+				add(field.Values.Fields, path, r.path+".*.")
+			}
+			if strings.Contains(field.Type, "[...{") || strings.Contains(field.Type, "[...({") {
 				r.path += "[]"
-			} else if field.Open {
-				r.path += ".*"
 			}
 			add(field.Fields, path, r.path+".")
 		}
@@ -43,6 +44,14 @@ func (t *Topic) rows() (fields, outputs []row) {
 		outputs = append(outputs, row{path: output.Name, typ: output.Type, doc: output.Doc})
 	}
 	return fields, outputs
+}
+
+// typeOf spells out a map, which has no fields to list below it.
+func typeOf(field *schema.Field) string {
+	if field.Values == nil {
+		return field.Type
+	}
+	return strings.Replace(field.Type, "{…}", "{[string]: "+field.Values.Type+"}", 1)
 }
 
 // change says what it takes to edit a field of something that exists.

@@ -49,7 +49,10 @@ func Topics() []*Topic {
 			topics = append(topics, newTopic(kind.Name, kind, whole))
 		}
 	}
-	return append(topics, newTopic(PlanTopic, nil, parse(schema.PlanDefinition, specDefinition)))
+	return append(topics,
+		newTopic("policy", nil, parse(schema.PolicyRule, specDefinition)),
+		newTopic("waiver", nil, parse(schema.PolicyWaiver, specDefinition)),
+		newTopic(PlanTopic, nil, parse(schema.PlanDefinition, specDefinition)))
 }
 
 func newTopic(name string, kind *schema.Kind, source *source) *Topic {
