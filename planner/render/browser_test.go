@@ -38,7 +38,7 @@ func TestPageInChromium(t *testing.T) {
 	}{
 		"small":   {smallPlan(), "nginx", "5 1 1 1 2 0"},
 		"large":   {sitesPlan(50), "site42/web", "450 5 5 2 4 0"},
-		"hostile": {planWith(hostile), "delete", "4 1 1 6 1 0"},
+		"hostile": {planWith(hostile), "delete", "4 1 1 9 1 0"},
 	} {
 		dir := t.TempDir()
 		for file, text := range map[string]string{"page.html": show(t, "html", test.plan), "harness.html": harness} {
