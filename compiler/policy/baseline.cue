@@ -83,7 +83,7 @@ _openProxy: {
 	{listen: =~#"^tcp:(0\.0\.0\.0|\[::\])?:"#, connect: =~#"^tcp:.*:(.*[,-])?(\#(_adminPortText))([,-]|$)"#})
 
 // Text that the spec spells out, as opposed to a secret reference or a path.
-_spelledOut: {"$literal": =~"^[^/~]"} & _noSecret
+_spelledOut: matchN(2, [{"$literal": =~"^[^/~]"}, _noSecret])
 _noSecret: matchN(0, [{"$secret": _}])
 _secretName: =~"(?i)(^|[._-])(pass(word|wd|phrase)|secret|token|(api|access|secret|private)[._-]?key)$"
 _secretText: "$literal": =~#"-----BEGIN [A-Z ]*PRIVATE KEY|[a-z]://[^/\s:@]+:[^/\s@$]+@"#
