@@ -86,15 +86,18 @@ _openProxy: {
 _spelledOut: matchN(2, [{"$literal": =~"^[^/~]"}, _noSecret])
 _noSecret: matchN(0, [{"$secret": _}])
 _secretName: =~"(?i)(^|[._-])(pass(word|wd|phrase)|secret|token|(api|access|secret|private)[._-]?key)$"
-_secretText: "$literal": =~#"-----BEGIN [A-Z ]*PRIVATE KEY|[a-z]://[^/\s:@]+:[^/\s@$]+@"#
+// A private key, a password in a URL or in cloud-init's data, or a kubeadm token, anywhere in a value.
+_secretText: "$literal": =~"-----BEGIN [A-Z ]*PRIVATE KEY" |
+	=~#"://[^/\s:@]+:[^/\s@$]+@"# |
+	=~#"(?m)^ *(password|plain_text_passwd): +["']?[^\s"'$]"# |
+	=~#"^[a-z0-9]{6}\.[a-z0-9]{16}$"#
 
 rules: "baseline/literal-secret": {
 	each: "resource"
-	forbid: {config: [_secretName]: _spelledOut} |
+	forbid: _secretText |
+		{config: [_secretName]: _spelledOut} |
 		{meta: [_secretName]: _spelledOut} |
-		{config: [string]: _secretText} |
-		{meta: [string]: _secretText} |
-		{userData: _secretText}
+		{workers: [...{userData: {[_secretName]: _spelledOut} | _secretText}]}
 	redact:  true
 	message: "plans are published: write ${{ secret.env.NAME }} in place of the value"
 }
@@ -104,7 +107,7 @@ rules: "baseline/literal-credential": {
 	forbid: {["password" | "token" | "applicationCredentialSecret" | "jwt"]: _noSecret} |
 		{oauth2: appSecret: _noSecret} |
 		{legacy: password: _noSecret} |
-		{["key" | "clientKey"]: _secretText}
+		_secretText
 	redact:  true
 	message: "plans are published: write ${{ secret.env.NAME }} in place of the value"
 }

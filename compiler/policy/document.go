@@ -13,6 +13,7 @@ import (
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/cuecontext"
 	cueerrors "cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/parser"
 	"cuelang.org/go/cue/token"
 
 	"github.com/plan/plan/compiler/internal/source"
@@ -41,7 +42,13 @@ func readDocument(path, noun string, belongs func([]string) bool, read func(*doc
 		if path != Baseline {
 			return schema.Problems{{Source: path, Message: "no such built-in policy", Hint: schema.Suggest(path, []string{Baseline})}}
 		}
-		d.root = cuecontext.New().CompileString(baselineCUE, cue.Filename(Baseline))
+		file, err := parser.ParseFile(Baseline, baselineCUE)
+		if err != nil {
+			panic(fmt.Sprintf("embedded policy: %v", err))
+		}
+		d.syntax = []*ast.File{file}
+		pattern.Prepare(d.syntax)
+		d.root = cuecontext.New().BuildFile(file)
 		read(d)
 		return d.problems
 	}
@@ -51,6 +58,7 @@ func readDocument(path, noun string, belongs func([]string) bool, read func(*doc
 	} else if err != nil {
 		return schema.Problems{{Source: path, Message: err.Error()}}
 	}
+	pattern.Prepare(slices.Collect(files.Syntax()))
 	d.files, d.root = files, files.Build(cuecontext.New())
 	d.syntax = ownFiles(files)
 	if err := d.root.Validate(); err != nil {

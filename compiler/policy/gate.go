@@ -10,9 +10,9 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// Recheck judges again what was undecided about one action of the reviewed plan
-// and its resource, now that their references have been replaced by values.
-// The error names the rules that deny the action. resource may be nil.
+// Recheck judges again what waited for one resource of the reviewed plan, just
+// before an action on it, now that the references in both have been replaced by
+// values. The error names the rules that deny the action.
 func (v *Verdict) Recheck(resource *schema.Resource, action *schema.Action) error {
 	if v.gate == nil {
 		return errors.New("the verdict is not the result of a review")
@@ -22,87 +22,83 @@ func (v *Verdict) Recheck(resource *schema.Resource, action *schema.Action) erro
 
 // A gate holds what a review left undecided. What it decided stays decided.
 type gate struct {
-	policy  *Policy
 	waivers *waiving
-	// plan is the reviewed one, with the values that have become known.
-	plan *schema.Plan
-	// own holds the rules that wait for one resource or its actions, by address.
-	own map[string][]*rule
+	// plan is a copy of the reviewed one, which takes in the values that become known.
+	plan schema.Plan
+	// own holds the findings on one resource or action, by the address that they wait for.
+	own map[string][]*Finding
 	// wide are the rules on the whole plan that wait for any address in waiting.
 	wide    []*rule
 	waiting map[string]bool
-	// denials are those of the wide rules when they last ran.
-	denials []Finding
+	// checked holds those of the addresses whose turn has come.
+	checked map[string]bool
+	// last is the result of the wide rules when they last ran.
+	last review
 }
 
-func newGate(policy *Policy, plan *schema.Plan, waivers *waiving, findings []Finding) *gate {
-	g := &gate{policy: policy, waivers: waivers, plan: plan, own: map[string][]*rule{}, waiting: map[string]bool{}}
+func newGate(plan *schema.Plan, waivers *waiving, findings []Finding) *gate {
+	g := &gate{waivers: waivers, plan: *plan, own: map[string][]*Finding{}, waiting: map[string]bool{}, checked: map[string]bool{}}
+	g.plan.Resources, g.plan.Actions = maps.Clone(plan.Resources), slices.Clone(plan.Actions)
 	for _, f := range findings {
-		switch {
-		case f.Status != Undecided || f.rule.Severity != Deny:
-		case f.rule.Each == eachPlan:
-			g.wide = appendOnce(g.wide, f.rule)
-			for _, address := range f.waitsFor {
-				g.waiting[address] = true
+		if f.Status != Undecided || f.rule.Severity != Deny {
+			continue
+		}
+		for _, address := range slices.Compact(slices.Sorted(slices.Values(f.waitsFor))) {
+			if f.rule.Each != eachPlan {
+				g.own[address] = append(g.own[address], &f)
+			} else if g.waiting[address] = true; !slices.Contains(g.wide, f.rule) {
+				g.wide = append(g.wide, f.rule)
 			}
-		default:
-			g.own[f.Address] = appendOnce(g.own[f.Address], f.rule)
 		}
 	}
 	return g
 }
 
-func appendOnce(rules []*rule, r *rule) []*rule {
-	if slices.Contains(rules, r) {
-		return rules
-	}
-	return append(rules, r)
-}
-
 func (g *gate) check(resource *schema.Resource, action *schema.Action) error {
 	address := action.Resource
-	run := review{subjects: g.policy.subjectsOf(g.plan)}
-	for _, r := range g.own[address] {
-		switch {
-		case r.Each == eachResource && resource != nil:
-			run.judge(r, run.resource(address, resource))
-		case r.Each == eachAction && g.lists(g.plan.Actions, action), r.Each == eachUndo && g.lists(g.plan.Undo, action):
-			run.judge(r, run.action(action, resource))
+	before := g.plan.Resources[address]
+	if before == nil || resource == nil {
+		return nil
+	}
+	g.plan.Resources[address] = resource
+	run := review{subjects: subjectsOf(&g.plan)}
+	for _, f := range g.own[address] {
+		if f.rule.Each == eachResource {
+			run.judge(f.rule, run.resource(f.Address))
+		} else if f.Action == action.ID {
+			run.judge(f.rule, run.action(action))
 		}
 	}
-	denials := g.denied(run.findings)
-	if g.waiting[address] && g.learn(resource, action) {
-		wide := review{subjects: g.policy.subjectsOf(g.plan)}
-		wide.apply(g.wide)
-		run.problems, g.denials = append(run.problems, wide.problems...), g.denied(wide.findings)
-		if len(wide.problems) > 0 {
-			g.denials = []Finding{{Rule: g.wide[0].name, Message: wide.problems[0].Message}}
+	if g.waiting[address] {
+		if !schema.Equal(before.Fields(), resource.Fields()) {
+			g.spread(before, resource)
+			g.last = review{subjects: subjectsOf(&g.plan)}
+			g.last.apply(g.wide)
+			g.last.findings = g.denials(g.last.findings)
 		}
+		run.problems = append(run.problems, g.last.problems...)
+		for _, f := range g.last.findings {
+			// One that is found at another resource which waits stops that resource's action.
+			if f.Address == address || !g.waiting[f.Address] || g.checked[f.Address] {
+				run.findings = append(run.findings, f)
+			}
+		}
+		g.checked[address] = true
 	}
 	if err := run.err(); err != nil {
 		return err
 	}
-	for _, f := range g.denials {
-		if g.waiting[address] && (f.Address == address || !g.waiting[f.Address]) {
-			denials = append(denials, f)
-		}
+	var causes []string
+	for _, f := range g.denials(run.findings) {
+		causes = append(causes, f.brief(address))
 	}
-	if len(denials) == 0 {
+	if causes == nil {
 		return nil
-	}
-	causes := make([]string, len(denials))
-	for i, f := range denials {
-		causes[i] = f.brief()
 	}
 	return errors.New("policy denies it now that its values are known: " + strings.Join(causes, "; "))
 }
 
-// lists reports whether an action is among the plan's actions, or among its undo.
-func (g *gate) lists(actions []*schema.Action, action *schema.Action) bool {
-	return g.plan.Undo == nil || slices.ContainsFunc(actions, func(listed *schema.Action) bool { return listed.ID == action.ID })
-}
-
-func (g *gate) denied(findings []Finding) (denials []Finding) {
+func (g *gate) denials(findings []Finding) (denials []Finding) {
 	for _, f := range findings {
 		if g.waivers.apply(&f); f.Status == Deny {
 			denials = append(denials, f)
@@ -111,34 +107,22 @@ func (g *gate) denied(findings []Finding) (denials []Finding) {
 	return denials
 }
 
-// learn puts a resource and its action into the plan, and reports whether that told anything new.
-// The values of references are passed on to everything that waits, so that a
-// thousand resources which refer to one output cost one evaluation.
-func (g *gate) learn(resource *schema.Resource, action *schema.Action) bool {
-	known, address := g.plan.Resources[action.Resource], action.Resource
-	if known == nil || resource == nil || schema.Equal(known.Fields(), resource.Fields()) {
-		return false
-	}
+// spread passes the values of one resource's references on to all that wait,
+// so that a thousand resources which refer to one output cost one evaluation.
+func (g *gate) spread(before, after *schema.Resource) {
 	values := map[schema.Ref]string{}
-	infer(known.Fields(), resource.Fields(), values)
+	infer(before.Fields(), after.Fields(), values)
 	resolve := func(part schema.Part) (string, bool) { value, found := values[part.Ref]; return value, found }
-
-	plan := *g.plan
-	plan.Resources = maps.Clone(plan.Resources)
-	for other := range g.waiting {
-		if waiting := plan.Resources[other]; waiting != nil {
-			plan.Resources[other] = waiting.Folded(resolve)
+	for address := range g.waiting {
+		if resource := g.plan.Resources[address]; resource != nil {
+			g.plan.Resources[address] = resource.Folded(resolve)
 		}
 	}
-	plan.Resources[address] = resource
-	plan.Actions = slices.Clone(plan.Actions)
-	for i, listed := range plan.Actions {
-		if g.waiting[listed.Resource] {
-			plan.Actions[i] = leadingTo(listed, plan.Resources[listed.Resource])
+	for i, action := range g.plan.Actions {
+		if g.waiting[action.Resource] {
+			g.plan.Actions[i] = leadingTo(action, g.plan.Resources[action.Resource])
 		}
 	}
-	g.plan = &plan
-	return true
 }
 
 // leadingTo returns a copy of an action whose changes have the values that its resource has now.

@@ -14,7 +14,7 @@ import (
 // Review judges a plan. Waivers that expired before now do not count. A rule
 // that cannot be evaluated on this plan is an error, and there is then no verdict.
 func (p *Policy) Review(plan *schema.Plan, now time.Time) (*Verdict, error) {
-	run := review{subjects: p.subjectsOf(plan)}
+	run := review{subjects: subjectsOf(plan)}
 	matched := run.apply(p.rules)
 	if err := run.err(); err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func (p *Policy) Review(plan *schema.Plan, now time.Time) (*Verdict, error) {
 	}
 	verdict.Waivers = waivers.idle()
 	verdict.count(p.rules, matched)
-	verdict.gate = newGate(p, plan, waivers, verdict.Findings)
+	verdict.gate = newGate(plan, waivers, verdict.Findings)
 	return verdict, nil
 }
 
@@ -77,6 +77,10 @@ func (v *review) judge(r *rule, s subject) bool {
 	if s.resource != nil && s.resource.State == schema.Absent && !r.seesAbsent {
 		return false
 	}
+	if r.seesUses {
+		s.value[shape.Uses] = v.uses(s.resource)
+		defer delete(s.value, shape.Uses)
+	}
 	selected, outcome, evidence := r.judge(s.value)
 	if outcome == pattern.No {
 		return selected
@@ -117,22 +121,22 @@ func (v *review) finding(r *rule, s subject, undecided bool, evidence []pattern.
 		Rule: r.name, Status: r.Severity, Blocks: r.Severity == Deny, Message: r.Message,
 		Address: s.address, Action: s.action, Source: s.source, rule: r,
 	}
-	secret := false
+	neverKnown := false
 	for _, e := range evidence {
 		value := Value{Path: e.Path, Value: schema.ToWire(e.Value), Missing: e.Value == nil}
 		if r.Redact && !value.Missing {
 			value.Value, value.Redacted = nil, true
 		}
 		f.Values = append(f.Values, value)
-		secret = secret || undecided && schema.BearsSecret(e.Value)
-		if undecided && r.Each == eachPlan {
-			address, _ := v.owner(e.Path)
+		if undecided {
+			address := v.awaited(r.Each, s, e.Path)
 			f.waitsFor = append(f.waitsFor, address)
+			neverKnown = neverKnown || address == "" || schema.BearsSecret(e.Value)
 		}
 	}
 	if undecided {
 		f.Status = Undecided
-		f.Blocks = f.Blocks && r.Undecided != undecidedAllow && (r.Undecided != undecidedDefer || secret)
+		f.Blocks = f.Blocks && r.Undecided != undecidedAllow && (r.Undecided != undecidedDefer || neverKnown)
 	}
 	return f
 }

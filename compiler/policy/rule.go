@@ -37,6 +37,8 @@ type rule struct {
 	where, require, forbid *pattern.Pattern // each may be nil
 	// seesAbsent says that the rule is about resources whose state is "absent".
 	seesAbsent bool
+	// seesUses says that it looks at the resources that another names.
+	seesUses bool
 
 	// reads is nil unless the rule has the free form.
 	reads *reads.Tree
@@ -113,6 +115,7 @@ func (r *rule) readPatterns(label string, values map[string]cue.Value) {
 	}
 	r.require, r.forbid = compile("require"), compile("forbid")
 	r.seesAbsent = r.seesAbsent || anyNames("state", r.require, r.forbid)
+	r.seesUses = r.Each == eachResource && anyNames(shape.Uses, r.where, r.require, r.forbid)
 }
 
 func anyNames(field string, patterns ...*pattern.Pattern) bool {

@@ -15,20 +15,19 @@ type subject struct {
 	value                   schema.Props
 	// resource is set if the subject is one.
 	resource *schema.Resource
+	// seenAgain says that exec shows the subject to [Verdict.Recheck] before it acts on it.
+	seenAgain bool
 }
 
 // subjects makes the subjects of a plan when the first rule asks for them.
 type subjects struct {
-	plan *schema.Plan
-	// withUses says that some rule looks at the resources that another names.
-	withUses bool
-	views    map[*schema.Resource]schema.Props
-	made     map[string][]subject
+	plan        *schema.Plan
+	views, used map[*schema.Resource]schema.Props
+	made        map[string][]subject
 }
 
-func (p *Policy) subjectsOf(plan *schema.Plan) *subjects {
-	withUses := slices.ContainsFunc(p.rules, func(r *rule) bool { return anyNames(shape.Uses, r.where, r.require, r.forbid) })
-	return &subjects{plan, withUses, map[*schema.Resource]schema.Props{}, map[string][]subject{}}
+func subjectsOf(plan *schema.Plan) *subjects {
+	return &subjects{plan, map[*schema.Resource]schema.Props{}, map[*schema.Resource]schema.Props{}, map[string][]subject{}}
 }
 
 func (s *subjects) each(each string) []subject {
@@ -39,12 +38,12 @@ func (s *subjects) each(each string) []subject {
 	switch each {
 	case eachResource:
 		for _, address := range schema.SortedKeys(s.plan.Resources) {
-			list = append(list, s.resource(address, s.plan.Resources[address]))
+			list = append(list, s.resource(address))
 		}
 	case eachAction:
-		list = s.actions(s.plan.Actions)
+		list = s.actions(s.plan.Actions, true)
 	case eachUndo:
-		list = s.actions(s.plan.Undo)
+		list = s.actions(s.plan.Undo, false)
 	case eachConnection:
 		for _, label := range schema.SortedKeys(s.plan.Connections) {
 			connection := s.plan.Connections[label]
@@ -73,19 +72,20 @@ func (s *subjects) view(resource *schema.Resource) schema.Props {
 	return s.views[resource]
 }
 
-func (s *subjects) resource(address string, resource *schema.Resource) subject {
+func (s *subjects) resource(address string) subject {
+	resource := s.plan.Resources[address]
 	value := shape.View(resource)
 	value[shape.Address] = address
-	if s.withUses {
-		value[shape.Uses] = s.uses(resource)
-	}
-	return subject{address: address, source: resource.Source, value: value, resource: resource}
+	return subject{address: address, source: resource.Source, value: value, resource: resource, seenAgain: true}
 }
 
 // uses picks, from a resource's edges, those to the objects that it names.
 func (s *subjects) uses(resource *schema.Resource) schema.Props {
+	if used := s.used[resource]; used != nil {
+		return used
+	}
 	used, kind := schema.Props{}, kinds.Get(resource.Kind)
-	if len(resource.DependsOn) == 0 || kind == nil || kind.Uses == nil {
+	if s.used[resource] = used; len(resource.DependsOn) == 0 || kind == nil || kind.Uses == nil {
 		return used
 	}
 	named := kind.Uses(resource, schema.ConnectionOf(s.plan.Connections, resource.Connection, resource.Kind))
@@ -101,18 +101,19 @@ func (s *subjects) uses(resource *schema.Resource) schema.Props {
 	return used
 }
 
-func (s *subjects) actions(actions []*schema.Action) []subject {
+func (s *subjects) actions(actions []*schema.Action, forward bool) []subject {
 	list := make([]subject, len(actions))
 	for i, action := range actions {
-		list[i] = s.action(action, s.plan.Resources[action.Resource])
+		list[i] = s.action(action)
+		list[i].seenAgain = forward && !action.Teardown && action.Verb != schema.Move
 	}
 	return list
 }
 
-func (s *subjects) action(action *schema.Action, desired *schema.Resource) subject {
+func (s *subjects) action(action *schema.Action) subject {
 	value := shape.View(action)
 	value[shape.Address] = action.Resource
-	if desired != nil && desired.Kind == action.Kind {
+	if desired := s.plan.Resources[action.Resource]; desired != nil && desired.Kind == action.Kind {
 		value[shape.Desired] = s.view(desired)
 	}
 	address := action.Resource
@@ -147,6 +148,22 @@ func (s *subjects) secrets() []subject {
 		list = append(list, subject{address: "secret:" + string(secret), source: sources[secret], value: value})
 	}
 	return list
+}
+
+// awaited returns the resource whose values settle an unknown one at a path in a
+// subject, or "" if exec never shows that value to policy.
+func (s *subjects) awaited(each string, of subject, path schema.Path) string {
+	if each == eachPlan && len(path) > 2 && (path[0] == "resources" || path[0] == "actions") {
+		address, _ := s.owner(path)
+		of, path = subject{address: address, seenAgain: true}, path[2:]
+	}
+	switch {
+	case !of.seenAgain || len(path) > 0 && path[0] == "references":
+		return ""
+	case each == eachResource && len(path) > 1 && path[0] == shape.Uses:
+		return path[1]
+	}
+	return of.address
 }
 
 // owner returns the address and source of what a path from the root of the plan leads into.

@@ -98,9 +98,12 @@ func (f *Finding) headline() string {
 	return fmt.Sprintf("%s: %s [%s]", f.subject(), f.Message, f.Rule)
 }
 
-// brief says everything on one line.
-func (f *Finding) brief() string {
+// brief says everything on one line, to someone who is looking at that address.
+func (f *Finding) brief(address string) string {
 	text := fmt.Sprintf("%s [%s]", f.Message, f.Rule)
+	if f.Address != address {
+		text = f.headline()
+	}
 	if values := f.values(); len(values) > 0 {
 		text += ": " + strings.Join(values, ", ")
 	}

@@ -77,7 +77,7 @@ type Finding struct {
 	Waiver *Waiver `json:"waiver,omitzero"`
 
 	rule *rule
-	// waitsFor lists the addresses that keep a rule on the whole plan undecided.
+	// waitsFor lists the resources whose values an undecided finding needs.
 	waitsFor []string
 }
 

@@ -159,11 +159,7 @@ func (n *list) check(shapes shape.Set, c checker) {
 
 func (n *elements) check(shapes shape.Set, c checker) { n.pattern.check(shapes, c) }
 
-func (n *pieces) check(shapes shape.Set, c checker) {
-	if c.passes(n.source, shapes.Clash(cue.StringKind)) {
-		n.pattern.check(shape.Text(), c.below(n.key))
-	}
-}
+func (n *pieces) check(_ shape.Set, c checker) { n.pattern.check(shape.Text(), c.below(n.key)) }
 
 func (n *leaf) check(shapes shape.Set, c checker) {
 	words := shapes.Words()

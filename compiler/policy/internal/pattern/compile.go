@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/errors"
 
 	"github.com/plan/plan/schema"
@@ -56,13 +57,13 @@ func (c compiler) below(key string) *compiler {
 	return &c
 }
 
-// compile works from the expression and not its value wherever it can: CUE
-// merges alternatives that differ only in what is optional, and drops broken ones.
+// compile works from the expression and not its value wherever it can: CUE drops
+// a broken alternative, and merges those that one comprehension makes of one pattern.
 func (c compiler) compile(v cue.Value) node {
 	if c.outer, c.depth = c.source(v), c.depth+1; c.depth > maxDepth {
 		return c.fail(v, "the pattern contains itself", "write out the levels that it needs")
 	}
-	if _, path := v.ReferencePath(); strings.HasPrefix(path.String(), c.root) && isRegular(path) && !v.IsConcrete() {
+	if c.refersWithin(v) && !v.IsConcrete() {
 		return c.fail(v, "a pattern cannot compare one field with another", "use a rule with violations")
 	}
 	if chosen, has := v.Default(); has && !v.IsConcrete() {
@@ -84,9 +85,18 @@ func (c compiler) compile(v cue.Value) node {
 	return c.compileConstraint(v)
 }
 
-func isRegular(path cue.Path) bool {
+// refersWithin reports whether a value stands for another field of the pattern, or for the key of one.
+func (c *compiler) refersWithin(v cue.Value) bool {
+	_, path := v.ReferencePath()
 	selectors := path.Selectors()
-	return selectors[len(selectors)-1].LabelType() == cue.StringLabel
+	if field, ok := v.Source().(*ast.Field); ok {
+		if name, ok := field.Value.(*ast.Ident); ok {
+			if scope, ok := name.Scope.(*ast.Field); ok && isConstraint(scope) {
+				return true
+			}
+		}
+	}
+	return strings.HasPrefix(path.String(), c.root) && selectors[len(selectors)-1].LabelType() == cue.StringLabel
 }
 
 func (c *compiler) compileConstraint(v cue.Value) node {
@@ -108,22 +118,15 @@ func (c *compiler) compileConstraint(v cue.Value) node {
 
 // expression is [cue.Value.Expr], seen through references.
 func expression(v cue.Value) (cue.Op, []cue.Value) {
+	op, operands := v.Expr()
 	for range maxDepth {
-		op, operands := cue.Dereference(v).Expr()
-		if op != cue.SelectorOp {
-			return op, operands
-		}
-		// An embedded reference, which Dereference does not follow.
-		label, _ := operands[1].String()
-		found := false
-		for members, err := operands[0].Fields(cue.All()); err == nil && !found && members.Next(); {
-			v, found = members.Value(), members.Selector().String() == label
-		}
-		if !found {
+		if op != cue.SelectorOp && op != cue.IndexOp && op != cue.NoOp {
 			break
 		}
+		v = cue.Dereference(v)
+		op, operands = v.Expr()
 	}
-	return cue.NoOp, nil
+	return op, operands
 }
 
 func conjuncts(v cue.Value) []cue.Value {
@@ -189,7 +192,7 @@ func (c *compiler) compileStruct(v cue.Value) node {
 			if optional {
 				inner.fail(value, "cannot be optional", "remove the question mark")
 			}
-			parts = append(parts, &pieces{source, name, inner.compile(value), c.Every})
+			parts = append(parts, &pieces{name, inner.compile(value), c.Every})
 		case optional && value.Err() != nil && strings.HasPrefix(Cause(value.Err()), "explicit error"):
 			parts = append(parts, &field{source, name, true, never{}})
 		default:

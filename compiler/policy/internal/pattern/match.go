@@ -3,7 +3,6 @@
 package pattern
 
 import (
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -154,8 +153,6 @@ func takes(n node, value any) bool {
 		return shape.TypeOf(value) == cue.StructKind
 	case *list:
 		return shape.TypeOf(value) == cue.ListKind
-	case *pieces:
-		return shape.TypeOf(value) == cue.StringKind
 	}
 	return true
 }
@@ -205,7 +202,7 @@ func (n *members) match(value any, t *trail) Outcome {
 	}
 	y := quantify(n.every, t)
 	for key, inner := range props {
-		if n.key.match(key, nil) == Yes && !y.add(n.pattern, inner, &key) {
+		if n.key.match(key, nil) == Yes && !y.add(n.pattern, inner, named(key, t)) {
 			break
 		}
 	}
@@ -257,6 +254,14 @@ func (n *elements) match(value any, t *trail) Outcome {
 	return y.result
 }
 
+// named and index make a key for [tally.add] only if there is a trail to put it in.
+func named(key string, t *trail) *string {
+	if t == nil {
+		return nil
+	}
+	return new(key)
+}
+
 func index(i int, t *trail) *string {
 	if t == nil {
 		return nil
@@ -267,45 +272,67 @@ func index(i int, t *trail) *string {
 // literalKey stands, in a pattern, for the text that a string spells out.
 const literalKey = "$literal"
 
-// A pieces matches the secrets, the references or the literal text that a
-// string is made of. These are known even when the string is not.
+// A pieces matches the secrets, the references or the literal text that the
+// strings in a value are made of. These are known even when the strings are not.
 type pieces struct {
-	source  string
 	key     string
 	pattern node
 	every   bool
 }
 
 func (n *pieces) match(value any, t *trail) Outcome {
-	text, ok := value.(string)
-	if !ok {
-		return t.note(Clash, value, "a string")
+	found := false
+	outcome := inStrings{n, &found}.match(value, t)
+	if found {
+		return outcome
 	}
-	y, none := quantify(n.every, nil), true
-	for piece := range piecesOf(text, n.key) {
-		none = false
-		y.add(n.pattern, piece, nil)
+	if t != nil {
+		t.found = nil
 	}
-	if none {
-		return t.note(No, value, "")
-	}
-	return t.note(y.result, value, "a string")
+	return t.note(No, value, "")
 }
 
-func piecesOf(text, key string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, part := range partsOf(text) {
-			have, piece := literalKey, schema.Escape(part.Text)
-			if part.Secret != "" {
-				have, piece = schema.SecretKey, string(part.Secret)
-			} else if part.Ref != (schema.Ref{}) {
-				have, piece = schema.RefKey, part.Ref.String()
-			}
-			if have == key && !yield(piece) {
-				return
+// An inStrings is one match of a [pieces], which notes whether there was any piece.
+type inStrings struct {
+	*pieces
+	found *bool
+}
+
+func (n inStrings) match(value any, t *trail) Outcome {
+	y := quantify(n.every, t)
+	switch v := value.(type) {
+	case schema.Props:
+		for key, item := range v {
+			y.add(n, item, named(key, t))
+		}
+	case []any:
+		for i, item := range v {
+			y.add(n, item, index(i, t))
+		}
+	case string:
+		y.trail = nil
+		found := false
+		for _, part := range partsOf(v) {
+			if key, piece := pieceOf(part); key == n.key {
+				found, *n.found = true, true
+				y.add(n.pattern, piece, nil)
 			}
 		}
+		if found {
+			t.note(y.result, value, "")
+		}
 	}
+	return y.result
+}
+
+func pieceOf(part schema.Part) (key, piece string) {
+	switch {
+	case part.Secret != "":
+		return schema.SecretKey, string(part.Secret)
+	case part.Ref != schema.Ref{}:
+		return schema.RefKey, part.Ref.String()
+	}
+	return literalKey, schema.Escape(part.Text)
 }
 
 func partsOf(text string) []schema.Part {

@@ -19,26 +19,21 @@ type Index struct {
 	// shared can add to any rule: comprehensions, embeddings and computed names.
 	shared []ast.Node
 	hidden map[string][]ast.Expr
-	// loops leads from the variable of a for clause to the clause.
-	loops map[*ast.Ident]*ast.ForClause
 	// Plan lists the declarations of the field that receives the plan.
 	Plan []*ast.Field
 }
 
 // NewIndex indexes files whose identifiers have been resolved.
 func NewIndex(files []*ast.File) *Index {
-	x := &Index{top: map[string][]ast.Node{}, rules: map[string][]ast.Node{}, hidden: map[string][]ast.Expr{}, loops: map[*ast.Ident]*ast.ForClause{}}
+	x := &Index{top: map[string][]ast.Node{}, rules: map[string][]ast.Node{}, hidden: map[string][]ast.Expr{}}
 	for _, file := range files {
 		for _, decl := range file.Decls {
 			x.addTop(decl)
 		}
 		ast.Walk(file, nil, func(n ast.Node) {
-			switch n := n.(type) {
-			case *ast.ForClause:
-				x.loops[n.Value] = n
-			case *ast.Field:
-				if name := hiddenName(n.Label); name != "" {
-					x.hidden[name] = append(x.hidden[name], n.Value)
+			if field, ok := n.(*ast.Field); ok {
+				if name := hiddenName(field.Label); name != "" {
+					x.hidden[name] = append(x.hidden[name], field.Value)
 				}
 			}
 		})

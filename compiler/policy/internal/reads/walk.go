@@ -187,12 +187,14 @@ func (w *walker) ident(n *ast.Ident) *flow {
 		w.useAll(w.top[name])
 		w.useAll(w.rules[name])
 		return nil
-	case *ast.Ident:
-		if loop := w.loops[target]; loop != nil {
-			return w.follow(loop.Source).member()
-		}
 	}
-	if _, isLoopKey := n.Scope.(*ast.ForClause); isLoopKey {
+	switch clause := n.Scope.(type) {
+	case *ast.LetClause:
+		return w.follow(clause.Expr)
+	case *ast.ForClause:
+		if n.Name == clause.Value.Name {
+			return w.follow(clause.Source).member()
+		}
 		return nil
 	}
 	switch {
