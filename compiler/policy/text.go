@@ -143,9 +143,9 @@ func (f *Finding) remark() string {
 	case f.Status != Undecided:
 		return ""
 	case f.Blocks:
-		return "the value is not known to review, which blocks the plan"
+		return "not known to review, so it blocks: write the value out, or add a waiver"
 	}
-	return "the value is not known to review, which does not block the plan"
+	return "not known to review, and does not block"
 }
 
 func (w *IdleWaiver) status() string {

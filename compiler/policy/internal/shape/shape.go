@@ -105,10 +105,10 @@ func (s Set) Field(name string) (Set, *Mismatch) {
 		return nil, s.Clash(cue.StructKind)
 	}
 	names, _ := s.Names()
-	return nil, &Mismatch{s.owner() + " has no such field in a plan", schema.Suggest(name, names)}
+	return nil, &Mismatch{s.lacksField(), schema.Suggest(name, names)}
 }
 
-func (s Set) owner() string {
+func (s Set) lacksField() string {
 	var kinds []string
 	for _, shape := range s {
 		if !slices.Contains(kinds, shape.Kind) {
@@ -117,11 +117,11 @@ func (s Set) owner() string {
 	}
 	switch {
 	case slices.Contains(kinds, ""):
-		return "this struct"
+		return "a plan has no such field here"
 	case len(kinds) == 1:
-		return kinds[0]
+		return "in a plan, " + kinds[0] + " has no such field"
 	}
-	return "each of the kinds in question"
+	return "in a plan, no kind that the rule applies to has such a field"
 }
 
 // Clash says why no value is of one of the wanted types; it is nil if one can be.
