@@ -93,25 +93,22 @@ func connectionFrom(platform *schema.Platform, settings []string) (schema.Connec
 		}
 		return connection, nil
 	}
-	fields := slices.DeleteFunc(slices.Clone(platform.Connection.Fields()), func(f *schema.Field) bool { return f.Name == "kind" })
+	fields := settableFields("", platform.Connection.Fields())
 	var problems schema.Problems
 	report := schema.Report{Address: "--set", Problems: &problems}
 	for _, setting := range settings {
 		name, text, found := strings.Cut(setting, "=")
-		path := schema.Path{name}
-		if field := fields.Get(name); !found {
+		if !found {
 			report.Error(nil, "a setting has no value", "write --set field=value")
-		} else if field == nil {
-			report.Error(path, "unknown field", schema.Suggest(name, fields.Names()))
+			continue
+		}
+		path := schema.Path(strings.Split(name, "."))
+		if field := fields[name]; field == nil {
+			report.Error(path, "unknown field", suggestSetting(name, fields))
 		} else if value, err := settingValue(field, text); err != nil {
 			report.Error(path, err.Error(), "")
 		} else {
-			connection.Props[name] = value
-		}
-	}
-	for _, field := range fields {
-		if field.Required && connection.Props[field.Name] == nil {
-			report.Error(schema.Path{field.Name}, "is required", fmt.Sprintf("add --set %s=…", field.Name))
+			connection.Props = path.With(connection.Props, value)
 		}
 	}
 	if len(problems) == 0 && len(settings) > 0 && platform.CheckConnection != nil {
@@ -121,6 +118,29 @@ func connectionFrom(platform *schema.Platform, settings []string) (schema.Connec
 		return connection, &exit{exitUsage, err}
 	}
 	return connection, nil
+}
+
+// settableFields returns the fields that hold one value, by their dotted paths.
+func settableFields(prefix string, fields schema.Fields) map[string]*schema.Field {
+	settable := map[string]*schema.Field{}
+	for _, field := range fields {
+		if len(field.Fields) > 0 {
+			maps.Copy(settable, settableFields(prefix+field.Name+".", field.Fields))
+		} else if field.Name != "kind" {
+			settable[prefix+field.Name] = field
+		}
+	}
+	return settable
+}
+
+func suggestSetting(name string, fields map[string]*schema.Field) string {
+	paths := schema.SortedKeys(fields)
+	for _, path := range paths {
+		if strings.HasSuffix(path, "."+name) || slices.Contains(fields[path].Also, name) {
+			return fmt.Sprintf("did you mean %q?", path)
+		}
+	}
+	return schema.Suggest(name, paths)
 }
 
 func withDefaults(platform *schema.Platform, connection schema.Connection) schema.Connection {
@@ -139,10 +159,8 @@ func settingValue(field *schema.Field, text string) (any, error) {
 		return text, err
 	case kind == "bool" && (text == "true" || text == "false"):
 		return text == "true", nil
-	case kind == "int":
-		if number, err := strconv.Atoi(text); err == nil {
-			return float64(number), nil
-		}
+	case kind == "bool":
+		return nil, errors.New("must be true or false")
 	case slices.Contains(strings.Split(field.Type, " | "), strconv.Quote(text)):
 		return text, nil
 	}
@@ -179,6 +197,6 @@ func (a *app) printImport(spec *specgen.Spec) error {
 	for _, secret := range spec.Secrets {
 		a.say("  %s for %s", secret.Variable, schema.Printable(secret.Field))
 	}
-	a.say("Resources to adopt: %d. Next, compile this spec with --live.", spec.Resources)
+	a.say("%s to adopt: next, compile this spec with --live", count(spec.Resources, "resource"))
 	return nil
 }

@@ -68,7 +68,7 @@ func (n *network) claim(target *driver.Target, found driver.Sighting) (netlink.L
 	seen, err := n.look(target)
 	link := n.find(target)
 	if err = cmp.Or(err, seen.Err); err == nil && link != nil && seen.Mark != target.Mark && seen.ID != found.ID {
-		err = fmt.Errorf("a bridge named %s is there, and is not ours: compile again with --live", link.Attrs().Name)
+		err = fmt.Errorf("a bridge named %s is there, and is not ours\ncompile again with --live", link.Attrs().Name)
 	}
 	return link, seen, err
 }
@@ -84,7 +84,7 @@ func (n *network) act(target *driver.Target, step *driver.Step) error {
 	case link == nil && verb == schema.Forget:
 		return nil
 	case link == nil:
-		return fmt.Errorf("the bridge %s is gone: compile again with --live", target.Resource().Name)
+		return fmt.Errorf("the bridge %s is gone\ncompile again with --live", target.Resource().Name)
 	case verb == schema.Adopt:
 		return setMark(link, target.Mark)
 	case verb == schema.Forget:

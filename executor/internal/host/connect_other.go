@@ -13,5 +13,5 @@ import (
 
 // Connect implements [driver.Connect].
 func Connect(context.Context, schema.Connection, driver.Env) (driver.Session, error) {
-	return nil, fmt.Errorf("bridges need Linux, and this is %s: compile and review here, and run exec on the bridge's host", runtime.GOOS)
+	return nil, fmt.Errorf("bridges need Linux, and this is %s\ncompile and review here, and run exec on the bridge's host", runtime.GOOS)
 }

@@ -41,7 +41,7 @@ func (f *firewall) close() { f.nft.close() }
 func (f *firewall) usable(name string) error {
 	switch {
 	case name == host.NFTables && f.nft.conn == nil:
-		return errors.New(`this kernel has no nftables: set masquerade: firewall: "iptables"`)
+		return errors.New("this kernel has no nftables\n" + `set  masquerade: firewall: "iptables"`)
 	case name == host.IPTables:
 		_, err := f.iptables.preferred(ipv4)
 		return err

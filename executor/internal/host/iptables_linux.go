@@ -48,7 +48,7 @@ func findProgram(name string) string {
 	return ""
 }
 
-var errNoIPTables = errors.New(`iptables is not installed: install it, or set masquerade: firewall: "nftables"`)
+var errNoIPTables = errors.New("iptables is not installed\n" + `install it, or set  masquerade: firewall: "nftables"`)
 
 // preferred returns the variant that the machine's plain iptables command is.
 func (r *iptablesRules) preferred(f family) (variant, error) {

@@ -67,7 +67,7 @@ func addAddress(link netlink.Link, address netip.Prefix) error {
 	case errors.Is(err, unix.EEXIST):
 		return resizeAddress(link, address)
 	case errors.Is(err, unix.EACCES) && address.Addr().Is6():
-		return fmt.Errorf("cannot add the address %s: IPv6 is turned off: see sysctl net.ipv6.conf.default.disable_ipv6", address)
+		return fmt.Errorf("cannot add the address %s: IPv6 is turned off\nsee sysctl net.ipv6.conf.default.disable_ipv6", address)
 	}
 	return fmt.Errorf("cannot add the address %s: %w", address, err)
 }

@@ -33,7 +33,7 @@ func inNamespace(name string, work func() error) error {
 		if name != "" {
 			needed += " and CAP_SYS_ADMIN"
 		}
-		return fmt.Errorf("not allowed to manage this machine's network: run plan as root, or with %s", needed)
+		return fmt.Errorf("not allowed to manage this machine's network\nrun plan as root, or with %s", needed)
 	}
 	return err
 }
@@ -49,7 +49,7 @@ func enter(name string) error {
 	}
 	// A name whose mount is gone is a plain file, which setns finds invalid.
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.EINVAL) {
-		return fmt.Errorf("%w %q: make it with: ip netns add %s", errNoNamespace, name, name)
+		return fmt.Errorf("%w %q\nmake it with  ip netns add %s", errNoNamespace, name, name)
 	}
 	return err
 }

@@ -78,7 +78,7 @@ func namesUplink(target *driver.Target) bool {
 func (n *network) look(target *driver.Target) (driver.Sighting, error) {
 	link := n.find(target)
 	if link != nil && link.Type() != "bridge" {
-		return driver.Sighting{Err: fmt.Errorf("%s is a link of type %s, not a bridge: set another name, or remove that link", link.Attrs().Name, link.Type())}, nil
+		return driver.Sighting{Err: fmt.Errorf("%s is a link of type %s, not a bridge\nset another name, or remove that link", link.Attrs().Name, link.Type())}, nil
 	}
 	if link == nil {
 		rules, err := n.firewall.ruleSets(n.ruleOwners(target, nil)...)

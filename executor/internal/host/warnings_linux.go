@@ -23,7 +23,7 @@ func (n *network) warnings(link netlink.Link, bridge host.Bridge) ([]string, err
 		return warnings, err
 	}
 	if value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(f.forwarding, ".", "/")); strings.TrimSpace(string(value)) == "0" {
-		warnings = append(warnings, fmt.Sprintf("forwarding is off, so no traffic leaves the bridge: turn it on with: sysctl %s=1", f.forwarding))
+		warnings = append(warnings, fmt.Sprintf("forwarding is off, so no traffic leaves the bridge: turn it on with  sysctl %s=1", f.forwarding))
 	}
 	more, err := n.firewall.warnings(f)
 	return append(warnings, more...), err
@@ -40,7 +40,7 @@ func (n *network) uplinkWarnings(link netlink.Link, f family, bridge host.Bridge
 	var warnings []string
 	for _, uplink := range uplinks {
 		if limit := uplink.Attrs().MTU; limit < bridge.MTU && uplink.Attrs().Index != link.Attrs().Index {
-			warnings = append(warnings, fmt.Sprintf("the MTU %d is above the %d of the uplink %s, so large packets may be lost: set mtu: %d", bridge.MTU, limit, uplink.Attrs().Name, limit))
+			warnings = append(warnings, fmt.Sprintf("the MTU %d is above the %d of the uplink %s, so large packets may be lost: set  mtu: %d", bridge.MTU, limit, uplink.Attrs().Name, limit))
 		}
 	}
 	return warnings, err
