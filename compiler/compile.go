@@ -67,6 +67,7 @@ type compilation struct {
 	model    *schema.Model
 	problems schema.Problems
 
+	guards  []guard
 	prefix  string
 	stacks  map[string]*stack // by address; the top level is ""
 	leaves  []*leaf           // those without a mistake of their own
@@ -96,6 +97,7 @@ func compile(paths []string, options Options) outcome {
 	}
 	c.root = files.Build(cuecontext.New(), c.prepareSyntax()...)
 	if c.readRoot() {
+		c.suggestFields()
 		c.link()
 		c.checkModel()
 	}

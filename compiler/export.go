@@ -166,6 +166,8 @@ func (c *compilation) place(problem schema.Problem) schema.Problem {
 	}
 	text := problem.Message
 	switch {
+	case c.explainGuard(&problem):
+		return problem
 	case strings.HasPrefix(text, "incomplete value"), strings.Contains(text, "required but not present"):
 		problem.Message, problem.Hint = "has no value", "give it one"
 		if wanted, ok := strings.CutPrefix(text, "incomplete value "); ok {

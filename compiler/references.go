@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,26 +21,6 @@ type usage struct {
 	attributes map[string]bool // selected right after #out
 	whole      bool            // #out is also passed on as a struct
 	nested     bool            // a stack has resources of its own
-}
-
-// prepareSyntax checks the spec's syntax for silent traps, and returns the files to unify with it.
-func (c *compilation) prepareSyntax() []*ast.File {
-	use := usage{attributes: map[string]bool{}}
-	for file := range c.files.Syntax() {
-		use.scan(file)
-	}
-	if len(use.attributes) == 0 && !use.whole {
-		return nil
-	}
-	depth := 0
-	if use.nested {
-		depth = c.options.MaxDepth + 1 // one too many, which is refused in its own words
-	}
-	file, err := parser.ParseFile("references", use.patterns(0, depth, ""))
-	if err != nil {
-		panic(fmt.Sprintf("the definition of #out: %v", err))
-	}
-	return []*ast.File{file}
 }
 
 func (u *usage) scan(file *ast.File) {
@@ -65,44 +46,49 @@ func (u *usage) scan(file *ast.File) {
 	}, nil)
 }
 
-func labelOf(label ast.Label) string {
-	if alias, ok := label.(*ast.Alias); ok {
-		label, _ = alias.Expr.(ast.Label)
-	}
-	switch label.(type) {
-	case *ast.Ident, *ast.BasicLit:
-		name, _, _ := ast.LabelName(label) // "" if it is malformed
-		return name
-	}
-	return ""
-}
-
 func isAttribute(name string) bool {
 	_, err := schema.ParseTemplate("${{ a." + name + " }}")
 	return err == nil && !strings.ContainsAny(name, " }\t\n")
 }
 
-// patterns returns the CUE that gives each resource its #out, at this level and below.
-// An attribute that the kind lacks is refused where the reference ends up, with a suggestion.
+// definition returns the file that gives each resource its #out, or none if nothing uses that.
+func (u *usage) definition(maxDepth int) []*ast.File {
+	if len(u.attributes) == 0 && !u.whole {
+		return nil
+	}
+	deepest := 0
+	if u.nested {
+		deepest = maxDepth + 1 // one too many, which is refused in its own words
+	}
+	text := u.patterns(0, deepest, "")
+	if u.whole {
+		table := []string{fmt.Sprintf("%q: []", stackKind)}
+		for _, name := range kinds.Names() {
+			table = append(table, fmt.Sprintf(`%q: ["%s"]`, name, strings.Join(attributesOf(kinds.Get(name)), `", "`)))
+		}
+		text += "\nlet attributes = {" + strings.Join(table, ", ") + "}"
+	}
+	file, err := parser.ParseFile("references", text)
+	if err != nil {
+		panic(fmt.Sprintf("the definition of #out: %v", err))
+	}
+	return []*ast.File{file}
+}
+
+// patterns returns the pattern constraints for this level and those below.
 func (u *usage) patterns(level, deepest int, prefix string) string {
 	address := fmt.Sprintf(`%s\(K%d)`, prefix, level)
-	out := func(attributes []string) string {
-		var fields []string
-		for _, name := range attributes {
-			fields = append(fields, fmt.Sprintf(`%q: "${{ %s.%s }}"`, name, address, name))
-		}
-		return strings.Join(fields, ", ")
-	}
 	var body []string
 	if u.whole {
-		// Passed on whole, #out holds what the kind has and no more.
-		table := []string{fmt.Sprintf("%q: {}", stackKind)}
-		for _, name := range kinds.Names() {
-			table = append(table, fmt.Sprintf("%q: {%s}", name, out(attributesOf(kinds.Get(name)))))
-		}
-		body = append(body, "kind?: _", fmt.Sprintf("%s: {%s}[kind]", outLabel, strings.Join(table, ", ")))
+		body = append(body, "kind?: _",
+			fmt.Sprintf(`%s: {for name in attributes[kind] {(name): "${{ %s.\(name) }}"}}`, outLabel, address))
 	} else {
-		body = append(body, fmt.Sprintf("%s: {%s}", outLabel, out(schema.SortedKeys(u.attributes))))
+		// An attribute that the kind lacks is refused where the reference ends up.
+		var fields []string
+		for _, name := range schema.SortedKeys(u.attributes) {
+			fields = append(fields, fmt.Sprintf(`%q: "${{ %s.%s }}"`, name, address, name))
+		}
+		body = append(body, fmt.Sprintf("%s: {%s}", outLabel, strings.Join(fields, ", ")))
 	}
 	if level < deepest {
 		body = append(body, u.patterns(level+1, deepest, address+"/"))
@@ -116,10 +102,60 @@ func (c *compilation) adviseOnReference(problem *schema.Problem) string {
 	case slices.Contains(problem.Path, outLabel) && strings.Contains(text, "conflicting values"):
 		problem.Path, problem.Message = nil, "the resource is a copy of another, whose #out it would share"
 		return "put what they have in common in a definition or a hidden field"
+	case strings.Contains(text, outLabel+":") && strings.Contains(text, "mismatched types"):
+		problem.Message = "must be a struct"
+		return "write key: {…} for each entry"
 	case strings.Contains(text, "undefined field: "+outLabel), strings.Contains(text, `"`+outLabel+`" not found`):
 		return "only a member of resources has #out: write resources.KEY.#out.ATTRIBUTE"
 	case strings.Contains(text, placeholderOpen):
 		return "CUE sees only the placeholder of a reference or a secret, so a constraint on it must admit any string"
 	}
 	return ""
+}
+
+// suggestFields advises on each selector that names no field, once all members are known.
+func (c *compilation) suggestFields() {
+	var names []string
+	hints := map[string]string{}
+	for i := range c.problems {
+		problem := &c.problems[i]
+		_, name, undefined := strings.Cut(problem.Message, "undefined field: ")
+		if name = strings.Trim(name, `"`); !undefined || problem.Hint != "" && !strings.HasPrefix(problem.Hint, "see also") {
+			continue
+		}
+		if names == nil {
+			names = c.fieldNames()
+		}
+		if _, known := hints[name]; !known && len(hints) < maxSuggestions {
+			hints[name] = schema.Suggest(name, slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name }))
+		}
+		if problem.Hint = hints[name]; !strings.HasPrefix(problem.Hint, "did you mean") {
+			problem.Hint = "declare it, or correct the name"
+		}
+	}
+}
+
+// fieldNames returns every name that a selector could be meant for.
+func (c *compilation) fieldNames() []string {
+	names := map[string]bool{}
+	for _, s := range c.stacks {
+		for _, address := range s.members {
+			names[path.Base(address)] = true
+		}
+	}
+	for _, l := range c.leaves {
+		for _, attribute := range attributesOf(l.kind) {
+			names[attribute] = true
+		}
+	}
+	names[outLabel] = true
+	for file := range c.files.Syntax() {
+		ast.Walk(file, func(node ast.Node) bool {
+			if field, ok := node.(*ast.Field); ok {
+				names[labelOf(field.Label)] = true
+			}
+			return true
+		}, nil)
+	}
+	return schema.SortedKeys(names)
 }

@@ -209,7 +209,9 @@ func (s *Shape) admits(scalar any) bool {
 	context := s.value.Context()
 	all, known := s.anyOf[kind]
 	if !known {
-		all = s.value.Subsume(context.CompileString(kind.String()), cue.Raw()) == nil
+		all = slices.ContainsFunc(s.alternatives(), func(alternative cue.Value) bool {
+			return alternative.Subsume(context.CompileString(kind.String())) == nil
+		})
 		s.anyOf[kind] = all
 	}
 	if all {
