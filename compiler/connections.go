@@ -7,6 +7,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"github.com/plan/plan/compiler/internal/shape"
+	"github.com/plan/plan/compiler/internal/source"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
 )
@@ -16,7 +17,7 @@ func (c *compilation) readConnections(value cue.Value, top schema.Report) {
 		return
 	}
 	before := len(c.problems)
-	for label, member := range members(value) {
+	for label, member := range source.Members(value) {
 		start := len(c.problems)
 		c.readConnection(label, member)
 		if c.failedSince(start) {

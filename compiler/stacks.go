@@ -10,6 +10,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"github.com/plan/plan/compiler/internal/shape"
+	"github.com/plan/plan/compiler/internal/source"
 	"github.com/plan/plan/schema"
 )
 
@@ -126,7 +127,7 @@ func (c *compilation) isStruct(value cue.Value, report schema.Report, at schema.
 	case cue.StructKind:
 		return true
 	case cue.BottomKind:
-		for range members(value) {
+		for range source.Members(value) {
 			return true
 		}
 		if !c.explain(value) {
@@ -147,7 +148,7 @@ func (c *compilation) readStack(s *stack, value cue.Value, fields schema.Props) 
 	c.inherit(s, fields)
 	before := len(c.problems)
 	if resources := lookup(value, "resources"); resources.Exists() && c.isStruct(resources, s.report, schema.Path{"resources"}) {
-		for key, member := range members(resources) {
+		for key, member := range source.Members(resources) {
 			if c.counted > c.options.MaxResources {
 				return
 			}

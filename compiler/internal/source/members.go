@@ -1,0 +1,46 @@
+package source
+
+import (
+	"iter"
+
+	"cuelang.org/go/cue"
+)
+
+// manyMembers is where the cost of Value.Fields, which sorts the fields and
+// then searches for each among all, begins to show.
+const manyMembers = 500
+
+// Members yields the regular fields of a struct, also of one with mistakes in it.
+func Members(value cue.Value) iter.Seq2[string, cue.Value] {
+	return func(yield func(string, cue.Value) bool) {
+		value, _ = value.Default()
+		if core := value.Core(); value.Kind() == cue.StructKind && plain(value) {
+			for _, arc := range core.V.DerefValue().Arcs {
+				if arc.Label.IsString() && !yield(arc.Label.StringValue(core.R), value.Context().Encode(arc)) {
+					return
+				}
+			}
+			return
+		}
+		fields, err := value.Fields()
+		for err == nil && fields.Next() {
+			if !yield(fields.Selector().Unquoted(), fields.Value()) {
+				return
+			}
+		}
+	}
+}
+
+// plain reports whether a struct has many fields, and none that is optional or required.
+func plain(value cue.Value) bool {
+	arcs := value.Core().V.DerefValue().Arcs
+	if len(arcs) < manyMembers {
+		return false
+	}
+	for _, arc := range arcs {
+		if arc.IsConstraint() || !arc.IsDefined(nil) {
+			return false
+		}
+	}
+	return true
+}
