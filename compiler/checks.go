@@ -31,7 +31,7 @@ func (c *compilation) refuseTwins() {
 		identity := kinds.Identity(l.Resource, schema.ConnectionOf(c.model.Connections, l.Connection, l.Kind))
 		if twin := first[identity]; twin != nil {
 			c.problems.About(l.address, l.Resource).Error(schema.Path{"name"},
-				fmt.Sprintf("%s is also the %s named %q", twin.address, l.Kind, l.Name),
+				fmt.Sprintf("this and %s are the same object, the %s named %q", twin.address, l.Kind, l.Name),
 				fmt.Sprintf("give one of them another name, or remove one; %s is at %s", twin.address, twin.Source))
 		} else {
 			first[identity] = l

@@ -8,11 +8,13 @@ import (
 	"cmp"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/cuecontext"
+	"github.com/agnivade/levenshtein"
 
 	"github.com/plan/plan/compiler/internal/source"
 	"github.com/plan/plan/schema"
@@ -67,7 +69,7 @@ type compilation struct {
 	model    *schema.Model
 	problems schema.Problems
 
-	guards  []guard
+	guards  schema.Problems // by number, what to say if one fails
 	prefix  string
 	stacks  map[string]*stack // by address; the top level is ""
 	leaves  []*leaf           // those without a mistake of their own
@@ -95,6 +97,9 @@ func compile(paths []string, options Options) outcome {
 		},
 		stacks: map[string]*stack{}, broken: map[string]bool{}, brokenConnections: map[string]bool{},
 	}
+	if c.refuseRunaway() {
+		return outcome{err: files.Annotate(c.problems)}
+	}
 	c.root = files.Build(cuecontext.New(), c.prepareSyntax()...)
 	if c.readRoot() {
 		c.suggestFields()
@@ -111,7 +116,10 @@ func compile(paths []string, options Options) outcome {
 // isSpec tells a part of a spec from a plan, a state export, a policy or another tool's file beside it.
 func isSpec(fields []string) bool {
 	return !slices.Contains(fields, "format") && !slices.Contains(fields, "apiVersion") &&
-		slices.ContainsFunc(fields, func(name string) bool { return rootDefinition().Fields().Get(name) != nil })
+		slices.ContainsFunc(fields, func(name string) bool {
+			// A misspelt file must be refused, not passed over: its resources would be deleted.
+			return rootDefinition().Fields().Get(name) != nil || levenshtein.ComputeDistance(strings.ToLower(name), "resources") <= 2
+		})
 }
 
 // about returns the report for what lies at an address.

@@ -24,9 +24,7 @@ func (c *compilation) readConnections(value cue.Value, top schema.Report) {
 			c.brokenConnections[label] = true
 		}
 	}
-	if !c.failedSince(before) && value.Err() != nil {
-		c.explain(value)
-	}
+	c.explainRest(value, "", schema.Path{"connections"}, before)
 	c.labels = map[string][]string{}
 	for _, label := range schema.SortedKeys(c.model.Connections) {
 		platform := c.model.Connections[label].Kind
@@ -48,7 +46,7 @@ func (c *compilation) readConnection(label string, value cue.Value) {
 		report.Error(mention.path, "a connection cannot refer to "+mention.ref.String(),
 			"a server must be known before anything runs: apply that resource in another spec, and pass its output with -t")
 	}
-	if !whole {
+	if c.explainRest(value, report.Address, nil, before) || !whole {
 		return
 	}
 	platform := platformOf(fields, report)

@@ -36,7 +36,7 @@ func (c *compilation) link() {
 		s := c.stacks[address]
 		s.dependsOn = k.declared(s.dependsOn, s.address, s.parent, s.report)
 		if s.parent != nil {
-			s.dependsOn = append(s.dependsOn, s.parent.dependsOn...)
+			s.dependsOn = append(s.dependsOn, s.parent.edgesOf(address)...)
 		}
 		for _, mention := range s.mentions {
 			k.refer(mention, false, s.report)
@@ -44,7 +44,7 @@ func (c *compilation) link() {
 	}
 	for _, l := range c.leaves {
 		report := c.problems.About(l.address, l.Resource)
-		edges := append(k.declared(l.declared, l.address, l.parent, report), l.parent.dependsOn...)
+		edges := append(k.declared(l.declared, l.address, l.parent, report), l.parent.edgesOf(l.address)...)
 		for _, mention := range l.mentions {
 			if k.refer(mention, l.State == schema.Absent, report) {
 				edges = append(edges, mention.ref.Address)
@@ -55,6 +55,11 @@ func (c *compilation) link() {
 		l.DependsOn = slices.Compact(edges)
 	}
 	c.refuseCycles()
+}
+
+// edgesOf returns the edges that a stack passes to a member. The others can wait for one of them.
+func (s *stack) edgesOf(member string) []string {
+	return slices.DeleteFunc(slices.Clone(s.dependsOn), func(address string) bool { return address == member })
 }
 
 // excused reports whether an address lies in something whose own mistake is reported.
@@ -199,7 +204,7 @@ func (k *linker) implied(l *leaf, report schema.Report) []string {
 		if l.State == schema.Absent {
 			edges = append(edges, absent...)
 		} else if len(absent) > 0 && len(present) == 0 {
-			report.Error(use.Path, fmt.Sprintf("uses %q, which %s says is absent", use.Name, absent[0]), "stop using it, or let that resource be present")
+			report.Error(use.Path, fmt.Sprintf("uses %q, but the resource %s is absent", use.Name, absent[0]), "stop using it, or let that resource be present")
 		}
 	}
 	return edges

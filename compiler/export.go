@@ -96,7 +96,12 @@ func (e *exporter) value(value cue.Value, at schema.Path) (any, bool) {
 		if err != nil && number != 0 || math.Abs(number) > maxExact {
 			return nil, e.fail(at, "the number is too large to be kept exactly", "put it in quotes")
 		}
-		return number + 0, true
+		if value.Kind() == cue.FloatKind && number != math.Trunc(number) {
+			if written := fmt.Sprint(value); strings.HasSuffix(written, "0") && !strings.ContainsAny(written, "eE") && isLiteral(value) {
+				e.report.Warn(slices.Clone(at), fmt.Sprintf("%s is read as the number %v", written, number), "if it is a version or other text, put it in quotes")
+			}
+		}
+		return number + 0, true // without the sign of a negative zero
 	case cue.NullKind:
 		return nil, true
 	case cue.StructKind:
@@ -109,10 +114,15 @@ func (e *exporter) value(value cue.Value, at schema.Path) (any, bool) {
 		}
 		return list, whole
 	}
-	if !e.c.explain(value) {
+	if !e.c.explain(value, e.report.Address, at) {
 		e.fail(at, "has no single value", "give it one")
 	}
 	return nil, false
+}
+
+func isLiteral(value cue.Value) bool {
+	op, _ := value.Expr()
+	return op == cue.NoOp
 }
 
 func (e *exporter) template(text string, at schema.Path) (any, bool) {
@@ -130,4 +140,3 @@ func (e *exporter) template(text string, at schema.Path) (any, bool) {
 	}
 	return schema.FormatTemplate(parts), true
 }
-

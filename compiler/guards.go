@@ -21,7 +21,7 @@ import (
 // into a value which may hold one is therefore wrapped in a guard, which fails
 // with the guard's number if at evaluation it really does.
 const (
-	guardMarker = "placeholderGuard"
+	guardMarker = "failedGuard"
 	// holdsPlaceholder is CUE that is true if the value named in it is text with an unescaped placeholder.
 	holdsPlaceholder = `((%s =~ #"(^|[^$])\$\{\{"#) & true) != _|_`
 )
@@ -33,9 +33,6 @@ type inspection struct {
 	passes   bool   // it also has operands that it passes along
 	how      string // for the message
 }
-
-// A guard is where an inspection stands.
-type guard struct{ source, how string }
 
 // inspectionOf has no operands for an expression that at most passes text along.
 func inspectionOf(node ast.Node) inspection {
@@ -139,9 +136,8 @@ func (c *compilation) guardPlaceholders() {
 
 // guarded returns [if OPERAND holds a placeholder {failure}, expr][0].
 func (c *compilation) guarded(expr ast.Expr, found inspection) ast.Expr {
-	// An error would be swallowed by a disjunction; a value that is not concrete is not.
-	failure := fmt.Sprintf(`{=~"%s%d"}`, guardMarker, len(c.guards))
-	c.guards = append(c.guards, guard{c.files.Position(expr.Pos()), found.how})
+	failure := c.newGuard(expr, "a reference or a secret is "+found.how+", where CUE sees only its placeholder",
+		"its value is known only at exec: put it into a string as it is, or use a plain value here")
 	parts := map[string]ast.Expr{"original": expr}
 	var tests []string
 	for i, operand := range found.operands {
@@ -152,7 +148,19 @@ func (c *compilation) guarded(expr ast.Expr, found inspection) ast.Expr {
 			tests = append(tests, fmt.Sprintf("if [for element in %s if "+holdsPlaceholder+" {true}][0] != _|_ %s", name, "element", failure))
 		}
 	}
-	wrapper, err := parser.ParseExpr("guard", "["+strings.Join(tests, ", ")+", original][0]")
+	return splice("["+strings.Join(tests, ", ")+", original][0]", parts, expr)
+}
+
+// newGuard returns the CUE that fails with a message about an expression. An
+// error would be swallowed by a disjunction; a value that is not concrete is not.
+func (c *compilation) newGuard(expr ast.Expr, message, hint string) string {
+	c.guards = append(c.guards, schema.Problem{Source: c.files.Position(expr.Pos()), Message: message, Hint: hint})
+	return fmt.Sprintf(`{=~"%s%d"}`, guardMarker, len(c.guards)-1)
+}
+
+// splice returns what stands in for expr: CUE text with expressions in place of some identifiers.
+func splice(text string, parts map[string]ast.Expr, expr ast.Expr) ast.Expr {
+	wrapper, err := parser.ParseExpr("guard", text)
 	if err != nil {
 		panic(fmt.Sprintf("a guard: %v", err))
 	}
@@ -177,8 +185,7 @@ func (c *compilation) explainGuard(problem *schema.Problem) bool {
 	if err != nil || number >= len(c.guards) {
 		return false
 	}
-	problem.Source = c.guards[number].source
-	problem.Message = "a reference or a secret is " + c.guards[number].how + ", where CUE sees only its placeholder"
-	problem.Hint = "its value is known only at exec: put it into a string as it is, or use a plain value here"
+	guard := c.guards[number]
+	problem.Source, problem.Message, problem.Hint = guard.Source, guard.Message, guard.Hint
 	return true
 }

@@ -97,10 +97,11 @@ func (u *usage) patterns(level, deepest int, prefix string) string {
 }
 
 // adviseOnReference rewords what CUE says of a mistake with #out, and returns the next step or "".
-func (c *compilation) adviseOnReference(problem *schema.Problem) string {
+func adviseOnReference(problem *schema.Problem) string {
 	switch text := problem.Message; {
 	case slices.Contains(problem.Path, outLabel) && strings.Contains(text, "conflicting values"):
-		problem.Path, problem.Message = nil, "the resource is a copy of another, whose #out it would share"
+		problem.Path = problem.Path[:slices.Index(problem.Path, outLabel)]
+		problem.Message = "the resource is a copy of another, whose #out it would share"
 		return "put what they have in common in a definition or a hidden field"
 	case strings.Contains(text, outLabel+":") && strings.Contains(text, "mismatched types"):
 		problem.Message = "must be a struct"

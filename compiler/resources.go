@@ -28,19 +28,17 @@ func (c *compilation) readLeaf(parent *stack, address string, value cue.Value, r
 	before := len(c.problems)
 	export := exporter{c: c, report: report}
 	fields, whole := export.fields(value, make(schema.Path, 0, 8))
-	if whole && value.Err() != nil {
-		whole = !c.explain(value) // in a condition or a hidden field
-	}
+	whole = !c.explainRest(value, address, nil, before) && whole
 	kind := kindOf(fields, whole, report)
 	if kind == nil {
 		return false
 	}
+	checkSettings(fields, report)
 	if definition := c.schemas.of(kind.Definition, schema.Common); whole {
 		definition.Check(fields, report)
 	} else {
 		definition.CheckGiven(fields, report)
 	}
-	c.checkSettings(fields, report)
 	if c.failedSince(before) || !whole {
 		return false
 	}
@@ -109,7 +107,7 @@ func suggestKind(name string, choices []string, otherwise string) string {
 }
 
 // checkSettings checks what CUE cannot of the fields that resources and stacks share.
-func (c *compilation) checkSettings(fields schema.Props, report schema.Report) {
+func checkSettings(fields schema.Props, report schema.Report) {
 	for _, name := range []string{"namePrefix", "connection", "migrateFrom", "state", "dependsOn", "timeout", "movedFrom", "takeOver"} {
 		if value, given := fields[name]; given && !schema.Known(value) {
 			hint := "it must be known when the spec is compiled: use a plain value"

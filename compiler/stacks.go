@@ -3,7 +3,6 @@ package compiler
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +22,7 @@ type stack struct {
 	parent  *stack
 	depth   int
 	report  schema.Report
+	since   int      // how many problems there were before it was read
 	members []string // addresses
 	leaves  int      // at any depth
 
@@ -45,81 +45,6 @@ func lookup(value cue.Value, key string) cue.Value {
 	return value.LookupPath(cue.MakePath(cue.Str(key)))
 }
 
-// readRoot reads the whole spec, and reports whether enough of it could be read to link it.
-func (c *compilation) readRoot() bool {
-	if lookup(c.root, "format").Exists() && (lookup(c.root, "actions").Exists() || !lookup(c.root, "op").Exists()) {
-		c.refuseDocument()
-		return false
-	}
-	report := c.about("", c.root)
-	if !c.isStruct(c.root, report, nil) {
-		return false
-	}
-	export := exporter{c: c, report: report}
-	fields, whole := export.fields(c.root, nil, "resources", "connections", "outputs")
-	c.checkRootFields(fields, whole, report)
-	c.readConnections(lookup(c.root, "connections"), report)
-	top := &stack{report: report}
-	c.readStack(top, c.root, fields)
-	if c.counted > c.options.MaxResources {
-		c.problems = schema.Problems{{
-			Source:  report.Locate(schema.Path{"resources"}),
-			Message: fmt.Sprintf("the spec has more than %d resources", c.options.MaxResources),
-			Hint:    "split it into several specs, or raise --max-resources",
-		}}
-		return false
-	}
-	if !c.failedSince(0) && c.root.Err() != nil {
-		c.explain(c.root) // in a helper that no resource uses
-	}
-	if !c.failedSince(0) && !lookup(c.root, "resources").Exists() {
-		report.Warn(nil, "the spec has no resources, so it would delete all that is recorded", "if that is meant, write resources: {}")
-	}
-	return true
-}
-
-func (c *compilation) refuseDocument() {
-	problem := schema.Problem{Message: "this is a state export, not a spec", Hint: "pass it as --state"}
-	if lookup(c.root, "actions").Exists() {
-		problem = schema.Problem{Message: "this is a plan, not a spec", Hint: "read it with plan show, or run it with plan exec"}
-	}
-	problem.Source, _ = schema.SplitSource(c.files.Locate(lookup(c.root, "format")))
-	c.problems = append(c.problems, problem)
-}
-
-func (c *compilation) checkRootFields(fields schema.Props, whole bool, report schema.Report) {
-	for _, key := range schema.SortedKeys(fields) {
-		if rootDefinition().Fields().Get(key) != nil {
-			continue
-		}
-		block, _ := fields[key].(schema.Props)
-		hint := c.schemas.of(rootDefinition(), nil).Suggest(key)
-		switch {
-		case block["kind"] != nil:
-			hint = "a resource goes inside resources, and a connection inside connections"
-		case key == "rules":
-			hint = "a policy is not part of the spec: pass it to plan review --policy"
-		case !strings.HasPrefix(hint, "did you mean"):
-			hint = fmt.Sprintf("a helper goes in a hidden field (_%s), a definition or let; otherwise %s", key, hint)
-		}
-		report.Error(schema.Path{key}, "unknown top-level field", hint)
-		delete(fields, key)
-	}
-	if _, given := fields["stack"]; !given {
-		if whole || !lookup(c.root, "stack").Exists() {
-			report.Error(nil, "the spec does not name its stack", `add a line such as stack: "shop"`)
-		}
-		fields["stack"] = "unnamed"
-	}
-	c.schemas.of(rootDefinition(), nil).Check(fields, report)
-	if name, ok := fields["stack"].(string); ok {
-		if c.model.Stack = name; !regexp.MustCompile(`^\w[\w.-]{0,99}$`).MatchString(name) {
-			report.Error(schema.Path{"stack"}, shape.Describe(name)+" cannot name a stack", `use up to 100 letters, digits, "_", "-" and "."`)
-		}
-	}
-	c.prefix, _ = fields["namePrefix"].(string)
-}
-
 // isStruct reports whether the members of a value can be read, and says why if they cannot.
 func (c *compilation) isStruct(value cue.Value, report schema.Report, at schema.Path) bool {
 	value, _ = value.Default()
@@ -130,7 +55,7 @@ func (c *compilation) isStruct(value cue.Value, report schema.Report, at schema.
 		for range source.Members(value) {
 			return true
 		}
-		if !c.explain(value) {
+		if !c.explain(value, report.Address, at) {
 			report.Error(at, "has no single value", "give it one")
 		}
 	case cue.NullKind:
@@ -144,7 +69,7 @@ func (c *compilation) isStruct(value cue.Value, report schema.Report, at schema.
 // readStack reads the settings, members and outputs of the top level or of a nested stack.
 func (c *compilation) readStack(s *stack, value cue.Value, fields schema.Props) {
 	c.stacks[s.address] = s
-	c.checkSettings(fields, s.report)
+	checkSettings(fields, s.report)
 	c.inherit(s, fields)
 	before := len(c.problems)
 	if resources := lookup(value, "resources"); resources.Exists() && c.isStruct(resources, s.report, schema.Path{"resources"}) {
@@ -154,15 +79,10 @@ func (c *compilation) readStack(s *stack, value cue.Value, fields schema.Props) 
 			}
 			c.readMember(s, key, member)
 		}
-		// A comprehension that cannot run leaves members out, and they would be deleted.
-		if !c.failedSince(before) && resources.Err() != nil {
-			c.explain(resources)
-			c.broken[s.address] = true
-		}
+		c.broken[s.address] = c.explainRest(resources, s.address, schema.Path{"resources"}, before)
 	}
 	c.readOutputs(s, lookup(value, "outputs"))
-	if !c.failedSince(before) && s.parent != nil && value.Err() != nil {
-		c.explain(value)
+	if c.explainRest(value, s.address, nil, s.since) {
 		c.broken[s.address] = true
 	}
 }
@@ -253,15 +173,17 @@ func (c *compilation) readNested(parent *stack, address string, value cue.Value,
 		report.Error(nil, fmt.Sprintf("stacks nest more than %d deep", c.options.MaxDepth), "flatten the spec, or raise --max-depth")
 		return
 	}
+	s := &stack{address: address, parent: parent, depth: parent.depth + 1, report: report, since: len(c.problems)}
 	export := exporter{c: c, report: report}
 	fields, _ := export.fields(value, nil, "resources", "outputs", "params")
 	c.schemas.of(stackDefinition(), nil).Check(fields, report)
 	// Every use of a wrong parameter would repeat its mistake.
-	if params := lookup(value, "params"); params.Exists() && (c.explain(params) || !c.isStruct(params, report, schema.Path{"params"})) {
+	at := schema.Path{"params"}
+	if params := lookup(value, "params"); params.Exists() && (c.explain(params, address, at) || !c.isStruct(params, report, at)) {
 		return
 	}
 	delete(c.broken, address)
-	c.readStack(&stack{address: address, parent: parent, depth: parent.depth + 1, report: report}, value, fields)
+	c.readStack(s, value, fields)
 }
 
 func (c *compilation) readOutputs(s *stack, value cue.Value) {
@@ -269,8 +191,10 @@ func (c *compilation) readOutputs(s *stack, value cue.Value) {
 	if !value.Exists() || !c.isStruct(value, s.report, at) {
 		return
 	}
+	before := len(c.problems)
 	export := exporter{c: c, report: s.report}
 	outputs, _ := export.fields(value, at)
+	c.explainRest(value, s.address, at, before)
 	s.mentions = export.mentions
 	for name, output := range outputs {
 		if name == "" || strings.ContainsAny(name, "./") {

@@ -18,6 +18,9 @@ func (c *compilation) prepareSyntax() []*ast.File {
 	if inspects {
 		c.guardPlaceholders()
 	}
+	for file := range c.files.Syntax() {
+		c.guardRepetition(file)
+	}
 	return use.definition(c.options.MaxDepth)
 }
 

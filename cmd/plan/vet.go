@@ -18,11 +18,7 @@ standard input. Warnings do not change the exit status.`,
 			if err != nil {
 				return err
 			}
-			noun := "resources"
-			if len(model.Resources) == 1 {
-				noun = "resource"
-			}
-			a.say("%s: %d %s, no mistakes", model.Stack, len(model.Resources), noun)
+			a.say("%s: %s, no mistakes", model.Stack, count(len(model.Resources), "resource"))
 			return nil
 		},
 	}

@@ -8,9 +8,12 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue"
+	"github.com/agnivade/levenshtein"
 
 	"github.com/plan/plan/schema"
 )
+
+const maxListed = 12
 
 // Suggest advises on a key that the struct does not have.
 func (s *Shape) Suggest(key string) string {
@@ -39,6 +42,9 @@ func (s *Shape) Suggest(key string) string {
 			}
 		}
 	}
+	if len(names) > maxListed && s.field.Fields.Get("name") != nil {
+		return "plan schema KIND lists the fields of a kind"
+	}
 	slices.Sort(names)
 	return "choose from " + strings.Join(names, ", ")
 }
@@ -66,16 +72,22 @@ func (s *Shape) mismatch(value any) (message, hint string) {
 	case isText && !schema.Known(text):
 		return message, "this field must be known when the spec is compiled, so it cannot hold a reference or a secret"
 	case isText && len(s.choices()) > 0:
-		if hint := schema.Suggest(text, s.choices()); strings.HasPrefix(hint, "did you mean") {
-			return message, hint
+		// Only a slip of the finger: the nearest word to "started" is "stopped".
+		for _, choice := range s.choices() {
+			if levenshtein.ComputeDistance(strings.ToLower(text), strings.ToLower(choice)) <= 1 {
+				return message, fmt.Sprintf("did you mean %q?", choice)
+			}
 		}
+	case isText && kinds == cue.BoolKind && text != "true" && text != "false":
+		return message, "write true or false, without quotes"
 	case isText && kinds&cue.StringKind == 0 && (notNumber == nil && kinds&cue.NumberKind != 0 || (text == "true" || text == "false") && kinds&cue.BoolKind != 0):
 		return message, "leave out the quotes"
 	case isText && kinds&cue.StringKind == 0 && kinds&cue.NumberKind != 0 && regexp.MustCompile(`^[\d.]+ ?[A-Za-z]+$`).MatchString(text):
 		return message, strings.TrimSuffix("write a plain number, without a unit; "+s.purpose(), "; ")
 	case !isList && kinds == cue.ListKind && !isStruct:
 		return message, "put it in brackets: [" + Describe(value) + "]"
-	case !isText && !isList && !isStruct && kinds == cue.StringKind && s.admits(Describe(value)) && s.field.Name != "timeout":
+	case s.field.Name == "timeout":
+	case !isText && !isList && !isStruct && kinds&cue.StringKind != 0 && s.admits(Describe(value)):
 		return message, "put it in quotes"
 	}
 	return message, s.purpose()
@@ -103,7 +115,9 @@ func (s *Shape) choices() []string {
 func (s *Shape) wanted() string {
 	var words []string
 	for _, alternative := range s.alternatives() {
-		if word := describeType(alternative); !slices.Contains(words, word) {
+		if alternative.IncompleteKind() == cue.BoolKind && !alternative.IsConcrete() {
+			words = append(words, "true", "false")
+		} else if word := describeType(alternative); !slices.Contains(words, word) {
 			words = append(words, word)
 		}
 	}
@@ -124,8 +138,8 @@ func describeType(value cue.Value) string {
 			return "a list that is not empty"
 		}
 		return "a list"
-	case cue.BoolKind:
-		noun = "true or false"
+	case cue.TopKind:
+		return "a value"
 	case cue.StringKind:
 		noun = "a string"
 	case cue.IntKind:
@@ -138,7 +152,7 @@ func describeType(value cue.Value) string {
 		return text
 	}
 	bounds := slices.DeleteFunc(strings.Split(text, " & "), func(term string) bool {
-		return slices.Contains([]string{"bool", "string", "int", "number", "float"}, term)
+		return slices.Contains([]string{"string", "int", "number", "float"}, term)
 	})
 	if i := slices.Index(bounds, "uint"); i >= 0 {
 		if bounds[i] = ">=0"; strings.Contains(text, ">") {

@@ -7,6 +7,7 @@
 package shape
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -106,7 +107,7 @@ func (s *Shape) checkMembers(value schema.Props, at schema.Path, report schema.R
 func (s *Shape) checkRequired(value schema.Props, at schema.Path, report schema.Report) {
 	for _, key := range s.asStruct().required {
 		if _, given := value[key]; !given {
-			report.Error(slices.Concat(at, schema.Path{key}), "the field is required", s.member(key).purpose())
+			report.Error(slices.Concat(at, schema.Path{key}), "the field is required", cmp.Or(s.member(key).purpose(), "give it "+s.member(key).wanted()))
 		}
 	}
 }
@@ -118,6 +119,10 @@ func (s *Shape) asStruct() *members {
 	m := &members{named: map[string]*Shape{}}
 	s.members = m
 	if m.possible = s.value.IncompleteKind()&cue.StructKind != 0; !m.possible {
+		return m
+	}
+	if s.value.IncompleteKind() == cue.TopKind {
+		m.others = s
 		return m
 	}
 	m.value = s.value.Unify(s.value.Context().CompileString("{}"))
@@ -174,6 +179,9 @@ func (s *Shape) asList(length int) []*Shape {
 	const distinct = 4
 	if shapes, known := s.elements[length]; known {
 		return shapes
+	}
+	if s.value.IncompleteKind() == cue.TopKind {
+		return []*Shape{s}
 	}
 	var shapes []*Shape
 	if s.value.IncompleteKind()&cue.ListKind != 0 {

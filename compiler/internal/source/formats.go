@@ -8,11 +8,13 @@ import (
 	"io"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/parser"
+	"cuelang.org/go/cue/token"
 	cuejson "cuelang.org/go/encoding/json"
 	"cuelang.org/go/encoding/yaml"
 
@@ -64,6 +66,10 @@ func (f *Files) parseData(in input) []*ast.File {
 		switch document := document.(type) {
 		case *ast.StructLit:
 			f.refuseRepeatedKeys(document)
+			if in.format == yamlFormat {
+				f.refuseLeadingZeros(document, in.data)
+				document.Elts = slices.DeleteFunc(document.Elts, holdsAnchors)
+			}
 			files = append(files, &ast.File{Filename: "/" + in.path, Decls: document.Elts})
 		case *ast.ListLit:
 			f.fail(in.name, "the file holds a list", "its top level must be a struct of named fields")
@@ -143,6 +149,31 @@ func (f *Files) refuseRepeatedKeys(document ast.Node) {
 					"rename or remove one; the first is at "+f.Position(earlier.Pos()))
 			}
 			first[name] = field
+		}
+		return true
+	}, nil)
+}
+
+// holdsAnchors reports whether a top-level key of YAML is a helper, like a hidden field of CUE.
+func holdsAnchors(decl ast.Decl) bool {
+	field, ok := decl.(*ast.Field)
+	if !ok {
+		return false
+	}
+	name, _, _ := ast.LabelName(field.Label)
+	return strings.HasPrefix(name, "_") || strings.HasPrefix(name, "x-")
+}
+
+// refuseLeadingZeros catches mode: 0644, which would quietly become 420.
+func (f *Files) refuseLeadingZeros(document ast.Node, data []byte) {
+	padded := regexp.MustCompile(`^[-+]?0\d+`)
+	ast.Walk(document, func(node ast.Node) bool {
+		literal, ok := node.(*ast.BasicLit)
+		if !ok || literal.Kind != token.INT && literal.Kind != token.FLOAT || !literal.Pos().IsValid() {
+			return true
+		}
+		if text := padded.Find(data[min(literal.Pos().Offset(), len(data)):]); text != nil {
+			f.fail(f.Position(literal.Pos()), string(text)+" could be an octal number, a decimal one or text", "put it in quotes, or drop the leading zero")
 		}
 		return true
 	}, nil)

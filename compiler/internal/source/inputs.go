@@ -167,6 +167,9 @@ func (f *Files) readArgument(arg argument, options Options) (input, bool) {
 		in.data, err = schema.CleanText(in.data)
 	}
 	if err != nil {
+		if arg.path != "" {
+			in.name = arg.given
+		}
 		f.problems = append(f.problems, fileProblem(in.name, err))
 		return in, false
 	}

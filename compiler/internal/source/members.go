@@ -15,8 +15,9 @@ func Members(value cue.Value) iter.Seq2[string, cue.Value] {
 	return func(yield func(string, cue.Value) bool) {
 		value, _ = value.Default()
 		if core := value.Core(); value.Kind() == cue.StructKind && plain(value) {
+			// An ArcType of 0 is a field that is there, not one under a false condition.
 			for _, arc := range core.V.DerefValue().Arcs {
-				if arc.Label.IsString() && !yield(arc.Label.StringValue(core.R), value.Context().Encode(arc)) {
+				if arc.Label.IsString() && arc.ArcType == 0 && !yield(arc.Label.StringValue(core.R), value.Context().Encode(arc)) {
 					return
 				}
 			}
@@ -38,7 +39,7 @@ func plain(value cue.Value) bool {
 		return false
 	}
 	for _, arc := range arcs {
-		if arc.IsConstraint() || !arc.IsDefined(nil) {
+		if arc.IsConstraint() {
 			return false
 		}
 	}

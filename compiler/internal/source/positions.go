@@ -104,8 +104,3 @@ func child(value cue.Value, key string) cue.Value {
 	}
 	return cue.Value{}
 }
-
-// Annotate sorts problems and gives each the text of its line.
-func (f *Files) Annotate(problems schema.Problems) schema.Problems {
-	return problems.Sorted()
-}

@@ -17,9 +17,12 @@ import (
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/load"
+	"cuelang.org/go/mod/modfile"
 
 	"github.com/plan/plan/schema"
 )
+
+const moduleFile = "cue.mod/module.cue"
 
 // Options steer [Load].
 type Options struct {
@@ -121,6 +124,12 @@ func (f *Files) loadCUE(arguments, tags []string) {
 			f.problems = append(f.problems, f.Problems(instance.Err)...)
 		}
 	}
+	// The loader does not put named files in their module, which @embed asks for.
+	if data, ok := f.sandbox.text(moduleFile); ok && f.instance.Module == "" {
+		if module, err := modfile.ParseNonStrict(data, moduleFile); err == nil {
+			f.instance.Module, f.instance.Root = module.QualifiedModule(), "/"
+		}
+	}
 	seen := map[string]bool{}
 	f.instance.Files = slices.DeleteFunc(f.instance.Files, func(file *ast.File) bool {
 		if file == nil || seen[file.Filename] {
@@ -168,3 +177,6 @@ func (f *Files) Build(context *cue.Context, extra ...*ast.File) cue.Value {
 	f.instance.Files = append(f.instance.Files, extra...)
 	return context.BuildInstance(f.instance)
 }
+
+// Own returns the files that are unified at the top level, without those of imported packages.
+func (f *Files) Own() []*ast.File { return f.instance.Files }
