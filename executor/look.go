@@ -135,7 +135,9 @@ func (o *observer) observeThrough(ctx context.Context, s *session, looks []*look
 		return err
 	}
 	for i, l := range looks {
-		o.take(l, sightings[i])
+		if l.found.Err = sightings[i].Err; l.found.Err == nil {
+			o.take(l, sightings[i])
+		}
 	}
 	return nil
 }

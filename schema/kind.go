@@ -27,6 +27,9 @@ type Kind struct {
 	Migrates bool
 	// Verbs lists the kind's verbs beyond the common ones.
 	Verbs []Verb
+	// Keys lists, by field, the keys that the platform is known to give a meaning in a struct with free keys.
+	// Others are allowed, but one that is a near miss of these is taken for a mistake in a policy.
+	Keys map[string][]string
 	// NewProps returns a pointer to the struct that normalised props fit. It is never nil.
 	NewProps func() any
 
