@@ -15,24 +15,19 @@ const leastFolded = 3
 // A fold is actions that differ only in their object and in the values that they set.
 type fold []*schema.Action
 
-// folds groups like actions, in the order of the first of each group.
+// folds groups like actions. A fold stands where its last action does, so that
+// the starts of a group still come after its creates.
 func folds(actions []*schema.Action) []fold {
-	var groups []fold
-	index := map[string]int{}
-	for _, action := range actions {
-		key := foldKey(action)
-		if _, seen := index[key]; !seen {
-			index[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[index[key]] = append(groups[index[key]], action)
+	keys, groups := mapped(actions, foldKey), map[string]fold{}
+	for i, action := range actions {
+		groups[keys[i]] = append(groups[keys[i]], action)
 	}
 	var result []fold
-	for _, group := range groups {
-		if len(group) >= leastFolded {
+	for i, action := range actions {
+		if group := groups[keys[i]]; len(group) < leastFolded {
+			result = append(result, fold{action})
+		} else if group[len(group)-1] == action {
 			result = append(result, group)
-		} else {
-			result = slices.AppendSeq(result, slices.Chunk(group, 1))
 		}
 	}
 	return result

@@ -1,7 +1,7 @@
 
 "use strict";
 
-const box = {height: 38, gapX: 44, gapY: 10, margin: 16, title: 24, inset: 8, character: 7.3, longest: 34};
+const box = {height: 38, gapX: 56, gapY: 10, margin: 16, title: 24, inset: 8, character: 7.3, longest: 34};
 
 // layOut places the shown actions. Time runs from left to right, each stack is a
 // band, and the actions of one resource share a row. Actions are in plan order.
@@ -28,7 +28,7 @@ function layOut(actions, shown) {
   for (const spot of spots.values()) {
     if (spot.sync) {
       const middle = spot.needs.reduce((sum, need) => sum + need.y, 0) / spot.needs.length;
-      Object.assign(spot, {x: lefts[spot.column + 1] - box.gapX / 2, y: middle, width: 0});
+      Object.assign(spot, {x: lefts[spot.column + 1] - box.gapX + 12, y: middle, width: 0});
     } else {
       Object.assign(spot, {x: lefts[spot.column], width: widths[spot.column]});
     }
@@ -71,7 +71,7 @@ function placeStack(stack, top, depth, width, bands) {
     for (const spot of row) spot.y = top + level * pitch + box.height / 2;
     bottom = Math.max(bottom, top + (level + 1) * pitch);
   }
-  for (const child of stack.stacks.values()) {
+  for (const child of [...stack.stacks.values()].sort((a, b) => a.name.localeCompare(b.name, "en", {numeric: true}))) {
     const x = box.margin + depth * box.inset;
     const band = {name: child.name, x, y: bottom, width: width - 2 * x};
     bands.push(band);
@@ -79,6 +79,15 @@ function placeStack(stack, top, depth, width, bands) {
     bottom += band.height + box.gapY;
   }
   return bottom;
+}
+
+// route returns an edge as an SVG path. It changes rows in the gap before its target, on
+// a trunk that its source's other edges share: a fan of hundreds is then one line.
+function route(from, to) {
+  const start = from.x + from.width, down = Math.sign(to.y - from.y);
+  if (to.sync || down === 0) return `M${start},${from.y} H${to.x} V${to.y}`;
+  const trunk = to.x - 14 - 5 * (from.index % 5), radius = Math.min(5, Math.abs(to.y - from.y) / 2), turn = down * radius;
+  return `M${start},${from.y} H${trunk - radius} q${radius},0 ${radius},${turn} V${to.y - turn} q0,${turn} ${radius},${turn} H${to.x}`;
 }
 
 function labelOf(action) {

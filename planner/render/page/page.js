@@ -59,15 +59,12 @@ function refresh() {
 
 function drawGraph(shown) {
   const {spots, bands, width, height} = view.layout = layOut(view.actions, shown);
-  view.edges = [...spots.values()].flatMap(to => to.needs.map(from => {
-    const start = from.x + from.width, bend = Math.max(to.x - box.gapX, start), middle = (bend + to.x) / 2;
-    const d = `M${start},${from.y} H${bend} C${middle},${from.y} ${middle},${to.y} ${to.x - 6},${to.y} H${to.x}`;
-    return {from: from.index, to: to.index, element: svg("path", {class: "edge", d})};
-  }));
+  view.edges = [...spots.values()].flatMap(to => to.needs.map(from =>
+    ({from: from.index, to: to.index, element: svg("path", {class: to.sync ? "edge" : "edge arrow", d: route(from, to)})})));
   replace("graph",
     svg("marker", {id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7, markerUnits: "userSpaceOnUse"}, svg("path", {d: "M0,0 L8,4 L0,8"})),
     bands.map(({name, ...frame}) => svg("rect", {class: "stack", rx: 8, ...frame})),
-    view.edges.map(edge => edge.element),
+    svg("g", {id: "edges"}, view.edges.map(edge => edge.element)),
     bands.map(band => svg("text", {class: "note", x: band.x + box.inset, y: band.y + 16}, band.name)),
     [...spots.values()].map(spot => spot.element = drawSpot(spot)));
   byId("graph").setAttribute("viewBox", `0 0 ${width} ${height}`);
@@ -112,12 +109,15 @@ function select(index) {
 
 function showSelection() {
   const {selected, layout, rows} = view, chain = selected === null ? new Set() : chainOf(selected);
+  // Edges share trunks, so those of the chain are drawn last.
+  for (const {from, to, element} of view.edges) {
+    if (element.classList.toggle("chain", chain.has(from) && chain.has(to))) byId("edges").append(element);
+  }
   byId("graph").classList.toggle("focused", layout.spots.has(selected));
   for (const {index, element} of layout.spots.values()) {
     element.classList.toggle("chain", chain.has(index));
     element.classList.toggle("selected", index === selected);
   }
-  for (const {from, to, element} of view.edges) element.classList.toggle("chain", chain.has(from) && chain.has(to));
   for (const [index, element] of rows) element.ariaCurrent = index === selected ? "true" : null;
   rows.get(selected)?.scrollIntoView({block: "nearest"});
   if (layout.spots.has(selected)) reveal(layout.spots.get(selected));

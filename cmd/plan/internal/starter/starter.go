@@ -115,7 +115,7 @@ func moduleOf(dir string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot add the schemas to this CUE module: %w", err)
 	}
-	return file.ModulePath(), nil
+	return file.ModuleRootPath(), nil
 }
 
 func template(name string) string {
