@@ -120,6 +120,9 @@ func (r *statusReport) text(color bool) string {
 		if node.Kind != schema.StackKind {
 			row[2], row[3] = node.Kind, node.State
 		}
+		if node.Kind == "" && node.label() == "ROLLBACK_COMPLETE" {
+			row[2] = "(removed)"
+		}
 		if r.Run != nil && node.Run != 0 && node.Run != r.Run.Serial && node.Status != statusComplete && node.Status != statusPending {
 			row[1] += fmt.Sprintf(" in run %d", node.Run)
 		}
