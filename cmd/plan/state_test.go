@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json/v2"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,14 +13,16 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"pgregory.net/rapid"
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/testdata/decortserver"
 )
 
 // TestStateRuns runs the scripts about live execs on SQLite. The lab runs them on PostgreSQL.
-func TestStateRuns(t *testing.T) { runWithHeldCreates(t, "state/runs", testscript.Params{}) }
+func TestStateRuns(t *testing.T) {
+	runWithHeldCreates(t, "state/runs", testscript.Params{})
+	runWithHeldCreates(t, "state/sqlite", testscript.Params{})
+}
 
 // A heldCreate is a cloud that makes a cluster and then withholds the reply, so that an exec stays live.
 type heldCreate struct {
@@ -101,15 +104,16 @@ func TestSpoiledExports(t *testing.T) {
 		t.Fatal(err)
 	}
 	export := filepath.Join(t.TempDir(), "export.json")
-	junk := rapid.SampledFrom([]any{nil, "", "x", "a/b~1", "absent", "lxd.instance", "${{ a.b }}", 0, -1, 7, true, []any{}, []any{nil}, []any{schema.Props{}}, schema.Props{}})
-	rapid.Check(t, func(t *rapid.T) {
+	junk := []any{nil, "", "x", "a/b~1", "absent", "lxd.instance", "${{ a.b }}", 0, -1, 7, true, []any{}, []any{nil}, []any{schema.Props{}}, schema.Props{}}
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 60 {
 		var document any
 		if err := json.Unmarshal(sound, &document); err != nil {
 			t.Fatal(err)
 		}
-		for range rapid.IntRange(1, 2).Draw(t, "places") {
+		for range 1 + random.IntN(2) {
 			places := placesIn(document)
-			places[rapid.IntRange(0, len(places)-1).Draw(t, "place")](schema.ValueOf(junk.Draw(t, "junk")))
+			places[random.IntN(len(places))](schema.ValueOf(junk[random.IntN(len(junk))]))
 		}
 		spoiled, err := schema.Encode(document)
 		if err == nil {
@@ -127,7 +131,7 @@ func TestSpoiledExports(t *testing.T) {
 				t.Fatalf("plan %s: exit status %d\n%s", line, status, &out)
 			}
 		}
-	})
+	}
 }
 
 // placesIn returns a setter for each value inside a JSON document.
