@@ -5,7 +5,6 @@ import (
 	"os"
 	"regexp"
 	"strconv"
-	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -26,10 +25,9 @@ func benchmarkActions(b *testing.B, newPlace place) {
 				w := lock(b, open(b, newPlace(b)))
 				w.Append(begin(1))
 				var group errgroup.Group
-				var next atomic.Int64
-				for range workers {
+				for worker := range workers {
 					group.Go(func() error {
-						for i := int(next.Add(1)); i <= actions; i = int(next.Add(1)) {
+						for i := worker; i < actions; i += workers {
 							w.Append(step(1, i))
 							if err := w.Sync(); err != nil {
 								return err
