@@ -65,7 +65,7 @@ var lxdVolatile = regexp.MustCompile(`[?&]project=[^&]*|[0-9a-f]{8}(-[0-9a-f]{4}
 func lxdRequestsCommand(ts *testscript.TestScript, lab *lxdLab, args []string) error {
 	out := ts.Stdout()
 	for _, request := range lab.fronts[args[0]].faults.Requests(regexp.MustCompile(args[1])) {
-		line := lxdVolatile.ReplaceAllString(request.Line, "")
+		line := strings.ReplaceAll(lxdVolatile.ReplaceAllString(request.Line, ""), lab.project, "PROJECT")
 		if request.Header.Get("If-Match") != "" {
 			line += " If-Match"
 		}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -271,7 +272,24 @@ func (a *act) delete(ctx context.Context) error {
 	if state := o.runState(); a.Kind == lxd.InstanceKind && (state == lxd.Running || state == lxd.Frozen) {
 		return fmt.Errorf("it is %s, and the plan does not stop it\nstop it, or apply stopToDelete: true first", state)
 	}
-	return a.remove(ctx, o)
+	err = a.remove(ctx, o)
+	if refused(err) && len(o.UsedBy) > 0 {
+		return fmt.Errorf("it is in use by %s\ntake it out of use first; for a replacement under a new name, set createBeforeDelete: true", users(o))
+	}
+	return err
+}
+
+// users names the first few objects that use a profile or a network.
+func users(o *object) string {
+	const listed = 5
+	var names []string
+	for _, user := range slices.Sorted(slices.Values(o.UsedBy))[:min(len(o.UsedBy), listed)] {
+		names = append(names, strings.TrimPrefix(user, "/1.0/"))
+	}
+	if len(o.UsedBy) > listed {
+		names = append(names, "…")
+	}
+	return strings.Join(names, ", ")
 }
 
 func (c *client) remove(ctx context.Context, o *object) error {

@@ -38,6 +38,7 @@ type object struct {
 	Type            string                       `json:"type"`
 	Status          string                       `json:"status"`
 	Managed         bool                         `json:"managed"`
+	UsedBy          []string                     `json:"used_by"`
 	Location        string                       `json:"location"`
 	LastUsedAt      time.Time                    `json:"last_used_at"`
 	ExpandedConfig  map[string]string            `json:"expanded_config"`

@@ -120,7 +120,7 @@ func (c *course) pause(until string, cause schema.Path, atSource bool) {
 		}
 		c.Report.Error(cause, "the instance must stop to be "+until+", and LXD deletes an ephemeral instance when it stops", hint)
 	}
-	if c.Want.State == schema.Present && c.may(lxd.Frozen) && !c.surely(lxd.Frozen) {
+	if c.Want.State == schema.Present && c.may(lxd.Frozen) && c.Have.Status != lxd.Frozen {
 		// Whether this had work tells afterwards whether to freeze again.
 		c.add(unfreeze, rules.Step{AtSource: atSource, Reason: "to be " + until})
 	}
