@@ -46,6 +46,7 @@ var Platform = &schema.Platform{
 		NewProps:   func() any { return new(Instance) },
 		Normalize:  normalizeInstance,
 		Check:      checkInstance,
+		Keys:       configKeys(instanceBooleans, instanceKeys),
 		Uses:       instanceUses,
 	}, {
 		Name:       NetworkKind,
@@ -53,6 +54,7 @@ var Platform = &schema.Platform{
 		NewProps:   func() any { return new(Network) },
 		Normalize:  normalizeSettings,
 		Check:      checkNetwork,
+		Keys:       configKeys(networkBooleans, networkKeys),
 		Uses:       networkUses,
 		Predict:    predictNetwork,
 	}, {
@@ -62,6 +64,7 @@ var Platform = &schema.Platform{
 		NewProps:   func() any { return new(Profile) },
 		Normalize:  normalizeProfile,
 		Check:      checkProfile,
+		Keys:       configKeys(instanceBooleans, instanceKeys),
 		Uses:       deviceUses,
 		Predict:    predictID,
 	}},

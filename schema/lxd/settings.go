@@ -37,32 +37,6 @@ func IsTrue(value string) bool {
 	return slices.Contains([]string{"true", "1", "yes", "on"}, strings.ToLower(value))
 }
 
-// boolean reports whether LXD reads a key as a boolean. No key is one for some objects and not for others.
-func boolean(key string) bool {
-	switch key {
-	case // instances and profiles
-		"agent.nic_config", "boot.autostart", "boot.debug_edk2", "limits.memory.hugepages", "limits.memory.swap",
-		"migration.incremental.memory", "migration.stateful", "nvidia.runtime", "security.agent.metrics", "security.csm",
-		"security.delegate_bpf", "security.devlxd", "security.devlxd.images", "security.devlxd.management.volumes",
-		"security.idmap.isolated", "security.nesting", "security.privileged", "security.protection.delete",
-		"security.protection.shift", "security.protection.start", "security.secureboot", "security.sev", "security.sev.policy.es",
-		"security.syscalls.blacklist_compat", "security.syscalls.blacklist_default", "security.syscalls.deny_compat",
-		"security.syscalls.deny_default", "security.syscalls.intercept.bpf", "security.syscalls.intercept.bpf.devices",
-		"security.syscalls.intercept.mknod", "security.syscalls.intercept.mount", "security.syscalls.intercept.mount.shift",
-		"security.syscalls.intercept.sched_setscheduler", "security.syscalls.intercept.setxattr",
-		"security.syscalls.intercept.sysinfo", "snapshots.schedule.stopped",
-		// devices
-		"gvrp", "ipv4.neighbor_probe", "ipv6.neighbor_probe", "nat", "optional", "ownership.inherit", "proxy_protocol",
-		"readonly", "recursive", "required", "security.acls.default.egress.logged", "security.acls.default.ingress.logged",
-		"security.ipv4_filtering", "security.ipv6_filtering", "security.mac_filtering", "security.port_isolation", "shift",
-		// networks
-		"ipv4.dhcp", "ipv4.firewall", "ipv4.l3only", "ipv4.nat", "ipv4.routes.anycast", "ipv4.routing", "ipv6.dhcp",
-		"ipv6.dhcp.stateful", "ipv6.firewall", "ipv6.l3only", "ipv6.nat", "ipv6.routes.anycast", "ipv6.routing":
-		return true
-	}
-	return false
-}
-
 func normalizeSettings(r *schema.Resource, report schema.Report) {
 	config := r.Props["config"]
 	if list, ok := config.([]any); ok {

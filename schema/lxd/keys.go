@@ -1,0 +1,54 @@
+package lxd
+
+import "slices"
+
+// The keys that LXD reads as booleans. No key is one for some objects and not for others.
+var (
+	instanceBooleans = []string{
+		"agent.nic_config", "boot.autostart", "boot.debug_edk2", "limits.memory.hugepages", "limits.memory.swap",
+		"migration.incremental.memory", "migration.stateful", "nvidia.runtime", "security.agent.metrics", "security.csm",
+		"security.delegate_bpf", "security.devlxd", "security.devlxd.images", "security.devlxd.management.volumes",
+		"security.idmap.isolated", "security.nesting", "security.privileged", "security.protection.delete",
+		"security.protection.shift", "security.protection.start", "security.secureboot", "security.sev", "security.sev.policy.es",
+		"security.syscalls.blacklist_compat", "security.syscalls.blacklist_default", "security.syscalls.deny_compat",
+		"security.syscalls.deny_default", "security.syscalls.intercept.bpf", "security.syscalls.intercept.bpf.devices",
+		"security.syscalls.intercept.mknod", "security.syscalls.intercept.mount", "security.syscalls.intercept.mount.shift",
+		"security.syscalls.intercept.sched_setscheduler", "security.syscalls.intercept.setxattr",
+		"security.syscalls.intercept.sysinfo", "snapshots.schedule.stopped",
+	}
+	deviceBooleans = []string{
+		"gvrp", "ipv4.neighbor_probe", "ipv6.neighbor_probe", "nat", "optional", "ownership.inherit", "proxy_protocol", "readonly",
+		"recursive", "required", "security.acls.default.egress.logged", "security.acls.default.ingress.logged",
+		"security.ipv4_filtering", "security.ipv6_filtering", "security.mac_filtering", "security.port_isolation", "shift",
+	}
+	networkBooleans = []string{
+		"gvrp", "ipv4.dhcp", "ipv4.firewall", "ipv4.l3only", "ipv4.nat", "ipv4.routes.anycast", "ipv4.routing", "ipv6.dhcp",
+		"ipv6.dhcp.stateful", "ipv6.firewall", "ipv6.l3only", "ipv6.nat", "ipv6.routes.anycast", "ipv6.routing",
+		"security.acls.default.egress.logged", "security.acls.default.ingress.logged",
+	}
+)
+
+// The other well-known keys, for catching a misspelling in a policy. LXD takes more.
+var (
+	instanceKeys = []string{
+		"boot.autostart.delay", "boot.autostart.priority", "boot.host_shutdown_timeout", "boot.stop.priority",
+		"cloud-init.network-config", "cloud-init.user-data", "cloud-init.vendor-data", "cluster.evacuate", "limits.cpu",
+		"limits.cpu.allowance", "limits.cpu.nodes", "limits.cpu.priority", "limits.disk.priority", "limits.memory",
+		"limits.memory.enforce", "limits.memory.swap.priority", "limits.network.priority", "limits.processes",
+		"linux.kernel_modules", "raw.apparmor", "raw.idmap", "raw.lxc", "raw.qemu", "raw.qemu.conf", "raw.seccomp",
+		"security.idmap.base", "security.idmap.size", "security.syscalls.allow", "security.syscalls.deny", "snapshots.expiry",
+		"snapshots.pattern", "snapshots.schedule",
+	}
+	networkKeys = []string{
+		"bridge.driver", "bridge.mode", "bridge.mtu", "dns.domain", "dns.mode", "ipv4.address", "ipv6.address", "raw.dnsmasq",
+		"security.acls",
+	}
+)
+
+func boolean(key string) bool {
+	return slices.Contains(instanceBooleans, key) || slices.Contains(deviceBooleans, key) || slices.Contains(networkBooleans, key)
+}
+
+func configKeys(lists ...[]string) map[string][]string {
+	return map[string][]string{"config": slices.Concat(lists...)}
+}
