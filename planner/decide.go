@@ -113,6 +113,7 @@ func (p *planning) keep(u *unit, found presence, have *rules.Object) {
 	var d difference
 	if u.want.Kind == u.record.Resource.Kind {
 		d = p.compare(u, have, look)
+		p.keepIrreversible(u, &d)
 	} else {
 		d.replacing = []schema.Change{{Path: schema.Path{"kind"}, From: u.record.Resource.Kind, To: u.want.Kind}}
 	}

@@ -19,14 +19,15 @@ type goal struct {
 	origins map[string]string
 	// inherited holds the keys of the records that are not in the state yet.
 	inherited map[string]bool
-	// returnsTo is the run that a rollback restores.
+	// returnsTo is the run that a rollback restores, and survived holds the addresses whose objects are still the same.
 	returnsTo int
+	survived  map[string]bool
 }
 
 func (p *planning) setGoal() error {
 	p.goal = goal{
 		resources: map[string]*schema.Resource{}, records: maps.Clone(p.State.Records),
-		origins: map[string]string{}, inherited: map[string]bool{},
+		origins: map[string]string{}, inherited: map[string]bool{}, survived: map[string]bool{},
 	}
 	if p.records == nil {
 		p.records = map[string]*schema.Record{}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 // setEarlierGoal makes the records as an earlier run left them the goal. An
@@ -44,7 +45,7 @@ func (p *planning) setEarlierGoal() (err error) {
 		record := earlier[address]
 		p.resources[address] = p.restated(record).Unfolded()
 		if key, survived := survivors[record.Token]; survived && record.HoldsObject() {
-			p.origins[address], paired[key] = key, true
+			p.origins[address], paired[key], p.survived[address] = key, true, true
 		}
 	}
 	for _, address := range addresses {
@@ -82,6 +83,19 @@ func (p *planning) rollbackTarget() (int, error) {
 		}
 	}
 	return 0, nil
+}
+
+// keepIrreversible leaves as they are the fields of a surviving object that only a replacement, and so a loss of data, could take back.
+func (p *planning) keepIrreversible(u *unit, d *difference) {
+	if !p.survived[u.address] || !kinds.Get(u.want.Kind).HoldsData {
+		return
+	}
+	for _, change := range d.replacing {
+		u.want = u.want.WithFields(change.Path.With(u.want.Fields(), change.From))
+		u.want.References = schema.Overlay(u.want.References, schema.Props{change.Path.String(): nil})
+		u.report().Warn(change.Path, "stays "+schema.Describe(change.From)+": it cannot go back in place", "")
+	}
+	d.replacing = nil
 }
 
 // rollbackReason is the cause of every change in a rollback, and "" in any other plan.

@@ -55,6 +55,9 @@ func (p *planning) worstUndo() ([]*schema.Action, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, note := range back.Notes {
+		p.note(note.Resource, "in an undo, %s", note.Text)
+	}
 	undo := append([]*schema.Action{}, back.Actions...)
 	relabel := func(label string) string {
 		if label == "" {

@@ -1,0 +1,284 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/executor/internal/store"
+	"github.com/plan/plan/schema"
+)
+
+// A world is a set of servers that hold machines in memory, as strict about run
+// states and names as LXD. It lets a test strike at any one step of an exec.
+type world struct {
+	mu       sync.Mutex
+	machines []*machine
+	made     int
+
+	// steps counts each moment before and after a call or a state write.
+	steps, strikeAt int
+	fault           fault
+	struck, dead    bool
+	// calls lists the actions that have reached the driver.
+	calls []*schema.Action
+}
+
+type machine struct {
+	server, id, status string
+	mark               schema.Mark
+	fields             schema.Props
+}
+
+func (m *machine) name() string { return m.fields["name"].(string) }
+
+type fault string
+
+const (
+	kill      fault = "kill"
+	refusal   fault = "refusal"
+	lostReply fault = "lost reply"
+)
+
+var errKilled = errors.New("killed")
+
+// step is called with the lock held. Only a kill strikes a state write.
+func (w *world) step(platform bool) error {
+	if w.dead {
+		return errKilled
+	}
+	if !platform && w.fault != kill {
+		return nil
+	}
+	if w.steps++; w.steps != w.strikeAt {
+		return nil
+	}
+	w.struck = true
+	switch w.fault {
+	case kill:
+		w.dead = true
+		return errKilled
+	case lostReply:
+		return driver.Transient(io.ErrUnexpectedEOF)
+	}
+	return errors.New("refused")
+}
+
+func (w *world) arm(fault fault, at int) {
+	w.steps, w.strikeAt, w.fault, w.struck, w.dead, w.calls = 0, at, fault, false, false, nil
+}
+
+// describe lists the machines, without what differs between two worlds that are as good as each other.
+func (w *world) describe() []string {
+	var lines []string
+	for _, m := range w.machines {
+		config := schema.MapStrings(m.fields["config"], func(value string) string {
+			for _, other := range w.machines {
+				value = strings.ReplaceAll(value, other.id, "<"+other.name()+">")
+			}
+			return value
+		})
+		if schema.Empty(config) {
+			config = nil
+		}
+		lines = append(lines, fmt.Sprint(m.server, " ", m.name(), " ", m.status, " ", m.fields["source"], " ", config))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// A doomedWriter loses, at a kill, whatever had not been synced.
+type doomedWriter struct {
+	writer
+	world   *world
+	eager   bool // appended batches reach the disk at once
+	pending []store.Batch
+}
+
+func (d *doomedWriter) Append(batch store.Batch) {
+	d.world.mu.Lock()
+	defer d.world.mu.Unlock()
+	if !d.eager {
+		d.pending = append(d.pending, batch)
+	} else if d.world.step(false) == nil {
+		d.writer.Append(batch)
+	}
+}
+
+func (d *doomedWriter) Sync() error {
+	d.world.mu.Lock()
+	defer d.world.mu.Unlock()
+	if err := d.world.step(false); err != nil {
+		return err
+	}
+	for _, batch := range d.pending {
+		d.writer.Append(batch)
+	}
+	d.pending = nil
+	return errors.Join(d.writer.Sync(), d.world.step(false))
+}
+
+func (d *doomedWriter) Err() error {
+	d.world.mu.Lock()
+	defer d.world.mu.Unlock()
+	if d.world.dead {
+		return errKilled
+	}
+	return nil
+}
+
+type worldSession struct {
+	*world
+	server string
+}
+
+func (w *world) connect(_ context.Context, connection schema.Connection, _ driver.Env) (driver.Session, error) {
+	// The part after "#" is another way to the same server.
+	server, _, _ := strings.Cut(connection.Props["address"].(string), "#")
+	return &worldSession{w, server}, nil
+}
+
+func (s *worldSession) Server() string { return s.server }
+func (s *worldSession) Close()         {}
+
+func (s *worldSession) where(match func(*machine) bool) *machine {
+	for _, m := range s.machines {
+		if m.server == s.server && match(m) {
+			return m
+		}
+	}
+	return nil
+}
+
+func (s *worldSession) find(target *driver.Target) *machine {
+	ways := []func(*machine) bool{
+		func(m *machine) bool { return target.Mark != "" && m.mark == target.Mark },
+		func(m *machine) bool { return m.id == target.ID },
+	}
+	for _, name := range target.Names() {
+		ways = append(ways, func(m *machine) bool { return m.name() == name })
+	}
+	for _, way := range ways {
+		if m := s.where(way); m != nil {
+			return m
+		}
+	}
+	return nil
+}
+
+func sight(m *machine) driver.Sighting {
+	if m == nil {
+		return driver.Sighting{}
+	}
+	seen := schema.Observation{Exists: true, ID: m.id, Mark: m.mark, Status: m.status, Fields: schema.Props{}}
+	for _, field := range []string{"name", "config", "profiles", "ephemeral", "type", "devices", "description"} {
+		seen.Fields[field] = m.fields[field]
+	}
+	if m.status == "running" {
+		seen.Outputs = map[string]string{"ipv4": "ip-" + m.id}
+	}
+	return driver.Sighting{Observation: seen}
+}
+
+func (s *worldSession) Observe(_ context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dead {
+		return nil, errKilled
+	}
+	sightings := make([]driver.Sighting, len(targets))
+	for i, target := range targets {
+		sightings[i] = sight(s.find(target))
+	}
+	return sightings, nil
+}
+
+func (s *worldSession) Act(_ context.Context, step *driver.Step) (driver.Sighting, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.step(true); err != nil {
+		return driver.Sighting{}, err
+	}
+	s.calls = append(s.calls, step.Action)
+	m, err := s.act(step)
+	if err == nil {
+		err = s.step(true)
+	}
+	return sight(m), err
+}
+
+func (s *worldSession) remove(m *machine) {
+	s.machines = slices.DeleteFunc(s.machines, func(other *machine) bool { return other == m })
+}
+
+func (s *worldSession) act(step *driver.Step) (*machine, error) {
+	verb := step.Action.Verb
+	taken := func(name string) bool { return s.where(func(m *machine) bool { return m.name() == name }) != nil }
+	if verb == schema.Create {
+		if taken(step.Want.Name) {
+			return nil, fmt.Errorf("the name %s is taken", step.Want.Name)
+		}
+		s.made++
+		m := &machine{server: s.server, id: fmt.Sprintf("id%d.", s.made), status: "stopped", mark: step.Mark, fields: step.Want.Fields()}
+		s.machines = append(s.machines, m)
+		return m, nil
+	}
+	if verb == schema.Migrate {
+		return s.migrate(step)
+	}
+	m := s.find(&step.Target)
+	if m == nil || m.id != step.Found.ID {
+		return nil, fmt.Errorf("%s of a machine that is not there", verb)
+	}
+	from := map[schema.Verb][]string{
+		schema.Start: {"stopped"}, schema.Stop: {"running", "frozen"}, schema.Freeze: {"running"}, schema.Unfreeze: {"frozen"},
+		schema.Restart: {"running"}, schema.Wait: {"running"}, schema.Delete: {"stopped"}, "rename": {"stopped"},
+	}[verb]
+	if from != nil && !slices.Contains(from, m.status) {
+		return nil, fmt.Errorf("%s of a machine that is %s", verb, m.status)
+	}
+	switch verb {
+	case schema.Delete:
+		s.remove(m)
+		return nil, nil
+	case schema.Adopt:
+		m.mark = step.Mark
+	case schema.Forget:
+		m.mark = ""
+	case "rename":
+		if taken(step.Want.Name) {
+			return nil, fmt.Errorf("the name %s is taken", step.Want.Name)
+		}
+	}
+	for _, change := range step.Action.Changes {
+		if change.Field() == schema.StateField {
+			m.status = change.To.(string)
+		} else {
+			m.fields = change.Path.With(m.fields, change.To)
+		}
+	}
+	return m, nil
+}
+
+func (s *worldSession) migrate(step *driver.Step) (*machine, error) {
+	original := step.Source.(*worldSession).find(&step.Target)
+	if original.status != "stopped" {
+		return nil, errors.New("migration of a machine that is " + original.status)
+	}
+	arrived := s.where(func(m *machine) bool { return m.id == original.id })
+	if arrived == nil {
+		arrived = &machine{server: s.server, id: original.id, status: original.status, mark: step.Mark, fields: maps.Clone(original.fields)}
+		s.machines = append(s.machines, arrived)
+	}
+	if err := s.step(true); err != nil {
+		return nil, err
+	}
+	s.remove(original)
+	return arrived, nil
+}
