@@ -4,10 +4,12 @@ package shape
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"cuelang.org/go/cue"
+	"github.com/agnivade/levenshtein"
 
 	"github.com/plan/plan/schema"
 )
@@ -21,6 +23,8 @@ type Shape struct {
 	Fields map[string]Set
 	// Element is each member of a list, or of a struct with free keys.
 	Element Set
+	// Keys are the free keys that are known to have a meaning.
+	Keys []string
 	// Words, if there are any, are all the strings that can occur.
 	Words []string
 	// Within, for a string that is a field path, is what the path leads into.
@@ -98,6 +102,9 @@ func (s Set) Field(name string) (Set, *Mismatch) {
 			found = append(found, shape.Element...)
 		}
 	}
+	if meant := s.nearMiss(name); meant != "" {
+		return nil, &Mismatch{"the key is nearly, but not quite, one that the platform knows", fmt.Sprintf("did you mean %q? If not, match it with [=~%q]", meant, "^"+regexp.QuoteMeta(name)+"$")}
+	}
 	if len(found) > 0 {
 		return found, nil
 	}
@@ -106,6 +113,25 @@ func (s Set) Field(name string) (Set, *Mismatch) {
 	}
 	names, _ := s.Names()
 	return nil, &Mismatch{s.lacksField(), schema.Suggest(name, names)}
+}
+
+// nearMiss returns the known key that name is a typo of. Keys such as ipv4.nat and ipv6.nat differ on purpose.
+func (s Set) nearMiss(name string) string {
+	var known []string
+	for _, shape := range s {
+		known = append(known, shape.Keys...)
+	}
+	if slices.Contains(known, name) {
+		return ""
+	}
+	digits := strings.NewReplacer("4", "", "6", "")
+	meant, least := "", 3
+	for _, key := range known {
+		if distance := levenshtein.ComputeDistance(name, key); distance < least && digits.Replace(name) != digits.Replace(key) {
+			meant, least = key, distance
+		}
+	}
+	return meant
 }
 
 func (s Set) lacksField() string {

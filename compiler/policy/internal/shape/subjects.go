@@ -95,6 +95,11 @@ func resourceShape(kind *schema.Kind) *Shape {
 	resource.Kind = kind.Name
 	maps.Copy(resource.Fields, ofType(reflect.TypeOf(kind.NewProps())).Fields)
 	addChoices(Set{resource}, kind.Fields())
+	for field, keys := range kind.Keys {
+		for _, shape := range resource.Fields[field] {
+			shape.Keys = keys
+		}
+	}
 	return resource
 }
 
