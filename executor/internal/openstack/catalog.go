@@ -52,7 +52,7 @@ func (s *session) resolveImage(ctx context.Context, text, exclude string) (*imag
 
 func pickImage(x *index[image], text, exclude string) (*image, error) {
 	if len(x.byName[text]) > 0 {
-		return x.resolve(text, "")
+		return x.resolve(text)
 	}
 	holding := where(x.all, func(i *image) bool { return strings.Contains(i.Name, text) })
 	found := where(holding, func(i *image) bool { return exclude == "" || !strings.Contains(i.Name, exclude) })
@@ -60,7 +60,7 @@ func pickImage(x *index[image], text, exclude string) (*image, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(holding) == 0:
-		return x.resolve(text, "")
+		return x.resolve(text)
 	case len(found) == 0:
 		return nil, &missingError{"image", text, fmt.Sprintf("imageExclude passes over %q", holding[0].Name)}
 	}
@@ -69,7 +69,7 @@ func pickImage(x *index[image], text, exclude string) (*image, error) {
 		choices[i] = fmt.Sprintf("%q (%s)", match.Name, match.ID)
 	}
 	slices.Sort(choices)
-	return nil, fmt.Errorf("%d images match %q: %s: give a whole name or an id", len(found), text, strings.Join(choices, ", "))
+	return nil, fmt.Errorf("%d images match %q: %s\ngive a whole name or an id", len(found), text, strings.Join(choices, ", "))
 }
 
 // resolveFlavor returns the flavor that a server's fields ask for.
@@ -83,7 +83,7 @@ func (s *session) resolveFlavor(ctx context.Context, want spec.Server) (*flavor,
 
 func pickFlavor(x *index[flavor], want spec.Server) (*flavor, error) {
 	if want.Flavor != "" {
-		return x.resolve(want.Flavor, "")
+		return x.resolve(want.Flavor)
 	}
 	found := where(x.all, func(f *flavor) bool { return f.RAM >= want.FlavorRAM && strings.Contains(f.Name, want.FlavorInclude) })
 	if len(found) == 0 {
@@ -91,7 +91,7 @@ func pickFlavor(x *index[flavor], want spec.Server) (*flavor, error) {
 		if want.FlavorInclude != "" {
 			named = fmt.Sprintf(" whose name holds %q", want.FlavorInclude)
 		}
-		return nil, fmt.Errorf("no flavor%s has %d MB of memory: %s", named, want.FlavorRAM, schema.Suggest("", schema.SortedKeys(x.byName)))
+		return nil, fmt.Errorf("no flavor%s has %d MB of memory\n%s", named, want.FlavorRAM, schema.Suggest("", schema.SortedKeys(x.byName)))
 	}
 	return slices.MinFunc(found, func(a, b *flavor) int {
 		return cmp.Or(cmp.Compare(a.RAM, b.RAM), cmp.Compare(a.VCPUs, b.VCPUs), cmp.Compare(a.Disk, b.Disk), cmp.Compare(a.Name, b.Name))
@@ -101,6 +101,6 @@ func pickFlavor(x *index[flavor], want spec.Server) (*flavor, error) {
 // resolveExternal returns the external network with that name or id.
 func (s *session) resolveExternal(ctx context.Context, text string) (*network, error) {
 	return s.networks.lookUp(ctx, func(x *index[network]) (*network, error) {
-		return indexOf("external network", where(x.all, func(n *network) bool { return n.External })).resolve(text, "")
+		return indexOf("external network", where(x.all, func(n *network) bool { return n.External })).resolve(text)
 	})
 }

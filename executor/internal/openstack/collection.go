@@ -120,5 +120,5 @@ func (c collection[T]) must(ctx context.Context, id string) (*T, error) {
 }
 
 func (c collection[T]) vanished(id string) error {
-	return fmt.Errorf("the %s %s was deleted meanwhile: compile again with --live", c.noun(), id)
+	return fmt.Errorf("the %s %s was deleted meanwhile\ncompile again with --live", c.noun(), id)
 }

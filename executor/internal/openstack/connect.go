@@ -50,7 +50,7 @@ func Connect(ctx context.Context, connection schema.Connection, env driver.Env) 
 		return nil, fmt.Errorf("cannot read Keystone's reply: %w", err)
 	}
 	if project == nil {
-		return nil, errors.New("the credentials are not for a project: give the connection a project")
+		return nil, errors.New("the credentials are not for a project\ngive the connection a project")
 	}
 	// An application credential brings its own project, whatever was asked for.
 	if c.Project != "" && !strings.EqualFold(c.Project, project.Name) || c.ProjectID != "" && c.ProjectID != project.ID {
@@ -69,7 +69,7 @@ func Connect(ctx context.Context, connection schema.Connection, env driver.Env) 
 	open := func(api api) *service {
 		return newService(provider, api, endpointOf(services, region, a.endpoint.Availability, api.types...))
 	}
-	return newSession(fmt.Sprintf("%s region %s project %s", identity, region, project.ID), project.ID, open), nil
+	return newSession(fmt.Sprintf("%s region %s project %s", identity, region, project.ID), project.ID, env.Lineage, open), nil
 }
 
 func signIn(ctx context.Context, a access, env driver.Env) (*gophercloud.ProviderClient, error) {
@@ -126,11 +126,11 @@ func chooseRegion(services *tokens.ServiceCatalog, wanted string) (string, error
 	}
 	switch {
 	case wanted != "" && !slices.Contains(regions, wanted):
-		return "", fmt.Errorf("the cloud has no compute service in the region %q: %s", wanted, schema.Suggest(wanted, regions))
+		return "", fmt.Errorf("the cloud has no compute service in the region %q\n%s", wanted, schema.Suggest(wanted, regions))
 	case wanted != "":
 		return wanted, nil
 	case len(regions) != 1:
-		return "", fmt.Errorf("the connection needs a region: %s", schema.Suggest("", regions))
+		return "", fmt.Errorf("the connection needs a region\n%s", schema.Suggest("", regions))
 	}
 	return regions[0], nil
 }

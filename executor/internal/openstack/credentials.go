@@ -64,7 +64,7 @@ func readAccess(c spec.Connection) (access, error) {
 	}
 	overrideAuth(&a.auth, c)
 	if a.auth.IdentityEndpoint == "" {
-		return a, errors.New("no OpenStack cloud is chosen: give the connection a cloud or an authURL, or set OS_CLOUD or OS_AUTH_URL")
+		return a, errors.New("no OpenStack cloud is chosen\ngive the connection a cloud or an authURL, or set OS_CLOUD or OS_AUTH_URL")
 	}
 	settleAuth(&a.auth)
 	return a, nil

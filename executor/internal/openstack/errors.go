@@ -119,3 +119,37 @@ func untilUnused(ctx context.Context, remove func() error) error {
 	})
 	return errors.Join(last, err)
 }
+
+// findings gathers the errors of several look-ups.
+type findings struct {
+	problems schema.Problems
+	// fault is an error that says nothing of the spec.
+	fault error
+}
+
+// ok keeps the error of a field, whose second line is the next step, and reports whether there is none.
+func (f *findings) ok(field string, err error) bool {
+	if isTransient(err) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		f.fault = err
+	} else if err != nil {
+		cause, hint, _ := strings.Cut(err.Error(), "\n")
+		f.problems = append(f.problems, schema.Problem{Path: schema.Path{field}, Message: cause, Hint: hint})
+	}
+	return err == nil
+}
+
+func (f *findings) err() error {
+	switch {
+	case f.fault != nil:
+		return f.fault
+	case len(f.problems) == 1:
+		return f.problems[0]
+	}
+	return f.problems.Err()
+}
+
+func atField(field string, err error) error {
+	var f findings
+	f.ok(field, err)
+	return f.err()
+}

@@ -12,7 +12,9 @@ import (
 
 // An index finds the objects of one listing.
 type index[T object] struct {
-	noun                 string
+	noun string
+	// lineage is the stack's own.
+	lineage              string
 	all                  []*T
 	byID, byName, byMark map[string][]*T
 }
@@ -58,7 +60,7 @@ func (x *index[T]) find(t *driver.Target) (*T, error) {
 	if len(marked) > 0 && (id == "" || t.Uncertain) {
 		return marked[0], nil
 	}
-	if t.Want == nil && id != "" {
+	if t.Want == nil && (id != "" || inDoubt(t)) {
 		return nil, nil
 	}
 	for _, name := range t.Names() {
@@ -66,10 +68,11 @@ func (x *index[T]) find(t *driver.Target) (*T, error) {
 			return byID, nil
 		}
 		switch found := x.byName[name]; {
-		case len(found) == 1:
+		case len(found) == 1, len(found) > 1 && id != "" && !t.Want.Adopt && t.Want.State != schema.Absent:
+			// Where ours is gone and nothing is to be taken, one namesake is as much in the way as two.
 			return found[0], nil
 		case len(found) > 1 && t.Want != nil:
-			return nil, fmt.Errorf("%w: rename or delete all but one, or choose another name", x.ambiguous(name, found))
+			return nil, fmt.Errorf("%w\nrename or delete all but one, or choose another name", x.ambiguous(name, found))
 		}
 	}
 	return nil, nil
@@ -88,20 +91,19 @@ func (x *index[T]) ambiguous(name string, found []*T) error {
 type missingError struct{ noun, name, hint string }
 
 func (e *missingError) Error() string {
-	return fmt.Sprintf("there is no %s %q: %s", e.noun, e.name, e.hint)
+	return fmt.Sprintf("there is no %s %q\n%s", e.noun, e.name, e.hint)
 }
 
 // resolve returns the object with that id or name. Of namesakes it takes the
-// newest that the stack with the given mark made, since the spec means that one.
-func (x *index[T]) resolve(text string, stack schema.Mark) (*T, error) {
+// newest that this stack made, since the spec means that one.
+func (x *index[T]) resolve(text string) (*T, error) {
 	if found := x.withID(text); found != nil {
 		return found, nil
 	}
 	found := x.byName[text]
-	lineage, _ := stack.Split()
 	own := where(found, func(o *T) bool {
 		theirs, _ := (*o).identity().mark.Split()
-		return lineage != "" && theirs == lineage
+		return x.lineage != "" && theirs == x.lineage
 	})
 	switch {
 	case len(own) > 0:
@@ -109,7 +111,7 @@ func (x *index[T]) resolve(text string, stack schema.Mark) (*T, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return nil, fmt.Errorf("%w: give the id of one", x.ambiguous(text, found))
+		return nil, fmt.Errorf("%w\ngive the id of one", x.ambiguous(text, found))
 	}
 	return nil, &missingError{x.noun, text, schema.Suggest(text, where(schema.SortedKeys(x.byName), func(name string) bool { return name != "" }))}
 }
@@ -146,7 +148,6 @@ func observeEach[T object](x *index[T], targets []*driver.Target, describe func(
 		default:
 			sightings[i] = describe(t, found)
 			sightings[i].Warnings = append(sightings[i].Warnings, x.twinWarnings(t, found)...)
-			sightings[i].Unfinished = sightings[i].Unfinished || inDoubt(t) && (*found).identity().mark != t.Mark
 		}
 	}
 	return sightings

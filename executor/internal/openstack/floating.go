@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -99,7 +100,7 @@ func (r *resolver) pools() []*network {
 	if r.want.WantsAutoIP() {
 		if x, err := r.networks.cached(r.ctx); r.ok("autoIP", err) {
 			if pools = where(x.all, func(n *network) bool { return n.External }); len(pools) == 0 {
-				r.ok("autoIP", errors.New("the cloud has no external network: set autoIP: false"))
+				r.ok("autoIP", errors.New("the cloud has no external network\nset autoIP: false"))
 			}
 			slices.SortFunc(pools, byAge[network])
 		}
@@ -116,7 +117,7 @@ func withAddress(all *index[floatingIP], address string) (*floatingIP, error) {
 }
 
 func takenError(f *floatingIP) error {
-	return fmt.Errorf("the floating address %s is on the port %s, and is never taken from there: detach it first", f.Address, f.Port)
+	return fmt.Errorf("the floating address %s is on the port %s, and is never taken from there\ndetach it first", f.Address, f.Port)
 }
 
 // checkFloating makes the look-ups for a step's addresses in Prepare.
@@ -269,18 +270,15 @@ func (f *floater) takeAny() error {
 	if err := f.err(); err != nil {
 		return err
 	}
-	var errs []error
+	var causes []string
 	for _, pool := range pools {
 		err := f.takeFrom(pool.ID)
 		if err == nil || isTransient(err) || f.ctx.Err() != nil {
 			return err
 		}
-		errs = append(errs, fmt.Errorf("no floating address from %s: %w", pool.Name, err))
+		causes = append(causes, fmt.Sprintf("no floating address from %s: %v", pool.Name, err))
 	}
-	if f.want.WantsAutoIP() {
-		errs = append(errs, errors.New("join the server's network to a router, or set autoIP: false"))
-	}
-	return errors.Join(errs...)
+	return fmt.Errorf("%s\nan address needs a router from the server's network, and quota; with autoIP: false there is none", strings.Join(causes, "; "))
 }
 
 func (f *floater) takeFrom(pool string) error {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/plan/plan/executor/internal/driver"
-	"github.com/plan/plan/schema"
 )
 
 // pollPause is short because a paced listing sets the pace.
@@ -20,8 +19,9 @@ const pollPause = 300 * time.Millisecond
 type listing[T object] struct {
 	collection[T]
 	// ctx is the session's, so that one caller's deadline does not fail the others.
-	ctx    context.Context
-	filter url.Values
+	ctx     context.Context
+	filter  url.Values
+	lineage string
 	// paced leaves the server a rest between rounds, for a listing that is polled.
 	paced bool
 
@@ -102,11 +102,6 @@ func (l *listing[T]) lookUp(ctx context.Context, search func(*index[T]) (*T, err
 	return search(x)
 }
 
-// resolve returns the object with that id or name; see [index.resolve].
-func (l *listing[T]) resolve(ctx context.Context, text string, stack schema.Mark) (*T, error) {
-	return l.lookUp(ctx, func(x *index[T]) (*T, error) { return x.resolve(text, stack) })
-}
-
 // await polls until done accepts the object with that id, which is nil if it is gone.
 // It returns the last that it saw, also with an error.
 func (l *listing[T]) await(ctx context.Context, id string, done func(*T) (bool, error)) (*T, error) {
@@ -158,6 +153,7 @@ func (l *listing[T]) run(r, previous *round[T]) {
 	defer cancel()
 	items, err := l.list(ctx, l.filter)
 	r.items, r.err = indexOf(l.noun(), items), err
+	r.items.lineage = l.lineage
 	if l.paced {
 		// A cloud that is slow to list is busy, perhaps with the very work that we wait for.
 		r.restUntil = time.Now().Add(min(max(3*time.Since(start), shortestRest), longestRest))

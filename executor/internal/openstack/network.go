@@ -3,7 +3,6 @@ package openstack
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -22,7 +21,7 @@ func (d networkDriver) own(top *topology) *index[network] {
 }
 
 func (d networkDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
-	top, err := d.survey(ctx, "")
+	top, err := d.survey(ctx, "", slices.ContainsFunc(targets, hasRouter))
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +35,7 @@ func (d networkDriver) observe(ctx context.Context, targets []*driver.Target) ([
 }
 
 func (d networkDriver) list(ctx context.Context) ([]driver.Sighting, error) {
-	top, err := d.survey(ctx, "")
+	top, err := d.survey(ctx, "", true)
 	if err != nil {
 		return nil, err
 	}
@@ -50,41 +49,34 @@ func (d networkDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 }
 
 func (d networkDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
-	if !plan.makes(step) && (step.Action.Verb != schema.Update || !changes(step, "router")) {
+	if !makes(step) && (step.Action.Verb != schema.Update || !changes(step, "router")) {
 		return nil
 	}
 	if r := schema.As[spec.Network](step.Want.Props).Router; r != nil && schema.Known(r.ExternalNetwork) {
 		_, err := d.resolveExternal(ctx, r.ExternalNetwork)
-		return err
+		return atField("router", err)
 	}
 	return nil
 }
 
-func (d networkDriver) look(ctx context.Context, step *driver.Step, id string) (*topology, *networkView, error) {
-	top, err := d.survey(ctx, id)
+func (d networkDriver) look(ctx context.Context, step *driver.Step, id string) (*networkView, error) {
+	top, err := d.survey(ctx, id, hasRouter(&step.Target))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	n := top.networks.withID(id)
 	if n == nil {
-		return nil, nil, d.networks.vanished(id)
+		return nil, d.networks.vanished(id)
 	}
-	return top, top.view(n, step.Mark), nil
+	return top.view(n, step.Mark), nil
 }
 
 func (d networkDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
 	defer d.networks.outdate()
-	id := step.Found.ID
 	var work func(context.Context, *driver.Step, *networkView) error
 	switch step.Action.Verb {
 	case schema.Create:
-		if work = d.furnish; !isOurs(step) {
-			made, err := d.create(ctx, step)
-			if err != nil {
-				return driver.Sighting{}, err
-			}
-			id = made.ID
-		}
+		work = d.furnish
 	case schema.Update:
 		work = d.update
 	case schema.Adopt, schema.Forget:
@@ -94,18 +86,27 @@ func (d networkDriver) act(ctx context.Context, step *driver.Step) (driver.Sight
 	default:
 		return driver.Sighting{}, unknownVerb(step)
 	}
-	_, v, err := d.look(ctx, step, id)
+	var v *networkView
+	var err error
+	if makes(step) {
+		v, err = d.create(ctx, step)
+	} else {
+		v, err = d.look(ctx, step, step.Found.ID)
+	}
 	if err == nil {
 		err = work(ctx, step, v)
 	}
+	if err == nil && (!makes(step) || v.router != nil) {
+		v, err = d.look(ctx, step, v.ID)
+	}
 	if err != nil {
 		return driver.Sighting{}, err
 	}
-	top, v, err := d.look(ctx, step, id)
+	networks, err := d.networks.cached(ctx)
 	if err != nil {
 		return driver.Sighting{}, err
 	}
-	sighting := top.sight(&step.Target, v.network)
+	sighting := v.sight(&step.Target, networks)
 	sighting.Unfinished = false
 	return sighting, nil
 }
@@ -115,11 +116,16 @@ type networkRequest struct {
 	MTU int `json:"mtu,omitzero"`
 }
 
-func (d networkDriver) create(ctx context.Context, step *driver.Step) (*network, error) {
+func (d networkDriver) create(ctx context.Context, step *driver.Step) (*networkView, error) {
 	want := schema.As[spec.Network](step.Want.Props)
-	return createOnce(ctx, step, d.networks, step.Kind, nil, func() (*network, error) {
+	made, err := createOnce(ctx, step, d.networks, step.Kind, nil, func() (*network, error) {
 		return d.networks.create(ctx, networkRequest{naming{&step.Want.Name, new(describe(want.Description, step.Mark))}, want.MTU})
 	})
+	if err == nil && hasRouter(&step.Target) && step.Found.Unfinished {
+		// The router of a network that someone deleted may still be there.
+		return d.look(ctx, step, made.ID)
+	}
+	return &networkView{network: made}, err
 }
 
 // furnish adds the subnets and the router that a network lacks.
@@ -238,7 +244,10 @@ func (d networkDriver) editSubnet(ctx context.Context, v *networkView, n *subnet
 }
 
 func (d networkDriver) removeSubnet(ctx context.Context, v *networkView, n *subnet) error {
-	err := d.awaitUnused(ctx, v.ID, func(p *port) bool { return p.isOn(n.ID) })
+	err := untilUnused(ctx, func() error {
+		ports, err := onNetwork(ctx, d.ports, v.ID)
+		return cmp.Or(err, unused(where(ports, func(p *port) bool { return p.isOn(n.ID) })))
+	})
 	if err == nil {
 		err = d.unjoin(ctx, v, n)
 	}
@@ -249,19 +258,17 @@ func (d networkDriver) removeSubnet(ctx context.Context, v *networkView, n *subn
 	return err
 }
 
-// awaitUnused fails if others' ports are in the way of a removal, before their way out is cut.
-func (d networkDriver) awaitUnused(ctx context.Context, id string, affected func(*port) bool) error {
-	return untilUnused(ctx, func() error {
-		ports, err := onNetwork(ctx, d.ports, id)
-		if p, found := firstThat(ports, func(p *port) bool { return affected(p) && !strings.HasPrefix(p.Owner, "network:") }); found {
-			user := ""
-			if p.Device != "" {
-				user = " of the server " + p.Device
-			}
-			return inUseError{fmt.Errorf("it is still used by the port %s%s: remove that first", p.ID, user)}
-		}
-		return err
-	})
+// unused fails if others' ports are in the way of a removal, so that their way out is not cut in vain.
+func unused(ports []*port) error {
+	p, found := firstThat(ports, func(p *port) bool { return !strings.HasPrefix(p.Owner, "network:") })
+	if !found {
+		return nil
+	}
+	user := ""
+	if p.Device != "" {
+		user = " of the server " + p.Device
+	}
+	return inUseError{fmt.Errorf("it is still used by the port %s%s\nremove that first", p.ID, user)}
 }
 
 func (d networkDriver) remark(ctx context.Context, step *driver.Step, v *networkView) error {
@@ -289,13 +296,15 @@ func (d networkDriver) delete(ctx context.Context, step *driver.Step) error {
 		return err
 	}
 	for _, id := range ids {
-		if err := d.awaitUnused(ctx, id, func(*port) bool { return true }); err != nil {
-			return err
-		}
 		err := untilUnused(ctx, func() error {
 			ports, err := onNetwork(ctx, d.ports, id)
+			if err == nil {
+				err = unused(ports)
+			}
 			for _, p := range where(ports, (*port).isRouterInterface) {
-				err = errors.Join(err, d.removeInterface(ctx, p.Device, wrap("port_id", p.ID)))
+				if err == nil {
+					err = d.removeInterface(ctx, p.Device, wrap("port_id", p.ID))
+				}
 			}
 			if err != nil {
 				return err
@@ -305,6 +314,9 @@ func (d networkDriver) delete(ctx context.Context, step *driver.Step) error {
 		if err != nil {
 			return err
 		}
+	}
+	if !hasRouter(&step.Target) {
+		return nil
 	}
 	return d.deleteRouters(ctx, step)
 }

@@ -3,10 +3,10 @@ package openstack
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/netip"
 	"net/url"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,45 +28,52 @@ type topology struct {
 type networkView struct {
 	*network
 	subnets []*subnet
-	// ports include the interfaces of routers.
+	// ports hold the interfaces of routers.
 	ports []*port
 	// router carries the network's mark, or else is one that it is joined to, or nil.
 	router *router
 }
 
-// survey reads the topology; of subnets and ports only those of one network, if an id is given.
-func (s *session) survey(ctx context.Context, id string) (*topology, error) {
-	var top topology
+// routerOwners are the device owners of the ports by which routers join subnets.
+var routerOwners = []string{"network:router_interface", "network:router_interface_distributed", "network:ha_router_replicated_interface"}
+
+// hasRouter reports whether any version of a network asks for a router.
+func hasRouter(t *driver.Target) bool {
+	return slices.ContainsFunc(versions[spec.Network](t), func(v spec.Network) bool { return v.Router != nil })
+}
+
+// survey reads the topology: of the subnets only one network's if an id is given, and the routers only if asked.
+func (s *session) survey(ctx context.Context, id string, routers bool) (*topology, error) {
+	top := topology{routers: indexOf[router](s.routers.noun(), nil)}
+	filter := s.subnets.filter
+	if id != "" {
+		filter = url.Values{"network_id": {id}}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { top.networks, err = s.networks.fresh(ctx); return err })
-	group.Go(func() (err error) { top.routers, err = s.routers.freshIfOffered(ctx); return err })
 	group.Go(func() error {
-		subnets, err := onNetwork(ctx, s.subnets, id)
+		subnets, err := s.subnets.list(ctx, filter)
 		top.subnets = groupBy(subnets, func(n *subnet) string { return n.Network })
 		return err
 	})
-	group.Go(func() error {
-		ports, err := onNetwork(ctx, s.ports, id)
-		top.ports = groupBy(ports, func(p *port) string { return p.Network })
-		return err
-	})
+	if routers {
+		group.Go(func() (err error) { top.routers, err = s.routers.freshIfOffered(ctx); return err })
+		group.Go(func() error {
+			interfaces := maps.Clone(filter)
+			interfaces["device_owner"] = routerOwners
+			ports, err := s.ports.list(ctx, interfaces)
+			top.ports = groupBy(ports, func(p *port) string { return p.Network })
+			return err
+		})
+	}
 	return &top, group.Wait()
 }
 
 func onNetwork[T object](ctx context.Context, l *listing[T], id string) ([]*T, error) {
-	if id != "" {
-		return l.list(ctx, url.Values{"network_id": {id}})
-	}
-	x, err := l.fresh(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return x.all, nil
+	return l.list(ctx, url.Values{"network_id": {id}})
 }
 
-func (p *port) isRouterInterface() bool {
-	return strings.HasPrefix(p.Owner, "network:router_interface") || p.Owner == "network:ha_router_replicated_interface"
-}
+func (p *port) isRouterInterface() bool { return slices.Contains(routerOwners, p.Owner) }
 
 func (p *port) isOn(subnet string) bool {
 	return slices.ContainsFunc(p.FixedIPs, func(ip fixedIP) bool { return ip.Subnet == subnet })
@@ -196,8 +203,15 @@ func (v *networkView) seenRouter(networks *index[network], all []spec.Network) *
 }
 
 func (top *topology) sight(t *driver.Target, n *network) driver.Sighting {
-	v, all := top.view(n, t.Mark), versions[spec.Network](t)
-	seen := spec.Network{Subnets: v.seenSubnets(all), Router: v.seenRouter(top.networks, all), MTU: n.MTU, Description: n.text()}
+	return top.view(n, t.Mark).sight(t, top.networks)
+}
+
+func (v *networkView) sight(t *driver.Target, networks *index[network]) driver.Sighting {
+	n, all := v.network, versions[spec.Network](t)
+	seen := spec.Network{Subnets: v.seenSubnets(all), Router: v.seenRouter(networks, all), MTU: n.MTU, Description: n.text()}
+	if t.Had != nil && n.MTU != all[0].MTU && t.Had.Props["mtu"] == nil {
+		seen.MTU = 0 // it is still the cloud's choice
+	}
 	sighting := sight(n, driver.Seen(n.Name, seen, "subnets", "router", "mtu", "description"))
 	if managed := v.managed(all); len(managed) > 0 {
 		sighting.Outputs["subnetID"] = managed[0].ID

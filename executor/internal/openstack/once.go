@@ -102,7 +102,7 @@ func createOnce[T object](ctx context.Context, step *driver.Step, l *listing[T],
 // that was found, and whatever a create that got no answer has made.
 func toDelete[T object](ctx context.Context, step *driver.Step, l *listing[T]) ([]string, error) {
 	var ids []string
-	if step.Found.Exists && (step.Found.Mark == step.Mark || !inDoubt(&step.Target)) {
+	if step.Found.Exists {
 		ids = append(ids, step.Found.ID)
 	} else if late, err := awaitSent(ctx, step, l, step.Kind); err != nil {
 		return nil, err

@@ -55,7 +55,7 @@ func (d networkDriver) ensureRouter(ctx context.Context, step *driver.Step, v *n
 	case v.ownsRouter():
 		v.router, err = d.routers.update(ctx, v.router.ID, body)
 	default:
-		err = fmt.Errorf("%s does not lead to %q and is not this network's own: change it or take the network off it", v.router.ID, externalName)
+		err = fmt.Errorf("%s does not lead to %q and is not this network's own\nchange it or take the network off it", v.router.ID, externalName)
 	}
 	return err
 }

@@ -73,13 +73,13 @@ func (g *securityGroup) wantedRules(rules []spec.Rule, resolve func(string) (*se
 }
 
 // remote returns the group that a rule's text means: one that the rules name already, if it fits.
-func (g *securityGroup) remote(x *index[securityGroup], text string, stack schema.Mark) (*securityGroup, error) {
+func (g *securityGroup) remote(x *index[securityGroup], text string) (*securityGroup, error) {
 	for _, r := range g.Rules {
 		if other := x.withID(r.RemoteGroup); other != nil && other.Name == text {
 			return other, nil
 		}
 	}
-	return x.resolve(text, stack)
+	return x.resolve(text)
 }
 
 func (d groupDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
@@ -93,7 +93,7 @@ func (d groupDriver) observe(ctx context.Context, targets []*driver.Target) ([]d
 func sightGroup(x *index[securityGroup], t *driver.Target, g *securityGroup) driver.Sighting {
 	actual, all := g.ruleSet(), versions[spec.SecurityGroup](t)
 	holds := func(v spec.SecurityGroup) bool {
-		wanted, err := g.wantedRules(v.Rules, func(text string) (*securityGroup, error) { return g.remote(x, text, t.Mark) })
+		wanted, err := g.wantedRules(v.Rules, func(text string) (*securityGroup, error) { return g.remote(x, text) })
 		return err == nil && maps.EqualFunc(wanted, actual, func(_, _ spec.Rule) bool { return true })
 	}
 	seen, found := firstThat(all, holds)
@@ -110,7 +110,7 @@ func sightGroup(x *index[securityGroup], t *driver.Target, g *securityGroup) dri
 	}
 	seen.Description = g.text()
 	sighting := sight(g, driver.Seen(g.Name, seen, "rules", "description"))
-	sighting.Unfinished = t.Uncertain && sighting.Mark == t.Mark && t.Facts[idFact(t.Kind)]+t.Facts[sentFact(t.Kind)] != "" && !holds(all[0])
+	sighting.Unfinished = t.Uncertain && sighting.Mark == t.Mark && !holds(all[0])
 	return sighting
 }
 
@@ -129,22 +129,22 @@ func (d groupDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 }
 
 func (d groupDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
-	if !plan.makes(step) && (step.Action.Verb != schema.Update || !changes(step, "rules")) {
+	if !makes(step) && (step.Action.Verb != schema.Update || !changes(step, "rules")) {
 		return nil
 	}
-	var errs []error
+	var r findings
 	for _, rule := range schema.As[spec.SecurityGroup](step.Want.Props).Rules {
 		if text := rule.RemoteGroup; text != "" && text != spec.Self && !plan.pending(spec.SecurityGroupKind, text) {
 			_, err := d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) {
 				if g := x.withID(step.Found.ID); g != nil {
-					return g.remote(x, text, step.Mark)
+					return g.remote(x, text)
 				}
-				return x.resolve(text, step.Mark)
+				return x.resolve(text)
 			})
-			errs = append(errs, err)
+			r.ok("rules", err)
 		}
 	}
-	return errors.Join(errs...)
+	return r.err()
 }
 
 func (d groupDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
@@ -186,7 +186,7 @@ func (d groupDriver) act(ctx context.Context, step *driver.Step) (driver.Sightin
 func (d groupDriver) create(ctx context.Context, step *driver.Step) (id string, err error) {
 	want := schema.As[spec.SecurityGroup](step.Want.Props)
 	var g *securityGroup
-	if isOurs(step) {
+	if step.Found.Exists {
 		g, err = d.groups.must(ctx, step.Found.ID)
 	} else {
 		g, err = createOnce(ctx, step, d.groups, step.Kind, nil, func() (*securityGroup, error) {
@@ -222,7 +222,7 @@ func (d groupDriver) update(ctx context.Context, step *driver.Step) error {
 // setRules adds before it removes, so that traffic which both lists allow is never cut.
 func (d groupDriver) setRules(ctx context.Context, step *driver.Step, g *securityGroup, rules []spec.Rule) error {
 	wanted, err := g.wantedRules(rules, func(text string) (*securityGroup, error) {
-		return d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) { return g.remote(x, text, step.Mark) })
+		return d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) { return g.remote(x, text) })
 	})
 	if err != nil {
 		return err

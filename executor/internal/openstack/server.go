@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -84,18 +85,33 @@ func stuck(ctx context.Context, s *server, err error) error {
 // awaitSound is [serverDriver.awaitIdle] with ERROR as an error.
 func (d serverDriver) awaitSound(ctx context.Context, step *driver.Step, id string) (*server, error) {
 	s, err := d.awaitIdle(ctx, id)
-	if err == nil && s.fault() != "" {
-		err = fmt.Errorf("%s\nthe server %s stays as it is: compile with --replace %s to build it anew", s.fault(), id, step.Address)
+	if err != nil || s.fault() == "" {
+		return s, err
 	}
-	return s, err
+	// Nova sets the status first and records the fault after it.
+	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	_ = driver.Poll(brief, time.Second, func() (bool, error) { // without the fault, the status is still told
+		if s.Fault.Message != "" {
+			return true, nil
+		}
+		latest, err := d.servers.must(brief, id)
+		if err == nil && latest.fault() != "" {
+			s = latest
+		}
+		return s.Fault.Message != "", err
+	})
+	hint := "compile with --replace " + step.Address + " to build it anew"
+	if s.Launched == "" && step.Action.Verb == schema.Create {
+		hint = "mend the cause and compile again, which replaces it"
+	}
+	return s, fmt.Errorf("%s\nthe server %s stays as it is: %s", s.fault(), id, hint)
 }
 
 // settled returns the step's server once Nova is not working on it: as it was last seen, if it was idle then.
 func (d serverDriver) settled(ctx context.Context, step *driver.Step) (*serverView, error) {
-	if known, ok := d.views.Load(step.Found.ID); ok {
-		if v := known.(*serverView); !v.busy() && v.Launched != "" {
-			return v, nil
-		}
+	if v := d.lastView(step.Found.ID); v != nil && !v.busy() && v.Launched != "" {
+		return v, nil
 	}
 	s, err := d.awaitSound(ctx, step, step.Found.ID)
 	if err != nil {
@@ -170,7 +186,7 @@ func (d serverDriver) resize(ctx context.Context, step *driver.Step) (*serverVie
 			return nil, err
 		}
 		if s.Flavor.Name != wanted.Name {
-			return nil, fmt.Errorf("the resize to %s failed and the server keeps %s: `openstack server event list %s` may tell why", wanted.Name, s.Flavor.Name, s.ID)
+			return nil, fmt.Errorf("the resize to %s failed and the server keeps %s\n`openstack server event list %s` may tell why", wanted.Name, s.Flavor.Name, s.ID)
 		}
 	}
 	if s.Flavor.Name == wanted.Name {

@@ -75,7 +75,7 @@ func (r *resolver) request() serverRequest {
 func (d serverDriver) create(ctx context.Context, step *driver.Step) (*serverView, error) {
 	want := schema.As[spec.Server](step.Want.Props)
 	id := step.Found.ID
-	if !isOurs(step) {
+	if !step.Found.Exists {
 		made, err := d.launch(ctx, step)
 		if err != nil {
 			return nil, err
@@ -105,7 +105,7 @@ func (d serverDriver) create(ctx context.Context, step *driver.Step) (*serverVie
 	if err != nil {
 		return nil, err
 	}
-	if !isOurs(step) && !slices.ContainsFunc(want.NICs, func(nic spec.NIC) bool { return nic.Port != "" }) {
+	if !step.Found.Exists && !slices.ContainsFunc(want.NICs, func(nic spec.NIC) bool { return nic.Port != "" }) {
 		// Ports that Nova has just made have no floating addresses.
 		ports, err := d.portsOf(ctx, id)
 		return newServerView(s, ports, nil), err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/plan/plan/executor/internal/driver"
 	spec "github.com/plan/plan/schema/openstack"
@@ -44,31 +45,28 @@ func (d serverDriver) delete(ctx context.Context, step *driver.Step) error {
 }
 
 func (d serverDriver) wasPortOf(servers []string, portID string) bool {
-	for _, id := range servers {
-		if known, ok := d.views.Load(id); ok {
-			if _, found := firstThat(known.(*serverView).ports, func(p *port) bool { return p.ID == portID }); found {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(servers, func(id string) bool {
+		v := d.lastView(id)
+		return v != nil && slices.ContainsFunc(v.ports, func(p *port) bool { return p.ID == portID })
+	})
 }
 
 // strip does what cannot be done once the server is gone: it saves each volume
 // that the plan keeps, and releases the addresses that only their port ties to the server.
 func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) error {
+	releaseAll := step.Action.Details[spec.FloatingDetail] == spec.AllReleased
+	if v := d.lastView(id); v != nil && v.Launched != "" && len(v.Volumes) == 0 && !releaseAll {
+		return nil
+	}
 	s, err := d.servers.get(ctx, id)
 	if err != nil || s == nil || s.deleted() {
 		return err
 	}
-	v := &serverView{server: s}
-	releaseAll := step.Action.Details[spec.FloatingDetail] == spec.AllReleased
-	if _, known := d.views.Load(id); releaseAll || !known {
-		if v, err = d.viewOf(ctx, s); err != nil {
-			return err
-		}
-		d.views.Store(id, v)
+	v, err := d.viewOf(ctx, s)
+	if err != nil {
+		return err
 	}
+	d.views.Store(id, v)
 	if doomed := where(s.Volumes, func(a attachedVolume) bool { return a.Doomed }); len(doomed) > 0 {
 		dir, err := d.directoryFor(ctx, []*serverView{v})
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plan/plan/schema"
 	spec "github.com/plan/plan/schema/openstack"
 )
 
@@ -59,9 +60,14 @@ func (r serverReading) hasFlavor(v spec.Server) bool {
 	if v.Flavor == r.Flavor.Name {
 		return true
 	}
-	if recorded := r.target.Facts[flavorNameFact]; recorded == r.Flavor.Name && r.target.Facts[flavorAskedFact] == flavorAsked(v) {
+	recorded, asked := r.target.Facts[flavorNameFact], r.target.Facts[flavorAskedFact]
+	if r.target.Had != nil && len(r.target.Attempts) == 0 && asked != "" {
+		asked = flavorAsked(schema.As[spec.Server](r.target.Had.Props))
+	}
+	if recorded == r.Flavor.Name && asked == flavorAsked(v) {
 		return true
-	} else if recorded == "" && v.FlavorRAM > 0 && r.Flavor.RAM >= v.FlavorRAM && strings.Contains(r.Flavor.Name, v.FlavorInclude) {
+	}
+	if recorded == "" && v.FlavorRAM > 0 && r.Flavor.RAM >= v.FlavorRAM && strings.Contains(r.Flavor.Name, v.FlavorInclude) {
 		// A server that is being adopted is not resized for being larger than it must be.
 		return true
 	}
@@ -89,7 +95,7 @@ func (r serverReading) hasImage(v spec.Server, id string) bool {
 	switch {
 	case v.Image == "":
 		return false
-	case v.Image == id, facts[spec.ImageFact] == id && facts[imageAskedFact] == v.Image:
+	case v.Image == id, facts[spec.ImageFact] == id && r.target.Had != nil && r.target.Had.Props["image"] == v.Image:
 		return true
 	case facts[spec.ImageFact] != "":
 		return built != nil && built.Name == v.Image

@@ -3,8 +3,8 @@ package openstack
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
@@ -12,9 +12,8 @@ import (
 	spec "github.com/plan/plan/schema/openstack"
 )
 
-// The facts that keep a name's meaning until the spec changes: what was asked for, and what it came to.
+// The facts that keep a flavor's meaning until the spec changes: what was asked for, and what it came to.
 const (
-	imageAskedFact  = "imageAsked"
 	flavorAskedFact = "flavorAsked"
 	flavorNameFact  = "flavor"
 	// portKind stands where a kind does, for the ports that NICs name.
@@ -37,21 +36,11 @@ type resolver struct {
 	// plan is set in Prepare, where names that an earlier step makes are passed over.
 	plan  *outlook
 	facts map[string]string
-	errs  []error
+	findings
 }
 
 func (s *session) resolver(ctx context.Context, step *driver.Step, plan *outlook) *resolver {
 	return &resolver{session: s, ctx: ctx, step: step, want: schema.As[spec.Server](step.Resource().Props), plan: plan, facts: map[string]string{}}
-}
-
-func (r *resolver) err() error { return errors.Join(r.errs...) }
-
-// ok keeps the error of a field, and reports whether there is none.
-func (r *resolver) ok(field string, err error) bool {
-	if err != nil {
-		r.errs = append(r.errs, fmt.Errorf("%s: %w", field, err))
-	}
-	return err == nil
 }
 
 func (r *resolver) pending(kind string, names ...string) bool {
@@ -72,7 +61,7 @@ func (r *resolver) image() string {
 	if !r.ok("image", err) {
 		return ""
 	}
-	r.facts[spec.ImageFact], r.facts[imageAskedFact] = found.ID, r.want.Image
+	r.facts[spec.ImageFact] = found.ID
 	return found.ID
 }
 
@@ -101,7 +90,7 @@ func named[T object](r *resolver, l *listing[T], kind, field, name string) *T {
 		if before := x.withID(r.step.Facts[key]); before != nil && r.step.Action.Verb != schema.Create {
 			return before, nil
 		}
-		return x.resolve(name, r.step.Mark)
+		return x.resolve(name)
 	})
 	if !r.ok(field, err) {
 		return nil
@@ -142,11 +131,11 @@ func (r *resolver) volumeID(field, name string) string {
 	if r.plan != nil {
 		for _, a := range v.Attachments {
 			if !v.Multiattach && r.heldByOther(a.Server) {
-				r.ok(field, fmt.Errorf("the volume %q is attached to the server %s: detach it first", name, a.Server))
+				r.ok(field, fmt.Errorf("the volume %q is attached to the server %s\ndetach it first", name, a.Server))
 			}
 		}
 		if r.plan.lost[v.ID] {
-			r.ok(field, fmt.Errorf("the volume %q is deleted earlier in this plan, with the server that boots from it: exec terminateVolume: false first", name))
+			r.ok(field, fmt.Errorf("the volume %q is deleted earlier in this plan, with the server that boots from it\nexec terminateVolume: false first", name))
 		}
 	}
 	return v.ID
@@ -191,28 +180,22 @@ func (r *resolver) nics() []nicRequest {
 
 func (d serverDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
 	r := d.resolver(ctx, step, plan)
-	switch verb := step.Action.Verb; {
-	case verb == schema.Delete:
+	switch {
+	case step.Action.Verb == schema.Delete:
 		if id := step.Facts[spec.BootVolumeFact]; id != "" && step.Action.Details[spec.BootVolumeDetail] == spec.Lost {
 			plan.lost[id] = true
 		}
-	case plan.makes(step):
+	case makes(step):
 		r.request()
 		if r.want.KeyName != "" {
 			named(r, d.keypairs, spec.KeypairKind, "keyName", r.want.KeyName)
 		}
-	case verb == schema.Create || step.Action.RecordOnly:
 	default:
 		// What the server already follows needs no look-up, and may no longer have one.
 		unmet := func(fields ...string) bool {
-			for _, change := range step.Action.Changes {
-				for _, field := range fields {
-					if change.Field() == field && (plan.deleted[step.Address] || !schema.Equal(change.Path.Lookup(step.Found.Fields), change.To)) {
-						return true
-					}
-				}
-			}
-			return false
+			return slices.ContainsFunc(step.Action.Changes, func(change schema.Change) bool {
+				return slices.Contains(fields, change.Field()) && !schema.Equal(change.Path.Lookup(step.Found.Fields), change.To)
+			})
 		}
 		if unmet("flavor", "flavorRAM", "flavorInclude") {
 			r.flavor()

@@ -80,7 +80,7 @@ func (d serverDriver) observe(ctx context.Context, targets []*driver.Target) ([]
 	sightings := observeEach(servers, targets, func(t *driver.Target, s *server) driver.Sighting { return dir.read(t, views[s.ID]).sighting() })
 	for i, t := range targets {
 		sighting := &sightings[i]
-		if !sighting.Exists || sighting.Mark != t.Mark {
+		if !sighting.Exists {
 			left, err := d.leftBehind(ctx, t, f.floating)
 			if err != nil {
 				return nil, err
@@ -140,17 +140,17 @@ func (d serverDriver) preview(ctx context.Context, t *driver.Target, facts map[s
 	for _, nic := range want.NICs {
 		networks = append(networks, nic.Network)
 	}
-	if err := previewNames(ctx, d.networks, spec.NetworkKind, networks, t, facts); err != nil {
+	if err := previewNames(ctx, d.networks, spec.NetworkKind, networks, facts); err != nil {
 		return err
 	}
-	if err := previewNames(ctx, d.groups, spec.SecurityGroupKind, want.SecurityGroups, t, facts); err != nil {
+	if err := previewNames(ctx, d.groups, spec.SecurityGroupKind, want.SecurityGroups, facts); err != nil {
 		return err
 	}
-	return previewNames(ctx, d.volumes, spec.VolumeKind, append(want.Volumes, want.BootVolume), t, facts)
+	return previewNames(ctx, d.volumes, spec.VolumeKind, append(want.Volumes, want.BootVolume), facts)
 }
 
 // previewNames passes over what is missing, since the plan may make it.
-func previewNames[T object](ctx context.Context, l *listing[T], kind string, names []string, t *driver.Target, facts map[string]string) error {
+func previewNames[T object](ctx context.Context, l *listing[T], kind string, names []string, facts map[string]string) error {
 	for _, name := range where(names, func(name string) bool { return name != "" && !isUUID(name) }) {
 		x, err := l.cached(ctx)
 		if err != nil {
@@ -159,7 +159,7 @@ func previewNames[T object](ctx context.Context, l *listing[T], kind string, nam
 		if len(x.byName[name]) == 0 {
 			continue
 		}
-		if found, err := x.resolve(name, t.Mark); err == nil {
+		if found, err := x.resolve(name); err == nil {
 			facts[spec.ResolvedPrefix+spec.NameFact(kind, name)] = (*found).identity().id
 		}
 	}

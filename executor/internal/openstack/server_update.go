@@ -135,7 +135,7 @@ func (d serverDriver) attachVolume(ctx context.Context, server, id string) error
 		return err
 	}
 	if v, err = d.awaitUsable(ctx, id); err == nil && !v.attachedTo(server) {
-		err = fmt.Errorf("the request was accepted, but the volume is %s: `openstack server event list %s` may tell why", v.Status, server)
+		err = fmt.Errorf("the request was accepted, but the volume is %s\n`openstack server event list %s` may tell why", v.Status, server)
 	}
 	return err
 }
@@ -151,7 +151,7 @@ func (d serverDriver) detachVolume(ctx context.Context, serverID, id string) err
 		return err
 	}
 	if v != nil && v.attachedTo(serverID) {
-		return errors.New("the server did not let go of it: unmount it first")
+		return errors.New("the server did not let go of it\nunmount it first")
 	}
 	// Nova drops its own record of the attachment after Cinder has.
 	_, err = d.servers.await(ctx, serverID, func(s *server) (bool, error) {
@@ -166,8 +166,7 @@ func (d serverDriver) remark(ctx context.Context, step *driver.Step) (*serverVie
 	r, err := d.settledReading(ctx, step)
 	if err != nil && mark == "" && step.Found.Unhealthy != "" {
 		step.Warn("the server keeps its ownership mark, since Nova lets no metadata change in ERROR")
-		known, _ := d.views.Load(step.Found.ID)
-		if v, ok := known.(*serverView); ok {
+		if v := d.lastView(step.Found.ID); v != nil {
 			return v, nil
 		}
 	}
@@ -212,7 +211,7 @@ func (d serverDriver) remark(ctx context.Context, step *driver.Step) (*serverVie
 func (r serverReading) adoptionFacts() map[string]string {
 	want, facts := r.current(), map[string]string{}
 	if id := r.imageID(); id != "" && r.hasImage(want, id) {
-		facts[spec.ImageFact], facts[imageAskedFact] = id, want.Image
+		facts[spec.ImageFact] = id
 	}
 	if facts[flavorNameFact] = r.Flavor.Name; r.hasFlavor(want) {
 		facts[flavorAskedFact] = flavorAsked(want)

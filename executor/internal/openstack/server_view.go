@@ -38,6 +38,13 @@ func (s *session) portsOf(ctx context.Context, id string) ([]*port, error) {
 	return s.ports.list(ctx, url.Values{"device_id": {id}})
 }
 
+// lastView returns nil for a server that the session has not seen since it last gave it an order.
+func (s *session) lastView(id string) *serverView {
+	known, _ := s.views.Load(id)
+	v, _ := known.(*serverView)
+	return v
+}
+
 // viewOf reads what Neutron holds for one server.
 func (s *session) viewOf(ctx context.Context, found *server) (*serverView, error) {
 	ports, err := s.portsOf(ctx, found.ID)
@@ -193,7 +200,7 @@ func (r serverReading) sighting() driver.Sighting {
 		sighting.Facts = map[string]string{spec.ResizingFact: r.Flavor.Name}
 	}
 	if r.Status == "UNKNOWN" && r.Name == "" {
-		sighting.Err = fmt.Errorf("the cell that holds the server %s does not answer: try again when it does", r.ID)
+		sighting.Err = fmt.Errorf("the cell that holds the server %s does not answer\ntry again when it does", r.ID)
 	}
 	return sighting
 }

@@ -43,7 +43,7 @@ func newListing[T object](ctx context.Context, s *service, path, listPath, one s
 	return &listing[T]{collection: collection[T]{s, path, path + listPath, one, one + "s"}, ctx: ctx, filter: filter}
 }
 
-func newSession(identity, project string, open func(api) *service) *session {
+func newSession(identity, project, lineage string, open func(api) *service) *session {
 	ctx, cancel := context.WithCancel(context.Background())
 	nova, cinder, neutron, glance := open(novaAPI), open(cinderAPI), open(neutronAPI), open(glanceAPI)
 	// Neutron would list every project's objects to an administrator.
@@ -62,6 +62,7 @@ func newSession(identity, project string, open func(api) *service) *session {
 		groups:      newListing[securityGroup](ctx, neutron, "security-groups", "", "security_group", own),
 		floatingIPs: newListing[floatingIP](ctx, neutron, "floatingips", "", "floatingip", own),
 	}
+	s.networks.lineage, s.groups.lineage, s.volumes.lineage = lineage, lineage, lineage
 	s.servers.paced, s.volumes.paced = true, true
 	return s
 }
@@ -141,8 +142,6 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 type outlook struct {
 	// named holds the kind and name of each object that is made or renamed.
 	named map[[2]string]bool
-	// deleted holds addresses.
-	deleted map[string]bool
 	// touched holds the ids of the objects that are acted on, which may give up what they hold.
 	touched map[string]bool
 	// lost holds the ids of the volumes that go with their servers.
@@ -155,24 +154,16 @@ func (o *outlook) pending(kind, name string) bool {
 }
 
 // makes reports whether a step will really create its object.
-func (o *outlook) makes(step *driver.Step) bool {
-	if step.Action.Verb != schema.Create {
-		return false
-	}
-	return o.deleted[step.Address] || !step.Found.Exists || !step.Action.Conditional && !isOurs(step)
-}
+func makes(step *driver.Step) bool { return step.Action.Verb == schema.Create && !step.Found.Exists }
 
 func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
-	plan := &outlook{map[[2]string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	plan := &outlook{map[[2]string]bool{}, map[string]bool{}, map[string]bool{}}
 	errs := make([]error, len(steps))
 	kinds := s.kinds()
 	for i, step := range steps {
 		errs[i] = kinds[step.Kind].prepare(ctx, step, plan)
-		if plan.makes(step) || changes(step, "name") {
+		if makes(step) || changes(step, "name") {
 			plan.named[[2]string{step.Kind, step.Resource().Name}] = true
-		}
-		if step.Action.Verb == schema.Delete {
-			plan.deleted[step.Address] = true
 		}
 		plan.touched[step.Found.ID] = true
 	}

@@ -14,11 +14,6 @@ func changes(step *driver.Step, fields ...string) bool {
 	return slices.ContainsFunc(step.Action.Changes, func(c schema.Change) bool { return slices.Contains(fields, c.Field()) })
 }
 
-// isOurs reports whether the step found an object that carries its own mark.
-func isOurs(step *driver.Step) bool {
-	return step.Found.Exists && step.Mark != "" && step.Found.Mark == step.Mark
-}
-
 // markAfter returns the mark that an adopt or a forget leaves.
 func markAfter(step *driver.Step) schema.Mark {
 	if step.Action.Verb == schema.Forget {

@@ -70,10 +70,10 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 }
 
 func (d volumeDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
-	if plan.makes(step) {
+	if makes(step) {
 		if want := schema.As[spec.Volume](step.Want.Props); want.Image != "" && schema.Known(want.Image) {
 			_, err := d.resolveImage(ctx, want.Image, spec.DeprecatedImages)
-			return err
+			return atField("image", err)
 		}
 	}
 	if step.Action.Verb != schema.Delete || !step.Found.Exists {
@@ -94,7 +94,7 @@ func (d volumeDriver) prepare(ctx context.Context, step *driver.Step, plan *outl
 }
 
 func stillAttached(a attachment) error {
-	return fmt.Errorf("the volume is attached to the server %s: detach it first", a.Server)
+	return fmt.Errorf("the volume is attached to the server %s\ndetach it first", a.Server)
 }
 
 func (d volumeDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
@@ -136,7 +136,7 @@ type volumeRequest struct {
 }
 
 func (d volumeDriver) create(ctx context.Context, step *driver.Step) (*volume, error) {
-	if isOurs(step) {
+	if step.Found.Exists {
 		return d.awaitUsable(ctx, step.Found.ID)
 	}
 	want := schema.As[spec.Volume](step.Want.Props)
@@ -219,7 +219,7 @@ func (d volumeDriver) grow(ctx context.Context, id string, size int) (*volume, e
 		return v, err
 	}
 	if v.Size > size {
-		return nil, fmt.Errorf("the volume has %d GB and cannot shrink to %d: raise size", v.Size, size)
+		return nil, fmt.Errorf("the volume has %d GB and cannot shrink to %d\nraise size", v.Size, size)
 	}
 	if err := d.volumes.post(ctx, d.volumes.at(id, "action"), wrap("os-extend", wrap("new_size", size))); err != nil {
 		return nil, err

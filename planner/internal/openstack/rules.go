@@ -29,7 +29,7 @@ var Kinds = map[string]*rules.Kind{
 	},
 	spec.KeypairKind: {
 		Create: rules.Single(schema.Create, schema.Safe), Update: func(*rules.Request) []rules.Step { return nil },
-		Delete: deletion(schema.Safe),
+		Delete: deletion(schema.Disruptive),
 	},
 }
 

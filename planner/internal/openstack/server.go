@@ -44,12 +44,7 @@ func createServer(r *rules.Request) []rules.Step {
 	// A switch that is off changes nothing.
 	create.Changes = slices.DeleteFunc(r.Changes, func(change schema.Change) bool { return change.To == false })
 
-	steps := append([]rules.Step{create}, finishing(r, want, nil)...)
-	for _, step := range runSteps(spec.Running, r.Want.State) {
-		step.Impact = schema.Safe // nothing relies on a new server yet
-		steps = append(steps, step)
-	}
-	return steps
+	return slices.Concat([]rules.Step{create}, finishing(r, want, nil), runSteps(spec.Running, r.Want.State))
 }
 
 // setsGroupsLater reports whether Nova cannot give a new server the wanted security groups by itself.
@@ -70,7 +65,7 @@ func finishing(r *rules.Request, want spec.Server, planned []schema.Change) []ru
 		change := schema.Change{Path: schema.Path{"securityGroups"}, To: r.Want.Props["securityGroups"]}
 		steps = append(steps, rules.Step{
 			Verb: schema.Update, Part: "securityGroups", Impact: schema.Safe, Changes: []schema.Change{change},
-			Reason: "Nova cannot set these groups as it builds the server",
+			Reason: "Nova cannot set these groups as it builds the server", Conditional: true,
 		})
 	}
 	if wantsAddress(want) && lacks(floatingFields...) {
@@ -231,10 +226,7 @@ func resolved(r *rules.Request, prefix string) map[string]string {
 func reportUnresolved(r *rules.Request, fields ...string) {
 	for _, field := range fields {
 		if reason := r.Facts[spec.UnresolvedPrefix+field]; reason != "" {
-			cause, hint := reason, ""
-			if i := strings.LastIndex(reason, ": "); i >= 0 {
-				cause, hint = reason[:i], reason[i+2:]
-			}
+			cause, hint, _ := strings.Cut(reason, "\n")
 			r.Report.Error(schema.Path{field}, cause, hint)
 		}
 	}

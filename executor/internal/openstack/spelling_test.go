@@ -1,0 +1,58 @@
+package openstack
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+func TestARuleIsReadBackAsItWasWritten(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rule := spec.Rule{
+			Direction:  rapid.SampledFrom([]string{spec.Ingress, spec.Egress}).Draw(t, "direction"),
+			Protocol:   rapid.SampledFrom([]string{"any", "TCP", "17", "icmp", "ipv6-icmp", "112", "200", "sctp"}).Draw(t, "protocol"),
+			RemoteCIDR: rapid.SampledFrom([]string{"", "10.1.2.3/8", "10.0.0.1", "::/0", "FD00::1"}).Draw(t, "remote"),
+		}.Canonical()
+		if narrowed := rapid.Bool().Draw(t, "narrowed"); narrowed && rule.HasPorts() {
+			rule.PortMin = rapid.IntRange(1, spec.MaxPort).Draw(t, "min")
+			rule.PortMax = rapid.IntRange(rule.PortMin, spec.MaxPort).Draw(t, "max")
+		} else if narrowed && rule.Protocol == spec.ICMP {
+			rule.ICMPType = new(rapid.IntRange(0, 255).Draw(t, "type"))
+		}
+		if got := writeRule("g", rule).read(); !schema.Equal(schema.ValueOf(got), schema.ValueOf(rule)) {
+			t.Fatalf("%+v came back as %+v", rule, got)
+		}
+	})
+}
+
+func TestAMarkLeavesAnyDescriptionWhole(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`([a ]|\[plan:|/|\])*`).Draw(t, "text")
+		if got, mark := splitDescription(describe(text, "l/t")); got != text || mark != "l/t" {
+			t.Fatalf("got %q and %q", got, mark)
+		}
+	})
+}
+
+func TestPortsInAnyOrderFollowTheNICs(t *testing.T) {
+	want := spec.Server{NICs: []spec.NIC{{Network: "b"}, {Network: "a"}, {Network: "id-a", FixedIP: "10.1.0.1"}, {Port: "given"}}}
+	on := func(network, name, address string) *port {
+		return &port{neutronObject: neutronObject{ID: address, Name: name}, Network: "id-" + network, FixedIPs: []fixedIP{{Address: address}}}
+	}
+	ports := []*port{on("b", "", "10.2.0.9"), on("a", "", "10.1.0.9"), on("a", "", "10.1.0.1"), on("a", "given", "10.1.0.2")}
+	dir := &directory{
+		networks: indexOf("network", []*network{{neutronObject: neutronObject{ID: "id-a", Name: "a"}}, {neutronObject: neutronObject{ID: "id-b", Name: "b"}}}),
+		groups:   indexOf[securityGroup]("", nil), volumes: indexOf[volume]("", nil), flavors: indexOf[flavor]("", nil),
+	}
+	target := &driver.Target{Want: &schema.Resource{Props: schema.PropsOf(want)}}
+	rapid.Check(t, func(t *rapid.T) {
+		seen := dir.read(target, &serverView{server: &server{Launched: "once"}, ports: rapid.Permutation(ports).Draw(t, "ports")}).sighting()
+		if !schema.Equal(seen.Fields["nics"], target.Want.Props["nics"]) || seen.Outputs["addresses"] != "10.2.0.9,10.1.0.9,10.1.0.1,10.1.0.2" {
+			t.Fatalf("got %v and %v", seen.Fields["nics"], seen.Outputs)
+		}
+	})
+}
