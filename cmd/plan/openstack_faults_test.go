@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -27,7 +28,8 @@ func requestPattern(text string) *regexp.Regexp {
 
 // fault REGEXP WORD... applies a fault to the requests that match "METHOD /path?query"; the
 // REGEXP "writes" is all of them. The words are drop, hang, commit, status=N, retry=N, page=N,
-// skip=N, times=N and edit=REGEXP=>TEXT. "fault reset" drops all faults and the log of requests.
+// delay=DURATION, edit=REGEXP=>TEXT, skip=N, times=N and after it gather, which holds those N until all have come.
+// "fault reset" drops all faults and the log of requests.
 func faultScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 	proxy := projectOf(ts).proxy
 	if len(args) == 1 && args[0] == "reset" {
@@ -38,6 +40,7 @@ func faultScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 		ts.Fatalf("usage: fault REGEXP WORD...")
 	}
 	rule := faultproxy.Rule{Match: requestPattern(args[0])}
+	var err error
 	for _, word := range args[1:] {
 		switch key, value, _ := strings.Cut(word, "="); key {
 		case "drop":
@@ -52,6 +55,13 @@ func faultScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 			rule.Fault.RetryAfter = value
 		case "page":
 			rule.Fault.PageSize = mustNumber(ts, value)
+		case "delay":
+			rule.Fault.Delay, err = time.ParseDuration(value)
+			ts.Check(err)
+		case "gather":
+			var arriving sync.WaitGroup
+			arriving.Add(rule.Times)
+			rule.Fault.Before = func() { arriving.Done(); arriving.Wait() }
 		case "skip":
 			rule.Skip = mustNumber(ts, value)
 		case "times":

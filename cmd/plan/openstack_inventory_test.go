@@ -25,6 +25,12 @@ var labCollections = map[string]string{
 	"volumes": "volumev3/volumes", "images": "image/images", "roles": "identity/roles",
 }
 
+// labNeighbours are the collections whose names appear in the lines of another.
+var labNeighbours = map[string][]string{
+	"routers": {"networks", "ports"}, "ports": {"servers", "networks", "security_groups"},
+	"floatingips": {"networks", "ports", "servers"}, "volumes": {"servers"},
+}
+
 // A labObject has the fields of any object that the tests look at.
 type labObject struct {
 	ID          string            `json:"id"`
@@ -108,7 +114,9 @@ func inventoryScriptCommand(ts *testscript.TestScript, neg bool, shown []string)
 	objects, errs := make([][]labObject, len(kinds)), make([]error, len(kinds))
 	var reading sync.WaitGroup
 	for i, kind := range kinds {
-		reading.Go(func() { objects[i], errs[i] = p.member.list(kind) })
+		if len(shown) == 0 || slices.ContainsFunc(shown, func(s string) bool { return s == kind || slices.Contains(labNeighbours[s], kind) }) {
+			reading.Go(func() { objects[i], errs[i] = p.member.list(kind) })
+		}
 	}
 	reading.Wait()
 	ts.Check(errors.Join(errs...))
