@@ -158,7 +158,7 @@ func checkBasis(plan *schema.Plan, state *schema.State) error {
 	}
 	switch basis := plan.Basis; {
 	case basis.Lineage != "" && state.Lineage == "":
-		return stale("it was compiled against a state with %d runs, and this one is empty; is --state the same?", basis.Serial)
+		return stale("it was compiled against a state at run %d, and this one is empty; is --state the same?", basis.Serial)
 	case basis.Lineage != "" && basis.Lineage != state.Lineage:
 		return stale("it was compiled against a different state of this name")
 	case basis.Serial > state.Serial:

@@ -28,6 +28,8 @@ type run struct {
 	objects []*object
 	entry   schema.Run
 	stop    stop
+	// deadline is nil for a run without a timeout.
+	deadline <-chan time.Time
 
 	mu      sync.Mutex
 	records map[string]*schema.Record
@@ -49,14 +51,14 @@ func (r *run) execute(ctx context.Context) (_ *Outcome, err error) {
 	}
 	defer r.sessions.close()
 	r.bind()
-	if err := r.preflight(ctx); err != nil {
+	if r.options.Timeout > 0 {
+		r.deadline = time.After(r.options.Timeout)
+	}
+	if err := r.unlessStopped(ctx, r.preflight); err != nil {
 		return nil, err
 	}
 	if r.options.DryRun {
 		return &Outcome{Result: schema.Done, Actions: map[schema.Result]int{schema.Skipped: len(r.tasks)}}, nil
-	}
-	if ctx.Err() != nil {
-		return nil, errors.New("interrupted before anything was changed")
 	}
 	absences := r.absences()
 	if last := r.state.LastRun(); len(r.tasks)+len(absences) == 0 && schema.Equal(schema.Props(r.plan.Outputs), schema.Props(r.state.Outputs)) &&

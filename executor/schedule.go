@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/plan/plan/executor/internal/store"
 	"github.com/plan/plan/schema"
 )
 
@@ -15,6 +16,42 @@ type stop struct {
 	cause error
 	// requested says that a person asked for it, and undo that they asked for the rollback too.
 	requested, undo bool
+}
+
+func (r *run) interrupted() stop { return stop{cause: errors.New("interrupted"), requested: true} }
+
+func (r *run) cancelled(request store.Cancel) stop {
+	return stop{cause: fmt.Errorf("cancelled by %s", request.By), requested: true, undo: request.Rollback}
+}
+
+func (r *run) timedOut() stop {
+	return stop{cause: fmt.Errorf("the run did not finish within %s", r.options.Timeout)}
+}
+
+// unlessStopped does work that only reads, and so can be cut short at once.
+func (r *run) unlessStopped(ctx context.Context, read func(context.Context) error) error {
+	reading, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	var cancels <-chan store.Cancel
+	if r.writer != nil {
+		cancels = r.writer.Cancels()
+	}
+	finished := make(chan error)
+	go func() { finished <- read(reading) }()
+	var why stop
+	select {
+	case err := <-finished:
+		return err
+	case <-ctx.Done():
+		why = r.interrupted()
+	case request := <-cancels:
+		why = r.cancelled(request)
+	case <-r.deadline:
+		why = r.timedOut()
+	}
+	abort()
+	<-finished
+	return fmt.Errorf("%w; nothing was changed", why.cause)
 }
 
 // schedule runs each task as soon as those that it needs have succeeded.
@@ -27,10 +64,7 @@ func (r *run) schedule(ctx context.Context) {
 			heap.Push(ready, t)
 		}
 	}
-	var timeout, grace <-chan time.Time
-	if r.options.Timeout > 0 {
-		timeout = time.After(r.options.Timeout)
-	}
+	var grace <-chan time.Time
 	interrupt, lost := ctx.Done(), r.writer.Lost()
 	halt := func(why stop, patience time.Duration) {
 		if r.stop.cause == nil {
@@ -65,11 +99,11 @@ func (r *run) schedule(ctx context.Context) {
 			}
 		case <-interrupt:
 			interrupt = nil
-			halt(stop{cause: errors.New("interrupted"), requested: true}, r.options.Grace)
+			halt(r.interrupted(), r.options.Grace)
 		case cancel := <-r.writer.Cancels():
-			halt(stop{cause: fmt.Errorf("cancelled by %s", cancel.By), requested: true, undo: cancel.Rollback}, r.options.Grace)
-		case <-timeout:
-			halt(stop{cause: fmt.Errorf("the run did not finish within %s", r.options.Timeout)}, 0)
+			halt(r.cancelled(cancel), r.options.Grace)
+		case <-r.deadline:
+			halt(r.timedOut(), 0)
 		case <-lost:
 			lost = nil
 			halt(stop{cause: r.writer.Err()}, 0)

@@ -50,6 +50,7 @@ func runScripts(t *testing.T, area string, params testscript.Params) {
 		"scrub":   scrubScriptCommand,
 		"replace": replaceScriptCommand,
 		"actions": actionsScriptCommand,
+		"extract": extractScriptCommand,
 	}
 	maps.Copy(commands, params.Cmds)
 	setup := params.Setup
@@ -109,6 +110,18 @@ func scrubScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 		text = v.pattern.ReplaceAllLiteralString(text, v.name)
 	}
 	ts.Check(os.WriteFile(ts.MkAbs("got"), []byte(text), 0o600))
+}
+
+// extract FILE REGEXP TO writes the first match in a file, stdout or stderr to another file.
+func extractScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
+	if neg || len(args) != 3 {
+		ts.Fatalf("usage: extract FILE REGEXP TO")
+	}
+	found := regexp.MustCompile(args[1]).FindString(ts.ReadFile(args[0]))
+	if found == "" {
+		ts.Fatalf("%s has no match for %s", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(found+"\n"), 0o600))
 }
 
 // replace FILE OLD NEW edits a file in place, and fails if OLD is not in it.
