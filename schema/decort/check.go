@@ -139,7 +139,11 @@ func checkTaint(taint string, path schema.Path, report schema.Report) {
 func CheckCreate(r *schema.Resource, report schema.Report) {
 	c := schema.As[Cluster](r.Props)
 	if c.ID != 0 {
-		report.Error(schema.Path{"id"}, "names an existing cluster, and a new one cannot be given an id", "set adopt: true to take that cluster over, or drop id to create one")
+		hint := "to take that cluster over, set adopt: true; to create one, drop id"
+		if r.Adopt {
+			hint = fmt.Sprintf("if cluster %d is to stay, check that it exists and that this login may see it; otherwise drop id", c.ID)
+		}
+		report.Error(schema.Path{"id"}, "a new cluster would be needed, and it cannot be given an id", hint)
 		return
 	}
 	if c.K8CIID == 0 {

@@ -42,7 +42,7 @@
 		// The chipset; the platform's default is "i440fx". The first worker group must have the same.
 		chipset?: "i440fx" | "Q35"
 	} @change(replace) @also(master_count, master_cpu, master_ram, master_disk, master_sepid, master_pool, master_chipset)
-	// Every worker group, matched by name. One is needed to create; left out, the groups are left alone.
+	// Every worker group, matched by name. One is needed to create; left out, the groups are left alone. Within a group, "replace" means that group alone, and needs no allowReplace.
 	workers?: [...#Group] @also(workerGroups)
 
 	// An existing private network (ViNS); by default one is made.
@@ -75,28 +75,28 @@
 #Group: {
 	// The group's name: 3 to 63 letters, digits, "-", "_" and ".".
 	name!: string
-	// The number of nodes. It changes in place, as does userData; any other change replaces the group.
+	// The number of nodes.
 	count?: int & >0 @default(1) @also(num)
 	// Virtual CPUs of each node; 1 by default.
-	cpu?: int & >0
+	cpu?: int & >0 @change(replace)
 	// Memory of each node in MB; 1024 by default.
-	ram?: int & >0 @also(memory)
+	ram?: int & >0 @change(replace) @also(memory)
 	// Disk of each node in GB; by default the image's size.
-	disk?: int & >=0
+	disk?: int & >=0 @change(replace)
 	// The storage endpoint; by default the image's.
-	sepID?: int & >0
+	sepID?: int & >0 @change(replace)
 	// The storage pool; by default the platform's choice.
-	pool?: string @also(sep_pool)
+	pool?: string @change(replace) @also(sep_pool)
 	// Node labels: a struct, or a list of "key=value".
-	labels?: {[string]: string} | [...string]
+	labels?: {[string]: string} | [...string] @change(replace)
 	// Node taints, each "key=value:Effect".
-	taints?: [...string]
+	taints?: [...string] @change(replace)
 	// Node annotations: a struct, or a list of "key=value".
-	annotations?: {[string]: string} | [...string]
+	annotations?: {[string]: string} | [...string] @change(replace)
 	// cloud-init data: a struct, or the YAML text of one.
 	userData?: {...} | string @also(ci_user_data, cloud_init)
 	// The chipset; the platform's default is "i440fx".
-	chipset?: "i440fx" | "Q35"
+	chipset?: "i440fx" | "Q35" @change(replace)
 }
 
 #Out: {

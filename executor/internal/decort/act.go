@@ -51,7 +51,7 @@ func (a *actor) act(ctx context.Context) error {
 	case verb == schema.Forget:
 		return a.forget(ctx)
 	case !a.now.Exists:
-		return errors.New("the cluster is gone; compile with --live")
+		return errors.New("the cluster is gone\ncompile again with --live")
 	case verb == schema.Wait:
 		return nil
 	case verb == schema.Adopt:
@@ -83,7 +83,7 @@ func (a *actor) refresh(ctx context.Context) error {
 	// The core has decided which cluster is meant: a namesake that turns up now is not it.
 	if now.cluster != nil && !recorded(&target, now.cluster) {
 		if a.Action.Verb == schema.Create && now.cluster.live() {
-			return fmt.Errorf("another cluster, %d, has taken the name; compile with --live", now.cluster.ID)
+			return fmt.Errorf("another cluster, %d, has taken the name\ncompile again with --live", now.cluster.ID)
 		}
 		now = view{}
 	}
@@ -99,7 +99,7 @@ func (a *actor) settle(ctx context.Context) error {
 		return err == nil && (c == nil || !c.passing() || c.Status == "MODELED" && a.Action.Teardown), err
 	})
 	if err != nil && ctx.Err() != nil && a.now.Unfinished {
-		return fmt.Errorf("%s still; run the plan again to go on waiting, or raise timeout: %w", a.now.cluster, ctx.Err())
+		return fmt.Errorf("%s: %w\nrun the plan again to go on waiting, or raise timeout", a.now.cluster, ctx.Err())
 	}
 	return err
 }
@@ -304,7 +304,7 @@ func (a *actor) changeState(ctx context.Context) error {
 	}
 	if !reached() {
 		if at := level[a.now.Status]; lowers && at < level[goal] || !lowers && at != level[goal]-1 {
-			return fmt.Errorf("%s, which %s does not start from; compile with --live", a.now.cluster, verb)
+			return fmt.Errorf("%s, which %s does not start from\ncompile again with --live", a.now.cluster, verb)
 		}
 		if err := a.transit(ctx, verb); err != nil {
 			return err

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/decort"
 )
@@ -33,7 +32,7 @@ func (p place) ownedBy(id int, name string) bool {
 
 // fieldError names the field of the spec that a failed look-up comes from.
 func fieldError(field, hint, format string, args ...any) error {
-	return fmt.Errorf("%s: %s; %s", field, fmt.Sprintf(format, args...), hint)
+	return schema.Problem{Path: schema.Path{field}, Message: fmt.Sprintf(format, args...), Hint: hint}
 }
 
 const checkRights = "check it, and this login's rights"
@@ -150,80 +149,4 @@ func plainPlugin(name string) string {
 
 func (c cloud) catalog(ctx context.Context) ([]catalogItem, error) {
 	return list[catalogItem](ctx, c, api("k8ci/list", map[string]any{"includeDisabled": false}))
-}
-
-// Prepare implements [driver.Preparer].
-func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
-	errs := make([]error, len(steps))
-	var catalog []catalogItem
-	for i, step := range steps {
-		c, exists := s.cloudFor(&step.Target), step.Found.Exists
-		switch verb := step.Action.Verb; {
-		case verb == schema.Adopt && exists:
-			errs[i] = misfit(step.Want, step.Found.Fields)
-		case verb == schema.Adopt:
-			errs[i] = creatable(step.Want)
-		case verb == decort.AddGroup && exists:
-			errs[i] = needsNoReplacement(step, step.Found)
-		case verb == schema.Create && !exists:
-			if catalog == nil {
-				catalog, errs[i] = c.catalog(ctx)
-			}
-			if errs[i] == nil {
-				_, _, errs[i] = c.resolve(ctx, schema.As[decort.Cluster](step.Want.Props), catalog)
-			}
-		}
-	}
-	return errs
-}
-
-// resolve looks up what a create call needs.
-func (c cloud) resolve(ctx context.Context, want decort.Cluster, catalog []catalogItem) (rgID int, plugin string, err error) {
-	if plugin, err = pluginName(catalog, want); err != nil || !placeOf(want).known() {
-		return 0, plugin, err
-	}
-	rg, err := c.resourceGroup(ctx, placeOf(want))
-	if err == nil && rg.Status != "CREATED" && rg.Status != "ENABLED" {
-		err = fmt.Errorf("resource group %d, %q, is %s and takes no new cluster", rg.ID, rg.Name, rg.Status)
-	}
-	return rg.ID, plugin, err
-}
-
-func creatable(want *schema.Resource) error {
-	if id := want.Props["id"]; id != nil {
-		return fieldError("id", checkRights, "cluster %s is missing, destroyed or forbidden", jsonText(id))
-	}
-	var problems schema.Problems
-	if decort.CheckCreate(want, schema.Report{Problems: &problems}); problems.Err() != nil {
-		return fmt.Errorf("there is no cluster %q to adopt, and none can be made:\n%w", want.Name, problems)
-	}
-	return nil
-}
-
-// misfit names the fields in which a cluster differs from a resource and cannot be changed.
-func misfit(want *schema.Resource, seen schema.Props) error {
-	var faults []string
-	for _, change := range schema.Diff(schema.Overlay(want.Props, seen), want.Props) {
-		if change.To != nil && decort.Platform.Kinds[0].Fields().Effect(change.Path) == schema.Replaces {
-			faults = append(faults, fmt.Sprintf("%s is %s and cannot become %s", change.Path, jsonText(change.From), jsonText(change.To)))
-		}
-	}
-	if len(faults) == 0 {
-		return nil
-	}
-	return fmt.Errorf("the cluster cannot be adopted: %s; adopt it as it is", strings.Join(faults, ", "))
-}
-
-// needsNoReplacement fails if a group that was to be added is there in a form that the plan does not mend.
-func needsNoReplacement(step *driver.Step, seen driver.Sighting) error {
-	have, want := decort.WorkersOf(seen.Fields).Get(step.Action.Part), decort.WorkersOf(step.Want.Props).Get(step.Action.Part)
-	if have == nil || want == nil || step.Action.Details[decort.DetailReplaces] != "" {
-		return nil
-	}
-	for _, change := range have.Rebuilds(*want) {
-		if schema.Known(change.To) {
-			return fmt.Errorf("%s differs, which takes a new group, and this plan lists none; compile with --live", change.Path)
-		}
-	}
-	return nil
 }

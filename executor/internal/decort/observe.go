@@ -21,7 +21,14 @@ type view struct {
 }
 
 func (c cloud) clusters(ctx context.Context) ([]*cluster, error) {
-	return list[*cluster](ctx, c, api("k8s/list", map[string]any{"includedeleted": true}))
+	items, err := list[cluster](ctx, c, api("k8s/list", map[string]any{"includedeleted": true}))
+	all := make([]*cluster, len(items))
+	for i := range items {
+		if all[i] = &items[i]; items[i].ID == 0 && err == nil {
+			err = errors.New("DECORT's answer to k8s/list is not of the expected shape: a cluster has no id")
+		}
+	}
+	return all, err
 }
 
 // Observe implements [driver.Session]. One list finds every cluster, but only k8s/get shows its machines.
@@ -31,14 +38,6 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 		c.timeout = max(c.timeout, target.Resource().Deadline())
 	}
 	c.timeout = cmp.Or(c.timeout, defaultTimeout)
-	// Tasks come first: one that ended after the list was read would leave its work unseen.
-	tasks := make([]task, len(targets))
-	for i, target := range targets {
-		var err error
-		if tasks[i], err = c.task(ctx, pendingOf(target).Task); err != nil {
-			return nil, err
-		}
-	}
 	all, err := c.clusters(ctx)
 	if err != nil {
 		return nil, err
@@ -49,15 +48,17 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	for i, target := range targets {
 		readers.Go(func() error {
 			v, err := c.view(ctx, target, all)
+			if err == nil {
+				err = c.qualify(ctx, target, &v)
+			}
 			if err == nil && !v.Exists && target.Want != nil {
 				if p := placeOf(schema.As[decort.Cluster](target.Want.Props)); p.known() {
 					_, err = c.resourceGroup(ctx, p)
 				}
 			}
-			if transient(err) {
+			if transient(err) || err != nil && ctx.Err() != nil {
 				return err
 			}
-			pendingOf(target).qualify(&v, tasks[i])
 			sightings[i], sightings[i].Err = v.Sighting, err
 			return nil
 		})
@@ -90,10 +91,9 @@ func (c cloud) view(ctx context.Context, target *driver.Target, all []*cluster) 
 	}
 	v := view{spelling.sighting(found), found}
 	// A spec that names a cluster again, but built otherwise, does not mean the one that it once threw away.
-	if discarded := !found.live() && !recorded(target, found) && !leaving(target); discarded && !target.Want.Adopt {
-		if otherwise := misfit(target.Want, v.Fields) != nil; otherwise {
-			return view{}, nil
-		}
+	discarded := !found.live() && !recorded(target, found) && !leaving(target)
+	if discarded && !target.Want.Adopt && len(misfits(target.Want, v.Fields)) > 0 {
+		return view{}, nil
 	}
 	return v, nil
 }

@@ -66,15 +66,18 @@ func (p pending) stuck(v view, t task) bool {
 	return p.creates() && t.failed() && v.Exists && v.cluster.passing()
 }
 
-// qualify adds to a look what the call and its task mean for it.
-func (p pending) qualify(v *view, t task) {
-	switch {
-	case p.Call == "":
-	case p.stuck(*v, t):
-		v.Unhealthy = fmt.Sprintf("task %s failed to create it, and %s", p.Task, v.cluster)
-	case t.ID != "" && !t.ended(), !p.shows(*v) && !t.ended():
-		v.Unfinished = true
+// qualify marks a look as unfinished until an action has learnt the outcome of the target's last call.
+func (c cloud) qualify(ctx context.Context, target *driver.Target, v *view) error {
+	p := pendingOf(target)
+	if p.Call == "" {
+		return nil
 	}
+	v.Unfinished = true
+	t, err := c.task(ctx, p.Task)
+	if p.stuck(*v, t) {
+		v.Unhealthy = fmt.Sprintf("task %s failed to create it, and %s", p.Task, v.cluster)
+	}
+	return err
 }
 
 // task returns the zero value for no id, or for one that the platform does not know.
@@ -104,7 +107,7 @@ func (c cloud) runningTasks(ctx context.Context) ([]string, error) {
 }
 
 func taskFailure(call, id string) error {
-	return fmt.Errorf("task %s of %s failed; its log in the portal says why, and is not shown here because it can hold secrets", id, call)
+	return fmt.Errorf("task %s of %s failed\nits log in the portal says why, and is not shown here because it can hold secrets", id, call)
 }
 
 // write makes a change, and returns the id of its task if it has one.
@@ -152,7 +155,7 @@ func (a *actor) once(ctx context.Context, r request, p pending) (err error) {
 	case t.failed():
 		return errors.Join(taskFailure(p.Call, p.Task), a.notePending(pending{}))
 	case !p.shows(a.now):
-		return fmt.Errorf("DECORT accepted %s, and its work does not show; run the plan again to look for it", p.Call)
+		return fmt.Errorf("DECORT accepted %s, and its work does not show\nrun the plan again to look for it", p.Call)
 	}
 	return a.notePending(pending{})
 }
@@ -168,9 +171,9 @@ func (a *actor) finishPending(ctx context.Context) error {
 	case err != nil:
 		return err
 	case p.stuck(a.now, t) && !a.Action.Teardown:
-		return fmt.Errorf("%w; %s, so compile with --replace %s", taskFailure(p.Call, p.Task), a.now.cluster, a.Address)
+		return fmt.Errorf("%s: %w\ncompile again with --replace %s", a.now.cluster, taskFailure(p.Call, p.Task), a.Address)
 	case t.failed():
-		a.Warn(taskFailure(p.Call, p.Task).Error())
+		a.Warn(fmt.Sprintf("the earlier task %s of %s failed", p.Task, p.Call))
 	}
 	a.repeating = !p.shows(a.now)
 	return a.notePending(pending{})
@@ -205,7 +208,7 @@ func (a *actor) await(ctx context.Context, p pending) (t task, err error) {
 		return t.failed() || p.shows(a.now) || quiet, nil
 	})
 	if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("DECORT is still working on %s; run the plan again to go on waiting: %w", p.Call, ctx.Err())
+		err = fmt.Errorf("DECORT is still working on %s: %w\nrun the plan again to go on waiting", p.Call, ctx.Err())
 	}
 	return t, err
 }

@@ -124,6 +124,10 @@ func (s spelling) fields(c *cluster, built schema.Props) schema.Props {
 	for _, key := range []string{"sepID", "pool", "chipset"} {
 		show(schema.Path{"masters", key}, s.had)
 	}
+	chipset := func(r *schema.Resource) string { return schema.As[decort.Cluster](r.Props).Masters.EffectiveChipset() }
+	if chipset(s.had) == chipset(s.resource) {
+		show(schema.Path{"masters", "chipset"}, s.resource)
+	}
 	if s.facts[decort.FactAdopted] != "" {
 		for _, text := range s.resource.Defaulted {
 			if path, err := schema.ParsePath(text); err == nil && path[0] != "workers" {

@@ -31,7 +31,7 @@ func (a *actor) changeWorkers(ctx context.Context) error {
 	case verb == decort.AddGroup:
 		return a.addGroup(ctx, name, *want)
 	case have == nil:
-		return fmt.Errorf("the worker group %q is gone; compile with --live", name)
+		return fmt.Errorf("the worker group %q is gone\ncompile again with --live", name)
 	case verb == decort.Grow:
 		return a.grow(ctx, *have, *want)
 	case verb == decort.Shrink:
@@ -51,7 +51,7 @@ func (a *actor) started() error {
 	case !a.now.Exists:
 		return fmt.Errorf("the cluster was removed during %s", a.Action.Verb)
 	case a.now.Status != decort.Running:
-		return fmt.Errorf("%s, and workers change only while it runs; compile with --live", a.now.cluster)
+		return fmt.Errorf("%s, and workers change only while it runs\ncompile again with --live", a.now.cluster)
 	}
 	return nil
 }
@@ -136,7 +136,7 @@ func (a *actor) shrink(ctx context.Context, want decort.Group, listed string) er
 			return listed != "" && !slices.Contains(strings.Split(listed, ","), strconv.Itoa(n.ID))
 		})
 		if len(spare) < g.Num-want.Count {
-			return fmt.Errorf("the nodes of group %q are not those that the plan names; compile with --live", g.Name)
+			return fmt.Errorf("the nodes of group %q are not those that the plan names\ncompile again with --live", g.Name)
 		}
 		fields := map[string]any{"workersGroupId": g.ID, "workerId": spare[len(spare)-1].ID}
 		if err := a.resize(ctx, "deleteWorkerFromGroup", fields, pending{Group: g.Name, From: g.Num, To: g.Num - 1}); err != nil {

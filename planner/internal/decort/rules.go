@@ -63,10 +63,17 @@ func update(r *rules.Request) []rules.Step {
 		restored := slices.IndexFunc(steps, func(step rules.Step) bool { return step.Verb == decort.Restore }) + 1
 		steps = slices.Insert(steps, restored, rules.Step{Verb: schema.Update, Impact: schema.Safe, Changes: changes})
 	}
-	if status, tech := r.Have.Outputs["status"], r.Have.Outputs["techStatus"]; len(steps) == 0 && decort.Passing(status, tech) {
-		return []rules.Step{{Verb: schema.Wait, Reason: "it is " + status + "/" + tech, Unsettles: []string{"status", "techStatus"}}}
+	// What follows goes by the status, so the cluster comes to rest first.
+	wait := rules.Step{Verb: schema.Wait, Unsettles: []string{"status", "techStatus"}}
+	switch status, tech := r.Have.Outputs["status"], r.Have.Outputs["techStatus"]; {
+	case decort.Passing(status, tech):
+		wait.Reason = "it is " + status + "/" + tech
+	case r.Have.Unsure && r.Have.Recorded != nil:
+		wait.Reason = "an earlier call may still be at work"
+	default:
+		return steps
 	}
-	return steps
+	return slices.Insert(steps, 0, wait)
 }
 
 // toState leaves a cluster that is only to be present as it is, unless it is in the recycle bin.

@@ -91,72 +91,89 @@ func (d *workerDiff) findPossible() {
 	d.possible = append(d.possible, shown)
 }
 
-// first returns the first form that a group may have and that differs in some way.
-func (d *workerDiff) first(want decort.Group, differs func(decort.Group) bool) (decort.Group, bool) {
+// forms returns each form that a wanted group may have, and whether it may be missing.
+func (d *workerDiff) forms(want decort.Group) (forms decort.Groups, mayLack bool) {
 	for _, groups := range d.possible {
-		have := groups.Get(want.Name)
-		if have == nil {
-			continue
-		}
-		compared := *have
-		if decort.Inherited(d.Have.Facts, want.Name) {
-			compared = compared.Excused(d.Want, want)
-		}
-		if differs(compared) {
-			return compared, true
+		switch have := groups.Get(want.Name); {
+		case have == nil:
+			mayLack = true
+		case decort.Inherited(d.Have.Facts, want.Name):
+			forms = append(forms, have.Excused(d.Want, want))
+		default:
+			forms = append(forms, *have)
 		}
 	}
-	return decort.Group{}, false
+	return forms, mayLack
+}
+
+// rebuilds lists, each path once, what may keep a group from becoming want in place.
+func rebuilds(forms decort.Groups, want decort.Group) []schema.Change {
+	var changes []schema.Change
+	for _, form := range forms {
+		for _, change := range form.Rebuilds(want) {
+			if !change.Path.Overlaps(changes) {
+				changes = append(changes, change)
+			}
+		}
+	}
+	return changes
 }
 
 func (d *workerDiff) fromPossible() []rules.Step {
 	var additions, growth, replacements, shrinkage, removals []rules.Step
 	for _, want := range d.want {
-		if old, found := d.first(want, func(g decort.Group) bool { return len(g.Rebuilds(want)) > 0 }); found {
-			replacements = append(replacements, d.replace(old, want)...)
-			if !d.Have.Unsure {
+		forms, mayLack := d.forms(want)
+		changes := rebuilds(forms, want)
+		if add := addGroup(want); mayLack {
+			if len(changes) > 0 {
+				add.Details = map[string]string{decort.DetailReplaces: want.Name}
+			}
+			additions = append(additions, add)
+		}
+		if len(changes) > 0 {
+			d.warnOfLostSize(forms[0], want)
+			if replacements = append(replacements, d.replace(want, changes)...); !d.Have.Unsure {
 				continue
 			}
-		} else if slices.ContainsFunc(d.possible, func(groups decort.Groups) bool { return groups.Get(want.Name) == nil }) {
-			additions = append(additions, addGroup(want))
 		}
-		if have, found := d.first(want, func(g decort.Group) bool { return g.Count < want.Count }); found {
-			growth = append(growth, resize(decort.Grow, schema.Safe, have.Count, want))
+		if i := slices.IndexFunc(forms, func(g decort.Group) bool { return !schema.Equal(g.UserData, want.UserData) }); i >= 0 {
+			growth = append(growth, setUserData(forms[i].UserData, want)) // first, so that new nodes get it
 		}
-		if have, found := d.first(want, func(g decort.Group) bool { return !schema.Equal(g.UserData, want.UserData) }); found {
-			growth = slices.Insert(growth, 0, setUserData(have.UserData, want)) // so that new nodes get it
+		if i := slices.IndexFunc(forms, func(g decort.Group) bool { return g.Count < want.Count }); i >= 0 {
+			growth = append(growth, resize(decort.Grow, schema.Safe, forms[i].Count, want))
 		}
-		if have, found := d.first(want, func(g decort.Group) bool { return g.Count > want.Count }); found {
-			shrinkage = append(shrinkage, d.shrink(have.Count, want))
+		if i := slices.IndexFunc(forms, func(g decort.Group) bool { return g.Count > want.Count }); i >= 0 {
+			shrinkage = append(shrinkage, d.shrink(forms[i].Count, want))
 		}
 	}
-	for _, have := range slices.Concat(d.possible...) {
-		listed := func(step rules.Step) bool { return step.Verb == decort.RemoveGroup && step.Part == have.Name }
-		if d.want.Get(have.Name) == nil && !slices.ContainsFunc(slices.Concat(replacements, removals), listed) {
-			removals = append(removals, removeGroup(have))
+	remove := func(step rules.Step) {
+		if !slices.ContainsFunc(slices.Concat(replacements, removals), func(listed rules.Step) bool { return listed.Part == step.Part }) {
+			removals = append(removals, step)
+		}
+	}
+	for _, groups := range d.possible {
+		for _, have := range groups {
+			if d.want.Get(have.Name) == nil {
+				remove(removeGroup(have))
+			}
+			if forms, _ := d.forms(have); d.Have.Unsure && len(groups) == 1 && len(rebuilds(forms, have)) > 0 {
+				remove(removeStandIn(have.Name)) // which an interrupted replacement may have left
+			}
 		}
 	}
 	if d.Have.Unsure {
 		// A group that may be replaced is resized afterwards, if it turns out to have been kept.
-		return slices.Concat(additions, replacements, growth, shrinkage, removals, d.strayStandIns(slices.Concat(replacements, removals)))
+		return slices.Concat(additions, replacements, growth, shrinkage, removals)
 	}
 	return slices.Concat(additions, growth, replacements, shrinkage, removals)
 }
 
-// strayStandIns removes the stand-in that an interrupted replacement may have left, unless a listed step does.
-func (d *workerDiff) strayStandIns(listed []rules.Step) []rules.Step {
-	var steps []rules.Step
-	for _, groups := range d.possible[1:] {
-		if len(groups) != 1 {
-			continue
-		}
-		old, name := d.possible[0].Get(groups[0].Name), decort.StandIn(groups[0].Name)
-		handled := slices.ContainsFunc(slices.Concat(listed, steps), func(step rules.Step) bool { return step.Part == name })
-		if old != nil && len(old.Rebuilds(groups[0])) > 0 && !handled {
-			steps = append(steps, removeStandIn(old.Name))
-		}
+// warnOfLostSize tells that the replacement of an inherited group gets the default size.
+func (d *workerDiff) warnOfLostSize(old, want decort.Group) {
+	if seen := d.lastSeen(want.Name); seen.Name != "" && !d.Have.Unsure && (seen.CPU != old.CPU || seen.RAM != old.RAM) {
+		d.Report.Warn(schema.Path{"workers", want.Name},
+			fmt.Sprintf("has cpu %d and ram %d, and its replacement gets %d and %d", seen.CPU, seen.RAM, want.CPU, want.RAM), "to keep its size, write that down")
 	}
-	return steps
 }
 
 // fromAnything lists the worst case for groups that no one has looked at. It
@@ -231,8 +248,7 @@ func (d *workerDiff) shrink(from int, want decort.Group) rules.Step {
 
 // replace removes a group and adds it again, since a group cannot be renamed.
 // A cluster is never left without workers: a stand-in covers for its only group.
-func (d *workerDiff) replace(old, want decort.Group) []rules.Step {
-	changes := old.Rebuilds(want)
+func (d *workerDiff) replace(want decort.Group, changes []schema.Change) []rules.Step {
 	var fields []string
 	for _, change := range changes {
 		fields = append(fields, change.Path[2])

@@ -1,0 +1,89 @@
+package decort
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/decort"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// Prepare implements [driver.Preparer].
+func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
+	errs := make([]error, len(steps))
+	var catalog []catalogItem
+	for i, step := range steps {
+		c, exists := s.cloudFor(&step.Target), step.Found.Exists
+		switch verb := step.Action.Verb; {
+		case verb == schema.Adopt && exists:
+			errs[i] = adoptable(step.Want, step.Found.Fields)
+		case verb == decort.AddGroup && exists:
+			errs[i] = needsNoReplacement(step, step.Found)
+		case verb == schema.Create && !exists:
+			if catalog == nil {
+				catalog, errs[i] = c.catalog(ctx)
+			}
+			if errs[i] == nil {
+				_, _, errs[i] = c.resolve(ctx, schema.As[decort.Cluster](step.Want.Props), catalog)
+			}
+		}
+	}
+	return errs
+}
+
+// resolve looks up what a create call needs.
+func (c cloud) resolve(ctx context.Context, want decort.Cluster, catalog []catalogItem) (rgID int, plugin string, err error) {
+	if plugin, err = pluginName(catalog, want); err != nil || !placeOf(want).known() {
+		return 0, plugin, err
+	}
+	rg, err := c.resourceGroup(ctx, placeOf(want))
+	if err == nil && rg.Status != "CREATED" && rg.Status != "ENABLED" {
+		err = fmt.Errorf("resource group %d, %q, is %s and takes no new cluster", rg.ID, rg.Name, rg.Status)
+	}
+	return rg.ID, plugin, err
+}
+
+func creatable(want *schema.Resource) error {
+	var problems schema.Problems
+	if decort.CheckCreate(want, schema.Report{Problems: &problems}); len(problems) > 0 {
+		return problems[0]
+	}
+	return nil
+}
+
+// misfits lists the fields in which a cluster differs from a resource and cannot be changed.
+func misfits(want *schema.Resource, seen schema.Props) []schema.Change {
+	return slices.DeleteFunc(schema.Diff(schema.Overlay(want.Props, seen), want.Props), func(change schema.Change) bool {
+		return change.To == nil || kinds.Get(want.Kind).Fields().Effect(change.Path) != schema.Replaces
+	})
+}
+
+func adoptable(want *schema.Resource, seen schema.Props) error {
+	changes := misfits(want, seen)
+	if len(changes) == 0 {
+		return nil
+	}
+	faults := make([]string, len(changes))
+	for i, change := range changes {
+		faults[i] = fmt.Sprintf("%s is %s and cannot become %s", change.Path, schema.Describe(change.From), schema.Describe(change.To))
+	}
+	return fmt.Errorf("the cluster cannot be adopted: %s\nadopt it as it is", strings.Join(faults, ", "))
+}
+
+// needsNoReplacement fails if a group that was to be added is there in a form that the plan does not mend.
+func needsNoReplacement(step *driver.Step, seen driver.Sighting) error {
+	have, want := decort.WorkersOf(seen.Fields).Get(step.Action.Part), decort.WorkersOf(step.Want.Props).Get(step.Action.Part)
+	if have == nil || want == nil || step.Action.Details[decort.DetailReplaces] != "" {
+		return nil
+	}
+	for _, change := range have.Rebuilds(*want) {
+		if schema.Known(change.To) {
+			return fmt.Errorf("%s differs, which takes a new group, and this plan lists none\ncompile again with --live", change.Path)
+		}
+	}
+	return nil
+}
