@@ -10,6 +10,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -84,17 +85,19 @@ type Server struct {
 }
 
 // New starts a server. The caller closes it.
-func New(options Options) *Server { return start(options, httptest.NewServer) }
+func New(options Options) *Server { return start(options, (*httptest.Server).Start) }
 
 // NewTLS is like [New], with the self-signed [Server.Certificate].
-func NewTLS(options Options) *Server { return start(options, httptest.NewTLSServer) }
+func NewTLS(options Options) *Server { return start(options, (*httptest.Server).StartTLS) }
 
-func start(options Options, listen func(http.Handler) *httptest.Server) *Server {
+func start(options Options, listen func(*httptest.Server)) *Server {
 	s := &Server{
 		options: options, closing: make(chan struct{}), tokens: map[string]time.Time{},
 		lastID: map[string]int{"cluster": 100, "group": 200, "node": 1000},
 	}
-	s.http = listen(http.HandlerFunc(s.serve))
+	s.http = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
+	s.http.Config.ErrorLog = log.New(io.Discard, "", 0) // clients are killed and refuse certificates on purpose
+	listen(s.http)
 	s.URL = s.http.URL
 	return s
 }
