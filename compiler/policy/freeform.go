@@ -43,7 +43,8 @@ func (v *review) evaluate(file *document, rules []*rule) {
 			// An unknown value may be what failed. The rest of the plan is still judged.
 			found, problems = r.violations(file.fill(reads.Trees{r.reads}, shape.View(without(v.plan, unknown))))
 			problems = slices.DeleteFunc(problems, func(problem schema.Problem) bool {
-				return slices.ContainsFunc(schema.SortedKeys(unknown), func(address string) bool { return strings.Contains(problem.Message, address) })
+				_, missing, _ := strings.Cut(problem.Message, "undefined field: ")
+				return unknown[strings.Trim(missing, `"`)] != nil
 			})
 		}
 		v.problems = append(v.problems, problems...)

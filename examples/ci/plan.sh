@@ -149,7 +149,12 @@ review_afresh() {
 
 run() {
 	: "${PLAN_STATE:?must name the state of this environment}"
-	unpack "$1" base
+	base=$1
+	if ! git cat-file -e "$base:$policy" 2>/dev/null; then
+		echo "There was no policy before this commit, so its own applies." >&2
+		base=HEAD
+	fi
+	unpack "$base" base
 	find_approval
 	approved=${2:-$approved}
 	status=0
