@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/cuecontext"
 
 	"github.com/plan/plan/compiler/policy/internal/shape"
 	"github.com/plan/plan/schema"
@@ -141,7 +142,7 @@ func ordered(op cue.Op, order int) bool {
 
 // askCUE tests values with a validator such as net.IPv4, each distinct value once.
 func askCUE(validator cue.Value) func(any) bool {
-	answers := map[string]bool{}
+	context, answers := cuecontext.New(), map[string]bool{}
 	return func(value any) bool {
 		key, _ := json.Marshal(value, json.Deterministic(true)) // JSON values always encode
 		answer, asked := answers[string(key)]
@@ -149,7 +150,7 @@ func askCUE(validator cue.Value) func(any) bool {
 			if _, isText := value.(string); !isText {
 				value = shape.ForCUE(value)
 			}
-			answer = validator.Unify(validator.Context().Encode(value)).Validate(cue.Concrete(true)) == nil
+			answer = validator.Unify(context.Encode(value)).Validate(cue.Concrete(true)) == nil
 			answers[string(key)] = answer
 		}
 		return answer
