@@ -123,7 +123,7 @@ func (a *act) note(fact, value string) error {
 // look reads the step's object afresh, and returns nil if it is gone. LXD knows objects
 // by name alone, so one that has taken the name since the last look must not be taken for it.
 func (a *act) look(ctx context.Context) (*object, error) {
-	o, err := a.fetch(ctx, a.Kind, a.name, "")
+	o, err := a.fetch(ctx, a.Kind, a.name)
 	if o == nil || err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (a *act) edit(ctx context.Context, change func(*object) error) (*object, er
 		}
 		err = a.do(ctx, request{http.MethodPut, o.path(), o.writable, o.etag})
 		if err == nil {
-			return a.fetch(ctx, a.Kind, a.name, "")
+			return a.fetch(ctx, a.Kind, a.name)
 		}
 		if !hasStatus(err, http.StatusPreconditionFailed) {
 			return nil, err

@@ -76,7 +76,7 @@ func (a *act) explainCreate(ctx context.Context, err error) error {
 		return err
 	}
 	// The request of a killed exec can reach the server after our look did.
-	if o, _ := a.fetch(ctx, a.Kind, a.name, ""); o != nil && o.mark() == a.Mark && strings.Contains(err.Error(), "already exists") {
+	if o, _ := a.fetch(ctx, a.Kind, a.name); o != nil && o.mark() == a.Mark && strings.Contains(err.Error(), "already exists") {
 		return driver.Transient(err)
 	}
 	if source := schema.As[lxd.Instance](a.Resource().Props).Source; notFound(err) && strings.Contains(err.Error(), "Image") && source.Server == "" {
@@ -129,7 +129,7 @@ func (s *session) sourceOf(ctx context.Context, instance lxd.Instance) (api.Inst
 	}
 	image := api.InstanceSource{
 		Type: api.SourceTypeImage, Alias: source.Alias, Fingerprint: source.Fingerprint,
-		Server: source.Server, Protocol: source.Protocol, Certificate: source.Certificate,
+		Server: source.Server, Protocol: source.Protocol, Certificate: source.Certificate, //nolint:staticcheck // LXD 5.0 has no image registries
 	}
 	if source.Server != "" {
 		image.Mode = "pull"

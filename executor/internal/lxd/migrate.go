@@ -68,7 +68,7 @@ func (a *act) migrate(ctx context.Context) (*object, error) {
 		if here, err = m.copy(ctx, there); err != nil {
 			return nil, err
 		}
-		if there, err = m.from.fetch(ctx, a.Kind, m.from.name, ""); err != nil {
+		if there, err = m.from.fetch(ctx, a.Kind, m.from.name); err != nil {
 			return nil, err
 		}
 	}
@@ -91,7 +91,7 @@ func (m migration) survey(ctx context.Context) (here, there *object, err error) 
 				return nil, err
 			}
 		}
-		o, err := end.fetch(ctx, end.Kind, end.name, "")
+		o, err := end.fetch(ctx, end.Kind, end.name)
 		if err == nil && o != nil && !end.recognises(o, found) {
 			err = fmt.Errorf("%s has another instance named %q\nrename or remove it", end.where, end.name)
 		}
@@ -201,7 +201,7 @@ func (m migration) confirm(ctx context.Context, original *object) (*object, erro
 	if len(arrived) < len(sent) {
 		return nil, fmt.Errorf("only %d of its %d snapshots arrived", len(arrived), len(sent))
 	}
-	now, err := m.from.fetch(ctx, original.kind, original.Name, "")
+	now, err := m.from.fetch(ctx, original.kind, original.Name)
 	if err != nil {
 		return nil, err
 	}

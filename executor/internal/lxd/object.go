@@ -86,11 +86,11 @@ func (o *object) setMark(mark schema.Mark, nextName ...string) {
 	config[lxd.MarkKey] = string(mark) + "@" + strings.Join(append(nextName, o.anchor()), "/")
 }
 
-// fetch reads one object, or returns nil if there is none. query is "" or starts with "?".
-func (c *client) fetch(ctx context.Context, kind, name, query string) (*object, error) {
+// fetch reads one object, or returns nil if there is none.
+func (c *client) fetch(ctx context.Context, kind, name string) (*object, error) {
 	o := &object{kind: kind, Name: name}
 	var err error
-	if o.etag, err = c.get(ctx, o.path()+query, o); notFound(err) || err == nil && o.foreignInterface() {
+	if o.etag, err = c.get(ctx, o.path(), o); notFound(err) || err == nil && o.foreignInterface() {
 		return nil, nil
 	}
 	return o, err

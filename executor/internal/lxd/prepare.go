@@ -157,7 +157,7 @@ func (p *preparation) checkMigration(ctx context.Context, step *driver.Step) err
 	if source.Server() == p.Server() || !step.SourceFound.Exists || step.Facts[authorityFact] == p.Server() {
 		return nil
 	}
-	original, err := source.fetch(ctx, step.Kind, source.newAct(step, step.SourceFound).name, "")
+	original, err := source.fetch(ctx, step.Kind, source.newAct(step, step.SourceFound).name)
 	if original == nil {
 		return err
 	}
