@@ -12,6 +12,13 @@ import (
 	"github.com/plan/plan/compiler/policy"
 )
 
+func TestExecUnderPolicy(t *testing.T) {
+	runScripts(t, "review/exec", testscript.Params{
+		Setup: setupDECORT,
+		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"decort": decortScriptCommand},
+	})
+}
+
 // TestPullRequestStory runs in a namespace that has no network.
 func TestPullRequestStory(t *testing.T) {
 	runBridgeScripts(t, "review/story", testscript.Params{
