@@ -29,9 +29,7 @@ func TestMain(m *testing.M) {
 // TestScripts runs the scripts that need nothing but the binary.
 func TestScripts(t *testing.T) {
 	for _, area := range []string{"compile", "planner", "review", "show", "state", "start"} {
-		if _, err := os.Stat(scriptDir(area)); err == nil {
-			t.Run(area, func(t *testing.T) { runScripts(t, area, testscript.Params{}) })
-		}
+		t.Run(area, func(t *testing.T) { runScripts(t, area, testscript.Params{}) })
 	}
 }
 
@@ -106,10 +104,14 @@ func scrubScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 	for i := 1; i < len(args); i += 2 {
 		text = regexp.MustCompile(args[i]).ReplaceAllString(text, args[i+1])
 	}
+	ts.Check(os.WriteFile(ts.MkAbs("got"), []byte(withoutVolatile(text)), 0o600))
+}
+
+func withoutVolatile(text string) string {
 	for _, v := range volatile {
 		text = v.pattern.ReplaceAllLiteralString(text, v.name)
 	}
-	ts.Check(os.WriteFile(ts.MkAbs("got"), []byte(text), 0o600))
+	return text
 }
 
 // extract FILE REGEXP TO writes the first match in a file, stdout or stderr to another file.
