@@ -63,3 +63,14 @@ func (r *run) review(resource *schema.Resource, action *schema.Action) error {
 	defer r.events.Unlock()
 	return r.options.Review(resource, action)
 }
+
+// reviewEarlier shows policy the values that earlier runs of the plan used, so
+// that a rule on several resources is not got round by running the plan again.
+func (r *run) reviewEarlier() {
+	for _, action := range r.plan.Actions {
+		resource, result := r.plan.Resources[action.Resource], r.journal[action.ID].Result
+		if (result == schema.Done || result == schema.Unneeded) && !action.Teardown && resource != nil && hasReference(resource.Props) {
+			_ = r.review(resource.Folded(r.resolve), action) // what is done cannot be refused
+		}
+	}
+}

@@ -173,6 +173,7 @@ func (o *observer) take(l *look, found driver.Sighting) {
 	seen := found.Observation
 	seen.Server, seen.Ours = l.session.server, found.Exists && ours
 	seen.Fields, seen.Unhealthy = o.vault.maskFields(found.Fields, resources), o.vault.redact(found.Unhealthy)
+	seen.Facts, seen.Outputs = o.vault.maskNotes(found.Facts, resources...), o.vault.maskNotes(found.Outputs, resources...)
 	seen.Warnings = nil
 	for _, warning := range found.Warnings {
 		seen.Warnings = append(seen.Warnings, o.vault.redact(warning))

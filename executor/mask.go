@@ -1,8 +1,10 @@
 package executor
 
 import (
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/plan/plan/schema"
 )
@@ -104,4 +106,20 @@ func (v *vault) markRotated(seen schema.Props, record *schema.Record, hashKey []
 			return text
 		})
 	}
+}
+
+// maskNotes returns facts or outputs without those that quote one of the resources' secrets.
+func (v *vault) maskNotes(notes map[string]string, resources ...*schema.Resource) map[string]string {
+	for _, resource := range resources {
+		if resource == nil || len(notes) == 0 {
+			continue
+		}
+		for _, part := range schema.Placeholders(resource.Props) {
+			if secret, _ := v.resolve(part); len(secret) >= shortestConcealed {
+				notes = maps.Clone(notes)
+				maps.DeleteFunc(notes, func(name, value string) bool { return strings.Contains(name+"\x00"+value, secret) })
+			}
+		}
+	}
+	return notes
 }

@@ -216,9 +216,8 @@ func (r *run) step(t *task, action *schema.Action) *driver.Step {
 func (r *run) actingStep(t *task, action *schema.Action) *driver.Step {
 	step := r.step(t, action)
 	step.Note = func(facts map[string]string) error {
-		err := r.recordFacts(t.object, facts)
-		step.Facts = t.object.record.Facts
-		return err
+		step.Facts = schema.Amend(step.Facts, facts)
+		return r.recordFacts(t.object, facts)
 	}
 	step.Warn = func(text string) { r.emit(Event{Type: Warning, Action: t.ID, Resource: t.Resource, Message: text}) }
 	step.Verify = func(found driver.Sighting) error {

@@ -110,7 +110,7 @@ func sameFields(a, b *schema.Resource) bool {
 
 func (r *run) recordFacts(o *object, facts map[string]string) error {
 	record := *o.record
-	record.Facts = schema.Amend(record.Facts, facts)
+	record.Facts = schema.Amend(record.Facts, r.vault.maskNotes(facts, o.want, record.Resource))
 	r.save(o, &record, store.Batch{})
 	return r.writer.Sync()
 }

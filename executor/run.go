@@ -75,6 +75,7 @@ func (r *run) execute(ctx context.Context) (_ *Outcome, err error) {
 		return nil, err
 	}
 	r.emit(Event{Type: RunStarted, Actions: len(r.tasks)})
+	r.reviewEarlier()
 	r.schedule(ctx)
 	return r.end()
 }

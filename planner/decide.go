@@ -184,7 +184,7 @@ func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Ch
 				changes = append(changes, schema.Change{Path: schema.Path{schema.OutputField, output}, From: schema.Escape(was), To: schema.Escape(now)})
 			}
 		}
-		if record.Resource.State != u.want.State || record.Status != have.Status && have.Status != "" && u.want.State != schema.Present {
+		if record.Resource.State != u.want.State || record.Status != have.Status && have.Status == u.want.State {
 			changes = append(changes, schema.Change{Path: schema.Path{schema.StateField}, From: record.Resource.State, To: u.want.State})
 		}
 		if len(changes) == 0 && !record.Settled() {
