@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -186,10 +185,11 @@ func (f *Files) readArgument(arg argument, options Options) (input, bool) {
 
 // mount gives a file a path that CUE's loader takes for what it is.
 func (f *Files) mount(in *input, inside bool) {
+	const special = ":@" // they start a qualifier and a version
 	in.path = in.name
-	if !inside || in.format == cueFormat && !regexp.MustCompile(`^[^:]*\.cue$`).MatchString(in.name) {
+	if !inside || in.format == cueFormat && (strings.ContainsAny(in.name, special) || path.Ext(in.name) != ".cue") {
 		folder := "."
-		if inside && !strings.Contains(path.Dir(in.name), ":") {
+		if inside && !strings.ContainsAny(path.Dir(in.name), special) {
 			folder = path.Dir(in.name)
 		}
 		in.path = path.Join(folder, fmt.Sprintf("argument-%d.cue", len(f.names)))

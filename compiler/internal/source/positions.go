@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,15 +16,11 @@ import (
 // Position returns file:line, relative to the module or folder, or "" for a
 // position that is not in the user's files.
 func (f *Files) Position(pos token.Pos) string {
-	name := filepath.ToSlash(pos.Filename())
-	if _, dependency, cached := strings.Cut(name, "/mod/extract/"); cached {
-		name = "/" + dependency
-	}
-	name, ours := strings.CutPrefix(name, "/")
+	name, ours := strings.CutPrefix(pos.Filename(), "/")
 	if !ours || !pos.IsValid() {
 		return ""
 	}
-	return cmp.Or(f.names[name], name) + ":" + strconv.Itoa(pos.Line())
+	return cmp.Or(f.names[name], strings.TrimPrefix(name, dependencyFolder)) + ":" + strconv.Itoa(pos.Line())
 }
 
 // Locate returns file:line of the field that gives a value, or "". Of several,

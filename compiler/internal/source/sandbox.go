@@ -26,7 +26,8 @@ var privateFolders = []string{".git", ".plan"}
 // A sandbox is the only file system that CUE sees: one folder, with no way out
 // by a symbolic link, and with its text files cleaned.
 type sandbox struct {
-	root string // absolute, with links resolved
+	root         string   // absolute, with links resolved
+	dependencies sync.Map // the fs.FS of each fetched module, by folder
 
 	mu      sync.Mutex
 	texts   map[string][]byte // the files read or mounted, by path
@@ -54,6 +55,9 @@ func (s *sandbox) Open(name string) (fs.File, error) {
 	if data, ok := s.text(name); ok {
 		return newMemoryFile(name, data), nil
 	}
+	if files, inside := s.dependency(name); files != nil {
+		return files.Open(inside)
+	}
 	target, err := confine(s.root, filepath.Join(s.root, filepath.FromSlash(name)))
 	if err != nil {
 		return nil, s.refuse(name, err)
@@ -80,6 +84,9 @@ func (s *sandbox) Stat(name string) (fs.FileInfo, error) {
 	}
 	if !fs.ValidPath(name) {
 		return nil, &fs.PathError{Op: "stat", Path: name, Err: fs.ErrInvalid}
+	}
+	if files, inside := s.dependency(name); files != nil {
+		return fs.Stat(files, inside)
 	}
 	return os.Stat(filepath.Join(s.root, filepath.FromSlash(name)))
 }

@@ -113,7 +113,8 @@ func (f *Files) loadCUE(arguments, tags []string) {
 		}
 		return
 	}
-	for _, instance := range load.Instances(arguments, &load.Config{FS: f.sandbox, Dir: "/", ModuleRoot: "/", Tags: tags}) {
+	config := &load.Config{FS: f.sandbox, Dir: "/", ModuleRoot: "/", Tags: tags, Registry: newRegistry(f.sandbox)}
+	for _, instance := range load.Instances(arguments, config) {
 		if f.instance == nil {
 			f.instance = instance
 		} else {
