@@ -140,8 +140,8 @@ func (k *linker) refer(m mention, fromAbsent bool, report schema.Report) bool {
 		report.Error(m.path, fmt.Sprintf("%s is a stack, which has no attribute %q", m.ref.Address, m.ref.Attribute),
 			"refer to one of its resources, or in CUE to a field of its outputs")
 	case target == nil && k.excused(m.ref.Address):
-	case target == nil && m.ref.Address == "secret":
-		report.Error(m.path, shape.Describe(m.ref.String())+" is not a secret", "write secret.env.NAME or secret.file.PATH")
+	case target == nil && slices.Contains([]string{"secret", "secrets", "env"}, m.ref.Address):
+		report.Error(m.path, shape.Describe(m.ref.String())+" is not a secret", "write ${{ secret.env."+m.ref.Attribute+" }}")
 	case target == nil:
 		report.Error(m.path, fmt.Sprintf("no resource has the address %q", m.ref.Address), k.suggestAddress(m.ref.Address, k.stacks[""]))
 	case !slices.Contains(attributesOf(kinds.Get(target.Kind)), m.ref.Attribute):

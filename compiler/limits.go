@@ -127,7 +127,10 @@ func repetition(node ast.Node) (a, b ast.Expr) {
 			a, b = n.Args[0], n.Args[1]
 		}
 	}
-	if numberIn(a) <= few || numberIn(b) <= few {
+	_, guarded := a.(*ast.ParenExpr)
+	product, _ := a.(*ast.BinaryExpr)
+	chained := guarded || product != nil && product.Op == token.MUL
+	if !chained && (numberIn(a) <= few || numberIn(b) <= few) {
 		return nil, nil
 	}
 	return a, b

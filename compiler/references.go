@@ -124,6 +124,10 @@ func (c *compilation) suggestFields() {
 		if name = strings.Trim(name, `"`); !undefined || problem.Hint != "" && !strings.HasPrefix(problem.Hint, "see also") {
 			continue
 		}
+		if slices.ContainsFunc(kinds.Names(), func(kind string) bool { return slices.Contains(attributesOf(kinds.Get(kind)), name) }) {
+			problem.Hint = "an attribute of a resource is written resources.KEY.#out." + name
+			continue
+		}
 		if names == nil {
 			names = c.fieldNames()
 		}

@@ -5,13 +5,15 @@ import (
 	"regexp"
 	"strings"
 
+	"cuelang.org/go/cue"
+
 	"github.com/plan/plan/compiler/internal/shape"
 	"github.com/plan/plan/schema"
 )
 
 // readRoot reads the whole spec, and reports whether enough of it could be read to link it.
 func (c *compilation) readRoot() bool {
-	if lookup(c.root, "format").Exists() && (lookup(c.root, "actions").Exists() || !lookup(c.root, "op").Exists()) {
+	if lookup(c.root, "format").Kind() == cue.IntKind {
 		c.refuseDocument()
 		return false
 	}

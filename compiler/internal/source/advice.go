@@ -20,6 +20,8 @@ func (f *Files) advise(problem *schema.Problem, sources []string) {
 	switch {
 	case strings.HasPrefix(text, "reference ") && strings.HasSuffix(text, " not found"):
 		problem.Hint = f.undeclared(quoted, problem.Source)
+	case strings.HasPrefix(text, "illegal character"):
+		problem.Hint = "retype the line: pasted text can bring no-break spaces, curly quotes or colour codes"
 	case strings.Contains(text, "found 'EOF'"), strings.Contains(text, "not terminated"):
 		problem.Hint = "close what is left open; if the file is cut off, restore it"
 	case strings.HasPrefix(text, "tag ") && strings.Contains(text, "not used in any file"), strings.HasPrefix(text, "no tag for "):

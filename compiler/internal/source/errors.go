@@ -76,7 +76,7 @@ func message(err error) string {
 			break
 		}
 		if format, args := cueError.Msg(); format != "" {
-			if text := fmt.Sprintf(format, args...); !slices.Contains(parts, text) {
+			if text := strings.TrimSuffix(fmt.Sprintf(format, args...), ": "); !slices.Contains(parts, text) {
 				parts = append(parts, text)
 			}
 		}
