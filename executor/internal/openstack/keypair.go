@@ -56,10 +56,7 @@ func (d keypairDriver) act(ctx context.Context, step *driver.Step) (driver.Sight
 	case schema.Create:
 		return d.create(ctx, step)
 	case schema.Delete:
-		if !step.Found.Exists {
-			return driver.Sighting{}, nil
-		}
-		return driver.Sighting{}, d.keypairs.delete(ctx, step.Found.ID)
+		return driver.Sighting{}, d.delete(ctx, step)
 	case schema.Adopt, schema.Forget:
 		return step.Found, nil
 	}
@@ -68,14 +65,33 @@ func (d keypairDriver) act(ctx context.Context, step *driver.Step) (driver.Sight
 
 func (d keypairDriver) create(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
 	key := keypair{Name: step.Want.Name, PublicKey: strings.TrimSpace(schema.As[spec.Keypair](step.Want.Props).PublicKey)}
-	body, err := d.keypairs.send(ctx, request{method: http.MethodPost, path: d.keypairs.path, body: keypairEntry{key}})
+	made, err := sendNoted(step, step.Kind, nil, func() (*keypairEntry, error) {
+		body, err := d.keypairs.send(ctx, request{method: http.MethodPost, path: d.keypairs.path, body: keypairEntry{key}})
+		if err != nil {
+			return nil, err
+		}
+		made, err := unwrap[keypair](d.keypairs.service, body, d.keypairs.one)
+		return &keypairEntry{made}, err
+	})
 	if refusedWith(err, http.StatusConflict) {
 		// An earlier request of ours may have won; the next look tells by the key.
-		return driver.Sighting{}, driver.Transient(err)
+		err = driver.Transient(err)
 	}
 	if err != nil {
 		return driver.Sighting{}, err
 	}
-	made, err := unwrap[keypair](d.keypairs.service, body, d.keypairs.one)
-	return sightKeypair(&step.Target, &keypairEntry{made}), err
+	return sightKeypair(&step.Target, made), nil
+}
+
+func (d keypairDriver) delete(ctx context.Context, step *driver.Step) error {
+	if step.Found.Exists {
+		return d.keypairs.delete(ctx, step.Found.ID)
+	}
+	late, err := awaitLate(ctx, step, d.keypairs, step.Kind, func(x *index[keypairEntry]) []*keypairEntry {
+		return where(x.byName[step.Resource().Name], func(k *keypairEntry) bool { return sightKeypair(&step.Target, k).Mark != "" })
+	})
+	if late == nil {
+		return err
+	}
+	return d.keypairs.delete(ctx, late.Keypair.Name)
 }

@@ -265,7 +265,7 @@ func unused(ports []*port) error {
 		return nil
 	}
 	user := ""
-	if p.Device != "" {
+	if strings.HasPrefix(p.Owner, "compute:") {
 		user = " of the server " + p.Device
 	}
 	return inUseError{fmt.Errorf("it is still used by the port %s%s\nremove that first", p.ID, user)}

@@ -50,6 +50,11 @@ func inDoubt(t *driver.Target) bool {
 
 // awaitSent returns the object of an earlier create that got no answer, or nil if there is none.
 func awaitSent[T object](ctx context.Context, step *driver.Step, l *listing[T], kind string) (*T, error) {
+	return awaitLate(ctx, step, l, kind, func(x *index[T]) []*T { return x.marked(step.Mark) })
+}
+
+// awaitLate is [awaitSent] with another way to tell the object than its mark.
+func awaitLate[T object](ctx context.Context, step *driver.Step, l *listing[T], kind string, ours func(*index[T]) []*T) (*T, error) {
 	sent := step.Facts[sentFact(kind)]
 	if sent == "" {
 		return nil, nil
@@ -62,8 +67,8 @@ func awaitSent[T object](ctx context.Context, step *driver.Step, l *listing[T], 
 		if err != nil {
 			return false, err
 		}
-		if marked := x.marked(step.Mark); len(marked) > 0 {
-			found = marked[0]
+		if made := ours(x); len(made) > 0 {
+			found = made[0]
 		}
 		return found != nil || late, nil
 	})
@@ -71,31 +76,41 @@ func awaitSent[T object](ctx context.Context, step *driver.Step, l *listing[T], 
 }
 
 // createOnce sends a create whose body holds the step's mark, unless an earlier one has taken effect.
-// The facts are noted before the request, and the object's id after it.
 func createOnce[T object](ctx context.Context, step *driver.Step, l *listing[T], kind string, facts map[string]string, send func() (*T, error)) (*T, error) {
 	defer l.outdate()
-	key := sentFact(kind)
 	made, err := awaitSent(ctx, step, l, kind)
-	if err != nil {
+	switch {
+	case err != nil:
+		return nil, err
+	case made != nil:
+		return made, noteMade(step, kind, *made)
+	}
+	return sendNoted(step, kind, facts, send)
+}
+
+// sendNoted notes the time and the facts before a create, and the object's id after it.
+func sendNoted[T object](step *driver.Step, kind string, facts map[string]string, send func() (*T, error)) (*T, error) {
+	key := sentFact(kind)
+	intent := map[string]string{key: time.Now().UTC().Format(time.RFC3339Nano), idFact(kind): ""}
+	maps.Copy(intent, facts)
+	if step.Facts[key] != "" {
+		intent[resentFact] = "true"
+	}
+	if err := step.Note(intent); err != nil {
 		return nil, err
 	}
-	if made == nil {
-		intent := map[string]string{key: time.Now().UTC().Format(time.RFC3339Nano), idFact(kind): ""}
-		maps.Copy(intent, facts)
-		if step.Facts[key] != "" {
-			intent[resentFact] = "true"
-		}
-		if err := step.Note(intent); err != nil {
-			return nil, err
-		}
-		if made, err = send(); err != nil {
-			if hadNoEffect(err) {
-				err = errors.Join(err, step.Note(map[string]string{key: ""}))
-			}
-			return nil, err
-		}
+	made, err := send()
+	switch {
+	case err == nil:
+		return made, noteMade(step, kind, *made)
+	case hadNoEffect(err):
+		err = errors.Join(err, step.Note(map[string]string{key: ""}))
 	}
-	return made, step.Note(map[string]string{key: "", idFact(kind): (*made).identity().id})
+	return nil, err
+}
+
+func noteMade(step *driver.Step, kind string, made object) error {
+	return step.Note(map[string]string{sentFact(kind): "", idFact(kind): made.identity().id})
 }
 
 // toDelete returns the ids that the deletion of a step's object covers: the one

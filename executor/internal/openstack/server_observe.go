@@ -182,6 +182,9 @@ func (d serverDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 	sightings := make([]driver.Sighting, len(views))
 	for i, v := range views {
 		sightings[i] = dir.read(&driver.Target{}, v).sighting()
+		if !slices.Contains([]string{spec.Running, spec.Stopped, spec.Suspended, spec.Paused}, sightings[i].Status) {
+			sightings[i].Status = schema.Present
+		}
 		if slices.ContainsFunc(v.ports, func(p *port) bool {
 			return !coverEachOther(p.Groups, v.ports[0].Groups, func(a, b string) bool { return a == b })
 		}) {
