@@ -81,7 +81,7 @@ func finishing(r *rules.Request, want spec.Server, planned []schema.Change) []ru
 }
 
 func waiting(outputs []string) rules.Step {
-	return rules.Step{Verb: schema.Wait, Impact: schema.Safe, Reason: "its " + strings.Join(outputs, " and ") + " must be known", Unsettles: outputs}
+	return rules.Step{Verb: schema.Wait, Impact: schema.Safe, Reason: "others need its " + strings.Join(outputs, ", "), Unsettles: outputs}
 }
 
 func wantsAddress(s spec.Server) bool {
