@@ -28,7 +28,7 @@ func (s *session) imageWithID(ctx context.Context, id string) (*image, error) {
 		if err == nil {
 			err = json.Unmarshal(body, &found)
 		}
-		if ignore(err, http.StatusNotFound) != nil {
+		if ignoreMissing(err) != nil {
 			return nil, err
 		}
 	}

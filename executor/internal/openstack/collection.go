@@ -41,7 +41,7 @@ func (c collection[T]) exchange(ctx context.Context, r request) (*T, error) {
 // get returns nil if there is no such object.
 func (c collection[T]) get(ctx context.Context, id string) (*T, error) {
 	object, err := c.exchange(ctx, request{method: http.MethodGet, path: c.at(id)})
-	return object, ignore(err, http.StatusNotFound)
+	return object, ignoreMissing(err)
 }
 
 func (c collection[T]) create(ctx context.Context, fields any) (*T, error) {

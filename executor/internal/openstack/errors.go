@@ -83,8 +83,8 @@ func refusedAs(err error, kinds ...string) bool {
 	return ok && slices.Contains(kinds, refused.kind)
 }
 
-func ignore(err error, status int) error {
-	if refusedWith(err, status) {
+func ignoreMissing(err error) error {
+	if refusedWith(err, http.StatusNotFound) {
 		return nil
 	}
 	return err

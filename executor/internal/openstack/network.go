@@ -48,7 +48,7 @@ func (d networkDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 	return sightings, nil
 }
 
-func (d networkDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
+func (d networkDriver) prepare(ctx context.Context, step *driver.Step, _ *outlook) error {
 	if !makes(step) && (step.Action.Verb != schema.Update || !changes(step, "router")) {
 		return nil
 	}

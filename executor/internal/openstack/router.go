@@ -61,7 +61,7 @@ func (d networkDriver) ensureRouter(ctx context.Context, step *driver.Step, v *n
 }
 
 func (d networkDriver) removeInterface(ctx context.Context, router string, which map[string]any) error {
-	return ignore(d.routers.put(ctx, d.routers.at(router, "remove_router_interface"), which), http.StatusNotFound)
+	return ignoreMissing(d.routers.put(ctx, d.routers.at(router, "remove_router_interface"), which))
 }
 
 // unjoin takes a subnet off the view's router.

@@ -196,7 +196,7 @@ func (d groupDriver) create(ctx context.Context, step *driver.Step) (id string, 
 	if err != nil {
 		return "", err
 	}
-	return g.ID, d.setRules(ctx, step, g, want.Rules)
+	return g.ID, d.setRules(ctx, g, want.Rules)
 }
 
 func (d groupDriver) update(ctx context.Context, step *driver.Step) error {
@@ -216,11 +216,11 @@ func (d groupDriver) update(ctx context.Context, step *driver.Step) error {
 	if !changes(step, "rules") {
 		return nil
 	}
-	return d.setRules(ctx, step, g, want.Rules)
+	return d.setRules(ctx, g, want.Rules)
 }
 
 // setRules adds before it removes, so that traffic which both lists allow is never cut.
-func (d groupDriver) setRules(ctx context.Context, step *driver.Step, g *securityGroup, rules []spec.Rule) error {
+func (d groupDriver) setRules(ctx context.Context, g *securityGroup, rules []spec.Rule) error {
 	wanted, err := g.wantedRules(rules, func(text string) (*securityGroup, error) {
 		return d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) { return g.remote(x, text) })
 	})

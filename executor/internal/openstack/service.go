@@ -166,7 +166,7 @@ func (s *service) put(ctx context.Context, path string, body any) error {
 // remove deletes what is at the path; that it is gone already is no error.
 func (s *service) remove(ctx context.Context, path string) error {
 	_, err := s.send(ctx, request{method: http.MethodDelete, path: path})
-	return ignore(err, http.StatusNotFound)
+	return ignoreMissing(err)
 }
 
 // unwrap decodes the field key of a reply. A reply without it is never taken for an empty one.
