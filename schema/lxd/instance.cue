@@ -59,7 +59,7 @@
 
 #Device: {
 	// The type of the device, such as "nic", "disk" or "proxy". Its other keys stand beside it.
-	type!: string
+	type!:    string
 	[string]: #Value
 }
 
