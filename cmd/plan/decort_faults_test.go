@@ -126,7 +126,7 @@ func TestDECORTFaults(t *testing.T) {
 	// The cases mostly wait, so more run at once than t.Parallel would allow.
 	var cases errgroup.Group
 	cases.SetLimit(8)
-	defer cases.Wait()
+	defer func() { _ = cases.Wait() }() // the cases fail through t
 	run := func(name string, test func(*testing.T)) {
 		cases.Go(func() error { t.Run(name, test); return nil })
 	}
