@@ -117,7 +117,7 @@ func (s *Shape) wanted() string {
 	for _, alternative := range s.alternatives() {
 		if alternative.IncompleteKind() == cue.BoolKind && !alternative.IsConcrete() {
 			words = append(words, "true", "false")
-		} else if word := describeType(alternative); !slices.Contains(words, word) {
+		} else if word := s.describeType(alternative); !slices.Contains(words, word) {
 			words = append(words, word)
 		}
 	}
@@ -128,13 +128,13 @@ func (s *Shape) wanted() string {
 	return strings.Join(words[:last], ", ") + " or " + words[last]
 }
 
-func describeType(value cue.Value) string {
+func (s *Shape) describeType(value cue.Value) string {
 	noun := ""
 	switch value.IncompleteKind() {
 	case cue.StructKind:
 		return "a struct"
 	case cue.ListKind:
-		if value.Unify(value.Context().NewList()).Validate(cue.Concrete(true)) != nil {
+		if value.Unify(s.context.NewList()).Validate(cue.Concrete(true)) != nil {
 			return "a list that is not empty"
 		}
 		return "a list"

@@ -19,8 +19,9 @@ import (
 
 // A Shape is what one value may be. It is not safe for concurrent use.
 type Shape struct {
-	value cue.Value
-	field *schema.Field // for messages; its Fields are those of the structs below
+	context *cue.Context
+	value   cue.Value
+	field   *schema.Field // for messages; its Fields are those of the structs below
 
 	scalars  map[any]bool
 	anyOf    map[cue.Kind]bool // whether every value of a kind fits
@@ -43,7 +44,7 @@ func Of(context *cue.Context, definition *schema.Definition, base *Shape) *Shape
 	if err := value.Err(); err != nil {
 		panic(fmt.Sprintf("embedded schema: %v", err))
 	}
-	s := &Shape{value: value, field: &schema.Field{Fields: slices.Clone(definition.Fields())}}
+	s := &Shape{context: context, value: value, field: &schema.Field{Fields: slices.Clone(definition.Fields())}}
 	if base != nil {
 		for _, field := range base.field.Fields {
 			if own := s.field.Fields.Get(field.Name); own == nil {
@@ -125,7 +126,7 @@ func (s *Shape) asStruct() *members {
 		m.others = s
 		return m
 	}
-	m.value = s.value.Unify(s.value.Context().CompileString("{}"))
+	m.value = s.value.Unify(s.context.CompileString("{}"))
 	fields, _ := m.value.Fields(cue.Optional(true), cue.Patterns(true)) // it is a struct
 	patterns := 0
 	for fields.Next() {
@@ -152,7 +153,7 @@ func (s *Shape) below(key string, value cue.Value) *Shape {
 	if field == nil {
 		field = &schema.Field{Fields: s.field.Fields}
 	}
-	return &Shape{value: value, field: field}
+	return &Shape{context: s.context, value: value, field: field}
 }
 
 func (s *Shape) member(key string) *Shape {
@@ -166,7 +167,7 @@ func (s *Shape) member(key string) *Shape {
 	path := cue.MakePath(cue.Str(key))
 	var member *Shape
 	if m.value.Allows(cue.Str(key)) {
-		if value := m.value.FillPath(path, m.value.Context().CompileString("_")).LookupPath(path); value.Validate() == nil {
+		if value := m.value.FillPath(path, s.context.CompileString("_")).LookupPath(path); value.Validate() == nil {
 			member = s.below("", value)
 		}
 	}
@@ -185,7 +186,7 @@ func (s *Shape) asList(length int) []*Shape {
 	}
 	var shapes []*Shape
 	if s.value.IncompleteKind()&cue.ListKind != 0 {
-		context := s.value.Context()
+		context := s.context
 		list := s.value.Unify(context.NewList(slices.Repeat([]cue.Value{context.CompileString("_")}, length)...))
 		if elements, err := list.List(); err == nil && list.Validate() == nil {
 			shapes = []*Shape{}
@@ -214,7 +215,7 @@ func (s *Shape) admits(scalar any) bool {
 			kind, literal = cue.IntKind, int64(v)
 		}
 	}
-	context := s.value.Context()
+	context := s.context
 	all, known := s.anyOf[kind]
 	if !known {
 		all = slices.ContainsFunc(s.alternatives(), func(alternative cue.Value) bool {

@@ -17,7 +17,7 @@ func Members(value cue.Value) iter.Seq2[string, cue.Value] {
 		if core := value.Core(); value.Kind() == cue.StructKind && plain(value) {
 			// An ArcType of 0 is a field that is there, not one under a false condition.
 			for _, arc := range core.V.DerefValue().Arcs {
-				if arc.Label.IsString() && arc.ArcType == 0 && !yield(arc.Label.StringValue(core.R), value.Context().Encode(arc)) {
+				if arc.Label.IsString() && arc.ArcType == 0 && !yield(arc.Label.StringValue(core.R), (*cue.Context)(core.R).Encode(arc)) {
 					return
 				}
 			}
