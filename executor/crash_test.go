@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"context"
 	"flag"
 	"os"
 	"path/filepath"
@@ -85,13 +86,20 @@ func TestKillAtEveryStep(t *testing.T) {
 			s.run(s.plan(planner.Input{Model: s.compile(c.to)}, true))
 			s.expect(c.to)
 		},
+		"same command": func(s *simulation, c scenario, plan *schema.Plan) {
+			if state, _ := s.store.Load(context.Background(), s.stack); state.LastRun().Result != schema.Done {
+				plan = s.plan(planner.Input{Op: schema.OpRollback}, false)
+			}
+			s.run(plan)
+			s.expect(c.to)
+		},
 		"go back": func(s *simulation, c scenario, _ *schema.Plan) { s.apply(c.from); s.expect(c.from) },
 		"destroy": func(s *simulation, _ scenario, _ *schema.Plan) { s.destroy() },
 	}
 	for name, c := range scenarios {
 		for turn, way := range schema.SortedKeys(recoveries) {
 			recovery := recoveries[way]
-			if c.unmanaged != "" && (way == "go back" || way == "destroy") || name == "move" && way == "go back" {
+			if c.unmanaged != "" && (way == "go back" || way == "destroy") || name == "move" && way == "go back" || way == "same command" && c.detour == nil {
 				continue // what is not ours yet stays, and a move is not taken back by the old spec
 			}
 			t.Run(name+"/"+way, func(t *testing.T) {

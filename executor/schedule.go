@@ -71,12 +71,16 @@ func (r *run) schedule(ctx context.Context) {
 			grace = time.After(patience)
 			r.emit(Event{Type: Stopping, Message: why.cause.Error()})
 		}
-		r.stop = why
+		if r.stop.cause == nil || why.requested {
+			r.stop = why
+		}
 	}
 
 	ended := make(chan *task)
+	// Once a plan with an undo has failed, all that it went on to do would have to be taken back.
+	doomed := false
 	for running := 0; ; {
-		for ; r.stop.cause == nil && running < r.options.Parallel && ready.Len() > 0; running++ {
+		for ; r.stop.cause == nil && !doomed && running < r.options.Parallel && ready.Len() > 0; running++ {
 			t := heap.Pop(ready).(*task)
 			go func() {
 				r.perform(work, t)
@@ -89,6 +93,7 @@ func (r *run) schedule(ctx context.Context) {
 		select {
 		case t := <-ended:
 			running--
+			doomed = doomed || t.result == schema.Failed && r.plan.Undo != nil
 			for _, follower := range t.followers {
 				if t.result != schema.Done && t.result != schema.Unneeded {
 					break

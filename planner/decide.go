@@ -14,7 +14,7 @@ func (p *planning) decide(u *unit) {
 	if u.stage != undecided {
 		return
 	}
-	u.stage = deciding
+	u.stage, u.interrupted = deciding, u.record.HoldsObject() && !u.record.Settled() && !p.undoing.worstCase()
 	defer func() { u.stage = decided }()
 
 	switch {

@@ -12,6 +12,7 @@ import (
 // The orders that are kept where they can be, the least important first.
 const (
 	deletionsLast  graph.Strength = iota // so that a failed run has lost nothing yet
+	recoveredFirst                       // under maxUnavailable, what is down comes back before more goes down
 	rolling                              // maxUnavailable
 	releasedFirst                        // a dependant is updated before what it used goes
 	dependantFirst                       // a dependant goes before what it uses
@@ -175,43 +176,10 @@ func (o *ordering) linkDeletionsLast() {
 			continue
 		}
 		if slices.ContainsFunc(u.up, func(action *schema.Action) bool { return !action.RecordOnly }) {
-			o.Link(o.chains[u].up.last, built, deletionsLast)
+			o.Link(o.chains[u].up.last, built, graph.Firm)
 		}
 		if u.goesForGood() && u.does(schema.Delete) {
 			o.Link(built, o.chains[u].down.first, deletionsLast)
-		}
-	}
-}
-
-// linkRolling lets the disruptive changes of each stack with a limit through in batches of that size.
-func (o *ordering) linkRolling(order []graph.Node) {
-	type batches struct {
-		open, filling graph.Node // what the present batch waits for, and what the next will
-		size          int
-	}
-	byStack, placed := map[string]*batches{}, map[*unit]bool{}
-	for _, node := range order {
-		u, action := o.nodes[node].unit, o.nodes[node].action
-		if action == nil || action.Impact == schema.Safe || placed[u] || len(u.up) == 0 {
-			continue
-		}
-		placed[u] = true
-		back := o.chains[u].up.last
-		if u.upFirst {
-			back = o.chains[u].down.last
-		}
-		for _, stack := range schema.SortedKeys(u.want.MaxUnavailable) {
-			b := byStack[stack]
-			if b == nil {
-				b = &batches{open: o.junction(stack), filling: o.junction(stack)}
-				byStack[stack] = b
-			}
-			if b.size == u.want.MaxUnavailable[stack] {
-				b.open, b.filling, b.size = b.filling, o.junction(stack), 0
-			}
-			b.size++
-			o.Link(b.open, node, rolling)
-			o.Link(back, b.filling, graph.Firm)
 		}
 	}
 }

@@ -50,8 +50,14 @@ func (p *planning) retains(u *unit) bool {
 		return false
 	}
 	record := u.record
-	return p.Op == schema.OpAbandon || record.Resource.Retain || u.want != nil && u.want.Retain ||
-		record.Adopting || record.Adopted && p.Op == schema.OpRollback && u.want == nil
+	if p.Op == schema.OpAbandon || record.Adopting || record.Adopted && p.Op == schema.OpRollback && u.want == nil {
+		return true
+	}
+	// What was never finished, or was made by the plan that is being undone, has nothing to keep.
+	if neverMade(record) || p.undoing != nil && u.want == nil {
+		return false
+	}
+	return record.Resource.Retain || u.want != nil && u.want.Retain
 }
 
 func (p *planning) forget(u *unit, have *rules.Object, reason string) *schema.Action {

@@ -76,6 +76,10 @@ func (p *planning) rollbackTarget() (int, error) {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(run schema.Run) bool {
 		return run.Op == schema.OpSuspend || run.Op == schema.OpResume
 	})
+	// A rollback that did not finish still has the same way to go.
+	for len(runs) > 0 && unfinishedRollback(runs[len(runs)-1]) {
+		runs = runs[:len(runs)-1]
+	}
 	// Whether the last run was good or bad, the way back leads to the good one before it.
 	for _, run := range slices.Backward(runs[:max(len(runs)-1, 0)]) {
 		if run.Result == schema.Done && run.Undoes == "" {
@@ -83,6 +87,10 @@ func (p *planning) rollbackTarget() (int, error) {
 		}
 	}
 	return 0, nil
+}
+
+func unfinishedRollback(run schema.Run) bool {
+	return run.Op == schema.OpRollback && run.Undoes == "" && run.Result != schema.Done
 }
 
 // keepIrreversible leaves as they are the fields of a surviving object that only a replacement, and so a loss of data, could take back.

@@ -31,6 +31,8 @@ type unit struct {
 	problems schema.Problems
 	stage    stage
 	leftOut  bool
+	// interrupted says that a run has really left the object half done; the worst case of an undo only supposes so.
+	interrupted bool
 }
 
 type stage int
