@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 // An EventType says what an [Event] reports.
@@ -70,7 +71,7 @@ func (r *run) reviewEarlier() {
 	for _, action := range r.plan.Actions {
 		resource, result := r.plan.Resources[action.Resource], r.journal[action.ID].Result
 		if (result == schema.Done || result == schema.Unneeded) && !action.Teardown && resource != nil && hasReference(resource.Props) {
-			_ = r.review(resource.Folded(r.resolve), action) // what is done cannot be refused
+			_ = r.review(kinds.Fold(resource, r.resolve), action) // what is done cannot be refused
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/executor/internal/store"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 // perform carries out one task and records its result.
@@ -95,7 +96,7 @@ func (r *run) fillIn(t *task) (*schema.Action, error) {
 	if o.want == nil || t.Teardown || t.Verb == schema.Move || r.changesRunStatesOnly() || !hasReference(r.plan.Resources[t.Resource].Props) {
 		return t.Action, nil
 	}
-	o.want = o.want.Folded(r.resolve)
+	o.want = kinds.Fold(o.want, r.resolve)
 	for _, part := range schema.Placeholders(o.want.Props) {
 		if part.Secret == "" {
 			return nil, fmt.Errorf("%s has no value\nremove the reference, or make sure that %s gets one", part.Ref, part.Ref.Address)
@@ -109,6 +110,11 @@ func (r *run) fillIn(t *task) (*schema.Action, error) {
 		r.take(l, l.found)
 	}
 	action := mapChanges(t.Action, func(value any) any { return schema.Fold(value, r.resolve) })
+	for i, change := range t.Changes {
+		if hasReference(change.To) {
+			action.Changes[i].To = change.Path.Lookup(o.want.Props) // as normalised
+		}
+	}
 	return action, r.review(o.want, action)
 }
 

@@ -32,7 +32,7 @@ func (r *run) preflight(ctx context.Context) error {
 			return &StaleError{schema.Problems{{Address: o.address, Message: "is not in the state", Hint: "compile it again"}}}
 		}
 		if o.want != nil {
-			o.want = o.want.Folded(settled)
+			o.want = kinds.Fold(o.want, settled)
 			r.checkSecrets(o, &problems)
 		}
 		if !failures.add(r.connect(ctx, o)) {

@@ -123,8 +123,8 @@ func (r *run) recordResult(t *task, action *schema.Action) {
 	switch {
 	case t.Verb == schema.Move:
 		record := *o.record
-		if last && o.want != nil && record.Settled() && sameFields(record.Resource, o.want.Folded(r.resolve)) {
-			record.Resource = o.want.Folded(r.resolve)
+		if last && o.want != nil && record.Settled() && sameFields(record.Resource, kinds.Fold(o.want, r.resolve)) {
+			record.Resource = kinds.Fold(o.want, r.resolve)
 		}
 		o.record, o.key = &record, t.Key()
 		r.write(batch, map[string]*schema.Record{t.From: nil, o.key: o.record})

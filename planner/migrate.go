@@ -69,6 +69,9 @@ func (p *planning) bringBack(u *unit, key string) *schema.Action {
 func (p *planning) migrate(u *unit, request *rules.Request, source string, mayBeThere bool) int {
 	request.Migrating, request.MayStay = true, mayBeThere
 	steps := rulesOf(u.want.Kind).Update(request)
+	if p.undoing.worstCase() {
+		steps = p.orSurvivor(u, steps)
+	}
 	first := len(u.up)
 	p.addUp(u, steps, request.Have, "")
 	trip := slices.IndexFunc(steps, func(step rules.Step) bool { return step.Verb == schema.Migrate })

@@ -37,7 +37,7 @@ func (p *planning) findReferenced() {
 // fold puts into a resource each reference whose value outlasts this plan, and reports whether it can be planned.
 func (p *planning) fold(u *unit) bool {
 	before := len(u.problems)
-	u.want = u.want.Folded(func(part schema.Part) (string, bool) {
+	u.want = kinds.Fold(u.want, func(part schema.Part) (string, bool) {
 		source := p.wanted[part.Ref.Address]
 		if source == nil {
 			return "", false
@@ -72,7 +72,7 @@ func outputOf(resource *schema.Resource, recorded map[string]string, attribute s
 func (p *planning) recordedFold(u *unit) *schema.Resource {
 	if u.stage == undecided {
 		u.stage = deciding
-		u.want = u.want.Folded(func(part schema.Part) (string, bool) {
+		u.want = kinds.Fold(u.want, func(part schema.Part) (string, bool) {
 			source := p.wanted[part.Ref.Address]
 			if source == nil {
 				return "", false

@@ -99,7 +99,7 @@ func (p *planning) recordAfter(u *unit) *schema.Record {
 	return &record
 }
 
-// orSurvivor adds to a creation what the original would need if the failed run never got as far as deleting it.
+// orSurvivor adds to a creation or a migration what the original would need if the failed run never got as far as deleting or moving it.
 func (p *planning) orSurvivor(u *unit, steps []rules.Step) []rules.Step {
 	request := p.request(u, &rules.Object{Fields: u.want.Fields(), Recorded: u.want, Unsure: true})
 	request.Report.Problems = &schema.Problems{}
