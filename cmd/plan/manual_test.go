@@ -43,8 +43,8 @@ func TestEveryPageWithCommandsIsFollowed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The review tests play this page's story.
-	followed := "follow docs/pull-requests.md"
+	// The review scripts play the one page's story, and the DECORT scripts run the other's example.
+	followed := "follow docs/pull-requests.md follow docs/decort.md"
 	for _, script := range scripts {
 		text, err := os.ReadFile(script)
 		if err != nil {
