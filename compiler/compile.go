@@ -78,9 +78,6 @@ type compilation struct {
 
 	labels            map[string][]string // of the connections, by platform
 	brokenConnections map[string]bool
-
-	// cueLock lets any goroutine locate a field, which may evaluate CUE.
-	cueLock sync.Mutex
 }
 
 func compile(paths []string, options Options) outcome {
@@ -110,7 +107,27 @@ func compile(paths []string, options Options) outcome {
 	if problems.Err() != nil {
 		return outcome{err: problems}
 	}
+	locateOnDemand(c.model, files)
 	return outcome{model: c.model, warnings: problems}
+}
+
+// locateOnDemand lets go of the evaluated spec, which is most of the memory in
+// use. A later stage asks for a field's line only to report a mistake, and the
+// spec is then evaluated anew.
+func locateOnDemand(model *schema.Model, files *source.Files) {
+	var lock sync.Mutex
+	root := sync.OnceValue(func() cue.Value { return files.Build(cuecontext.New()) })
+	for address, resource := range model.Resources {
+		resource.Locate = func(path schema.Path) string {
+			lock.Lock()
+			defer lock.Unlock()
+			var selectors []cue.Selector
+			for _, key := range pathOf(address, nil) {
+				selectors = append(selectors, cue.Str(key))
+			}
+			return files.LocateIn(root().LookupPath(cue.MakePath(selectors...)), path)
+		}
+	}
 }
 
 // isSpec tells a part of a spec from a plan, a state export, a policy or another tool's file beside it.
@@ -129,8 +146,6 @@ func (c *compilation) about(address string, value cue.Value) schema.Report {
 
 func (c *compilation) locator(value cue.Value) func(schema.Path) string {
 	return func(path schema.Path) string {
-		c.cueLock.Lock()
-		defer c.cueLock.Unlock()
 		if source := c.files.LocateIn(value, path); source != "" {
 			return source
 		}

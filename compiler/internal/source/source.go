@@ -171,7 +171,7 @@ func (f *Files) Syntax() iter.Seq[*ast.File] {
 	}
 }
 
-// Build evaluates the files, once, together with any extra ones. An extra file
+// Build evaluates the files together with any extra ones, which stay among them. An extra file
 // is never named in a problem as long as its name does not start with "/".
 // Mistakes are in the value: see [Files.Problems].
 func (f *Files) Build(context *cue.Context, extra ...*ast.File) cue.Value {
