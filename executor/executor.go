@@ -55,6 +55,8 @@ type Outcome struct {
 	Result schema.Result `json:"result"`
 	// Actions counts how the actions ended. Those of an earlier run of the plan are not in it.
 	Actions map[schema.Result]int `json:"actions"`
+	// Lost lists the destructive actions that this run carried out, which no undo makes good.
+	Lost []string `json:"lost,omitempty"`
 	// Repeated says that an earlier run had finished the plan.
 	Repeated bool `json:"repeated,omitzero"`
 	// Undo is the outcome of taking a failed run back.

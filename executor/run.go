@@ -170,6 +170,9 @@ func (r *run) end() (*Outcome, error) {
 			}
 		}
 		outcome.Actions[t.result]++
+		if t.result == schema.Done && t.Impact == schema.Destructive {
+			outcome.Lost = append(outcome.Lost, t.ID)
+		}
 		if t.result == schema.Failed {
 			errs = append(errs, t.err)
 		}

@@ -144,6 +144,9 @@ func (p *planning) keep(u *unit, found presence, have *rules.Object) {
 	default:
 		p.addUp(u, rulesOf(u.want.Kind).Update(request), have, "")
 	}
+	if trip == possibleTrip && !kinds.Get(u.want.Kind).Migrates {
+		u.report().Warn(schema.Path{schema.ConnectionField}, "is taken to lead to the same server as before", "if it does not, compile with --live")
+	}
 	if have.Unhealthy != "" {
 		u.report().Warn(nil, "is unhealthy: "+have.Unhealthy, "--replace "+u.address+" makes it anew")
 	}

@@ -12,6 +12,7 @@ import (
 // The orders that are kept where they can be, the least important first.
 const (
 	deletionsLast  graph.Strength = iota // so that a failed run has lost nothing yet
+	replacedLast                         // the same for replacements, in a plan with an undo
 	recoveredFirst                       // under maxUnavailable, what is down comes back before more goes down
 	rolling                              // maxUnavailable
 	releasedFirst                        // a dependant is updated before what it used goes
@@ -175,11 +176,25 @@ func (o *ordering) linkDeletionsLast() {
 		if u.leftOut {
 			continue
 		}
-		if slices.ContainsFunc(u.up, func(action *schema.Action) bool { return !action.RecordOnly }) {
+		if u.bringsUp() {
 			o.Link(o.chains[u].up.last, built, graph.Firm)
 		}
 		if u.goesForGood() && u.does(schema.Delete) {
 			o.Link(built, o.chains[u].down.first, deletionsLast)
+		}
+	}
+}
+
+// linkReplacementsLast holds the loss of a replaced object's data until all that does not need the new one has succeeded.
+func (o *ordering) linkReplacementsLast() {
+	prepared := o.junction("")
+	for _, u := range o.units {
+		switch {
+		case u.leftOut:
+		case len(u.down) == 0 && u.bringsUp():
+			o.Link(o.chains[u].up.last, prepared, deletionsLast)
+		case !u.goesForGood() && slices.ContainsFunc(u.down, func(action *schema.Action) bool { return action.Impact == schema.Destructive }):
+			o.Link(prepared, o.chains[u].down.first, replacedLast)
 		}
 	}
 }

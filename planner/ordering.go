@@ -85,7 +85,9 @@ func (o *ordering) actions() ([]*schema.Action, error) {
 			o.plan.Notes = append(o.plan.Notes, schema.Note{Text: "maxUnavailable is exceeded where resources that depend on each other are replaced together"})
 		}
 	}
-	o.linkDeletionsLast()
+	if o.linkDeletionsLast(); o.Undo {
+		o.linkReplacementsLast()
+	}
 	if order, _ = o.Sort(); len(order) < len(o.nodes) {
 		return nil, errors.New("the resources depend on each other in a cycle")
 	}

@@ -44,8 +44,7 @@ func (p *planning) fold(u *unit) bool {
 		}
 		p.decide(source)
 		value := outputOf(source.want, source.outputs, part.Ref.Attribute)
-		changing := slices.ContainsFunc(source.up, func(action *schema.Action) bool { return !action.RecordOnly })
-		if value == "" && !changing && source.problems.Err() == nil {
+		if value == "" && !source.bringsUp() && source.problems.Err() == nil {
 			u.report().Error(nil, fmt.Sprintf("refers to %s, which has no value, and nothing in this plan gives it one", part.Ref),
 				"if it has one by now, compile with --live")
 		}

@@ -44,9 +44,7 @@ func (p *planning) replace(u *unit, found presence, have *rules.Object, forcing 
 		return
 	}
 
-	// On another server nothing is in the way, and what uses the old object needs the new one before it can let go.
-	elsewhere := slices.ContainsFunc(forcing, func(change schema.Change) bool { return change.Field() == schema.ConnectionField })
-	if u.upFirst = elsewhere || u.want.CreateBeforeDelete && (!namesakes || rulesOf(old.Kind).SharesNames); u.upFirst && u.key == u.address {
+	if u.upFirst = p.createsFirst(u, namesakes); u.upFirst && u.key == u.address {
 		p.setAside(u, "kept until its replacement is ready")
 	}
 	p.tearDown(u, found, have, reason, true)
@@ -54,6 +52,18 @@ func (p *planning) replace(u *unit, found presence, have *rules.Object, forcing 
 	request.Replacing, request.Other = true, old
 	p.create(u, request, reason)
 	showOldValues(u.up, forcing)
+}
+
+// createsFirst reports whether the new object is made while the old one is still there.
+func (p *planning) createsFirst(u *unit, namesakes bool) bool {
+	old, kind := u.record.Resource, rulesOf(u.record.Resource.Kind)
+	if namesakes {
+		return u.want.CreateBeforeDelete && kind.SharesNames
+	}
+	// On another server nothing is in the way, and what uses the old object needs the new one before it can let go.
+	trip := p.tripOf(u)
+	return u.want.CreateBeforeDelete || trip == certainTrip || trip == possibleTrip && old.Name != u.want.Name ||
+		old.Kind == u.want.Kind && kind.Overlaps != nil && kind.Overlaps(old, u.want)
 }
 
 func (p *planning) mayReplace(u *unit, forcing []schema.Change) bool {

@@ -58,6 +58,11 @@ func (u *unit) report() schema.Report { return u.problems.About(u.address, u.res
 // goesForGood reports whether nothing in the unit waits for its teardown.
 func (u *unit) goesForGood() bool { return len(u.down) > 0 && (len(u.up) == 0 || u.upFirst) }
 
+// bringsUp reports whether the unit makes or changes a real object.
+func (u *unit) bringsUp() bool {
+	return slices.ContainsFunc(u.up, func(action *schema.Action) bool { return !action.RecordOnly })
+}
+
 func (u *unit) does(verb schema.Verb) bool {
 	return slices.ContainsFunc(u.actions(), func(action *schema.Action) bool { return action.Verb == verb })
 }

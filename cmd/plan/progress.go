@@ -145,6 +145,9 @@ func (p *reporter) finish(plan *schema.Plan, outcome *executor.Outcome, dryRun b
 		}
 		if undo := outcome.Undo; undo != nil && undo.Result == schema.Done {
 			p.say("%s: rolled back", stack)
+			for _, id := range outcome.Lost {
+				p.say("%s: %s had already run, and the data that it lost is not restored", stack, schema.Printable(id))
+			}
 		} else if undo != nil {
 			p.say("%s: rollback: %s", stack, tallyOf(undo))
 		}

@@ -32,6 +32,8 @@ type Kind struct {
 	Claims func(*schema.Resource) []string
 	// SharesNames says that two objects can have one name, as createBeforeDelete needs.
 	SharesNames bool
+	// Overlaps reports whether a replacement under another name is made before the old object goes, even without createBeforeDelete.
+	Overlaps func(old, next *schema.Resource) bool
 	// Lingers says that a deleted object may be brought back, so that an offline plan to make it again first looks for it.
 	Lingers bool
 	// Restarts says that Update honours Request.Restart.
