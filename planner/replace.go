@@ -35,7 +35,7 @@ func (p *planning) replace(u *unit, found presence, have *rules.Object, forcing 
 	case namesakes && retained:
 		u.report().Error(schema.Path{"retain"}, "the old object stays, so its replacement cannot have its name", "give the resource a new name as well")
 		return
-	case namesakes && u.want.CreateBeforeDelete && !rulesOf(old.Kind).SharesNames && p.Op == schema.OpApply:
+	case namesakes && u.want.CreateBeforeDelete && !rulesOf(old.Kind).SharesNames && p.Op == schema.OpApply && !neverMade(u.record):
 		u.report().Error(schema.Path{"createBeforeDelete"}, "two of "+old.Kind+" cannot have one name", "give the resource a new name as well, or drop createBeforeDelete")
 		return
 	}
