@@ -157,6 +157,8 @@ func TestUndoAfterRefusalAtEveryCall(t *testing.T) {
 				}
 				if c.unmanaged == "" {
 					s.expect(c.from)
+				} else if s.machines[0].status != "running" {
+					s.Fatalf("what was not ours is left %s", s.machines[0].status)
 				}
 				return true
 			})

@@ -52,11 +52,24 @@ func (v *vault) mask(seen any, templates []any, narrow bool) any {
 					key = name
 				}
 			}
-			masked[i] = v.mask(item, below(templates, key), false)
+			inner := below(templates, key)
+			if key == strconv.Itoa(i) && schema.BearsSecret(templates) {
+				inner = elements(templates) // the server may list them in any order
+			}
+			masked[i] = v.mask(item, inner, false)
 		}
 		return masked
 	}
 	return seen
+}
+
+func elements(templates []any) []any {
+	var all []any
+	for _, template := range templates {
+		list, _ := template.([]any)
+		all = append(all, list...)
+	}
+	return all
 }
 
 func below(templates []any, key string) []any {

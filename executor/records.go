@@ -66,7 +66,7 @@ func (r *run) recordFor(t *task) *schema.Record {
 		start := o.startingPoint(t)
 		record = schema.Record{
 			Resource: start.WithFields(schema.Overlay(start.Fields(), seen.Fields)), ID: seen.ID, Status: seen.Status,
-			Facts: t.Facts, Adopting: true, Adopted: lineage != r.lineage,
+			Facts: t.Facts, Adopting: true, Adopted: lineage != r.lineage, FoundAs: seen.Status,
 		}
 	default:
 		return &record

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/plan/plan/schema"
 )
@@ -130,9 +133,12 @@ func (v *vault) addSpellings(secret string) {
 		return
 	}
 	quoted, _ := json.Marshal(secret) // a secret that is not text has no JSON form
+	forHTML, _ := json.Marshal(secret, jsontext.EscapeForHTML(true))
+	unquote := func(text string) string { return strings.TrimSuffix(strings.TrimPrefix(text, `"`), `"`) }
 	forms := []string{
 		secret, url.QueryEscape(secret), url.PathEscape(secret), hex.EncodeToString([]byte(secret)),
-		strings.Trim(strconv.Quote(secret), `"`), strings.Trim(string(quoted), `"`),
+		unquote(strconv.Quote(secret)), unquote(string(quoted)), unquote(string(forHTML)), asciiJSON(unquote(string(quoted))),
+		strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`).Replace(secret), // Python's repr
 	}
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		forms = append(forms, encoding.EncodeToString([]byte(secret)))
@@ -153,6 +159,19 @@ func (v *vault) addSpellings(secret string) {
 		}
 	}
 	v.replacer = nil
+}
+
+// asciiJSON spells the characters of a JSON string that are not ASCII as Python does.
+func asciiJSON(text string) string {
+	var out strings.Builder
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit < utf8.RuneSelf {
+			out.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }
 
 func (v *vault) redact(text string) string {
@@ -180,7 +199,7 @@ func (v *vault) redactError(err error) error {
 	if stale, ok := errors.AsType[*StaleError](err); ok {
 		problems := slices.Clone(stale.Problems)
 		for i := range problems {
-			problems[i].Message = v.redact(problems[i].Message)
+			problems[i].Message, problems[i].Hint = v.redact(problems[i].Message), v.redact(problems[i].Hint)
 		}
 		return &StaleError{problems}
 	}

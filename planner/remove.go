@@ -84,6 +84,9 @@ func (p *planning) tearDown(u *unit, found presence, have *rules.Object, reason 
 		} else if p.Op != schema.OpAbandon {
 			reason += ": it is not ours to delete, so it stays as it now is"
 		}
+		if p.Op == schema.OpRollback && u.record.FoundAs == rules.Running && u.record.Adopted && found != missing {
+			p.addDown(u, runStateSteps(u, u.record.Resource, have, have.Status, rules.Running), have, "it was running when it was taken over")
+		}
 		p.forget(u, have, reason)
 		return
 	}

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
 )
@@ -34,17 +36,23 @@ func (p *planning) changeState(u *unit, found presence, have *rules.Object, from
 	want := *u.want
 	want.State = to
 	u.want = &want
-	asRecorded := &rules.Object{Fields: want.Fields(), Recorded: &want, Status: from, ID: have.ID, Outputs: have.Outputs, Facts: have.Facts}
-	steps := rulesOf(want.Kind).Update(&rules.Request{Want: &want, Have: asRecorded, Report: u.report()})
 	var actions []*schema.Action
-	for _, step := range steps {
-		if action := p.action(u, &want, u.address, step); action.Reaches() != "" {
-			guard(action, have)
-			action.Reason = reason
-			actions = append(actions, action)
-		}
+	for _, step := range runStateSteps(u, &want, have, from, to) {
+		action := p.action(u, &want, u.address, step)
+		guard(action, have)
+		action.Reason = reason
+		actions = append(actions, action)
 	}
 	return actions
+}
+
+// runStateSteps returns a kind's way from one run state to another, for an object whose fields stay as they are.
+func runStateSteps(u *unit, resource *schema.Resource, have *rules.Object, from, to string) []rules.Step {
+	want := *resource
+	want.State = to
+	asRecorded := &rules.Object{Fields: want.Fields(), Recorded: &want, Status: from, ID: have.ID, Outputs: have.Outputs, Facts: have.Facts}
+	steps := rulesOf(want.Kind).Update(&rules.Request{Want: &want, Have: asRecorded, Report: u.report()})
+	return slices.DeleteFunc(steps, func(step rules.Step) bool { return !(schema.Path{schema.StateField}).Overlaps(step.Changes) })
 }
 
 // checkAwake refuses to change what is suspended: the plan would wake it by surprise.

@@ -80,6 +80,9 @@ func (p *planning) worstUndo() ([]*schema.Action, error) {
 // recordAfter returns a unit's record as the plan would leave it, but with nothing sure.
 func (p *planning) recordAfter(u *unit) *schema.Record {
 	record := schema.Record{Token: "new " + u.address, Adopted: u.does(schema.Adopt) || u.want.MigrateFrom != ""}
+	if record.Adopted {
+		record.FoundAs = rules.Running
+	}
 	if u.record.HoldsObject() && !p.inherited[u.origin] && !u.does(schema.Create) {
 		record = *u.record
 		record.Outputs = u.outputs

@@ -83,6 +83,8 @@ type Record struct {
 	// Adopted says that the object is older than this record, and Adopting that it is not fully taken over yet.
 	Adopted  bool `json:"adopted,omitzero"`
 	Adopting bool `json:"adopting,omitzero"`
+	// FoundAs is the run state in which an adopted object was first seen.
+	FoundAs string `json:"foundAs,omitzero"`
 	// WakeTo is the run state that resume restores, if suspend put the object to sleep.
 	WakeTo string `json:"wakeTo,omitzero"`
 	// SecretHashes, by field, notice the rotation of a secret that cannot be
