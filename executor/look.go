@@ -156,7 +156,8 @@ func (o *observer) take(l *look, found driver.Sighting) {
 
 	lineage, owner := found.Mark.Split()
 	inherited := l.record.HoldsObject() && token == ""
-	ours := found.ID == id && (inherited || id != "" && found.Mark == "")
+	markPending := l.record != nil && l.record.Adopting // a kind without ids has only its name to go by until then
+	ours := found.ID == id && (inherited || found.Mark == "" && (id != "" || markPending))
 	switch {
 	case found.Mark == "":
 		owner = o.owners[idKey(l.session.server, l.resource().Kind, found.ID)]
