@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,14 +12,33 @@ import (
 
 // policyFlags say what to review a plan against.
 type policyFlags struct {
-	policies []string
-	waivers  []string
+	policies  []string
+	waivers   []string
+	maxTime   time.Duration
+	memoryMiB uint32
 }
 
 func (f *policyFlags) add(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.policies, "policy", nil, "a policy: the `path` of a file or directory, or "+policy.Baseline+" (repeatable)")
 	command.Flags().StringArrayVar(&f.waivers, "waivers", nil, "a `file` of waivers (repeatable)")
+	command.Flags().DurationVar(&f.maxTime, "policy-max-time", 2*time.Minute, "refuse a policy that takes longer to evaluate; 0 for no cap")
+	command.Flags().Uint32Var(&f.memoryMiB, "policy-max-memory", 4096, "refuse a policy that takes more `MiB` to evaluate; 0 for no cap")
+	_ = command.RegisterFlagCompletionFunc("policy", completePolicy) // the flag exists
 }
+
+func completePolicy(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	// A shell offers files only if it is given nothing else.
+	if len(typed) > 1 && strings.HasPrefix(policy.Baseline, typed) {
+		return []string{policy.Baseline}, cobra.ShellCompDirectiveDefault
+	}
+	return nil, cobra.ShellCompDirectiveDefault
+}
+
+func (f *policyFlags) limits() policy.Limits {
+	return policy.Limits{MaxTime: f.maxTime, MaxMemory: uint64(f.memoryMiB) << 20}
+}
+
+func (f *policyFlags) load() (*policy.Policy, error) { return f.limits().Load(f.policies, f.waivers) }
 
 // gate reviews a plan that is about to run, if a policy was given. The function
 // it returns judges an action again once its references have values.
@@ -29,7 +49,7 @@ func (a *app) gate(f *policyFlags, plan *schema.Plan) (recheck func(resource *sc
 		}
 		return nil, nil
 	}
-	rules, err := policy.Load(f.policies, f.waivers)
+	rules, err := f.load()
 	if err != nil {
 		return nil, err
 	}

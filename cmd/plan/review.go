@@ -47,7 +47,7 @@ func (a *app) review(flags *policyFlags, path, format string) error {
 	if len(flags.policies) == 0 {
 		return usageError("review needs --policy: a file, a folder or %s", policy.Baseline)
 	}
-	rules, err := policy.Load(flags.policies, flags.waivers)
+	rules, err := flags.load()
 	if err != nil {
 		return err
 	}

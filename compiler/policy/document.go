@@ -5,6 +5,7 @@ import (
 	_ "embed" // for the baseline
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,9 +39,9 @@ type document struct {
 // readDocument calls read if the files load and evaluate, and returns the mistakes of both steps.
 func readDocument(path, noun string, belongs func([]string) bool, read func(*document)) schema.Problems {
 	d := &document{path: path}
-	if strings.HasPrefix(path, "builtin:") {
+	if strings.HasPrefix(path, "builtin:") || "builtin:"+path == Baseline && !exists(path) {
 		if path != Baseline {
-			return schema.Problems{{Source: path, Message: "no such built-in policy", Hint: schema.Suggest(path, []string{Baseline})}}
+			return schema.Problems{{Source: path, Message: "no such policy", Hint: fmt.Sprintf("did you mean %q?", Baseline)}}
 		}
 		file, err := parser.ParseFile(Baseline, baselineCUE)
 		if err != nil {
@@ -72,6 +73,11 @@ func readDocument(path, noun string, belongs func([]string) bool, read func(*doc
 		read(d)
 	}
 	return files.Annotate(d.problems)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // ownFiles leaves out imported packages, which see the plan only where it is handed to them.

@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 
+	"github.com/plan/plan/compiler/internal/caps"
 	"github.com/plan/plan/compiler/policy/internal/reads"
 	"github.com/plan/plan/schema"
 )
@@ -23,12 +25,28 @@ const Baseline = "builtin:baseline"
 type Policy struct {
 	rules   []*rule // by name
 	waivers []*Waiver
+	caps    caps.Caps
+}
+
+// Limits cap the loading of a policy, and each review by it; zero is no cap. CUE's evaluator
+// cannot be interrupted, so past a cap the call returns while it still runs: the program should then exit.
+type Limits struct {
+	MaxTime time.Duration
+	// MaxMemory is in bytes held by the whole process.
+	MaxMemory uint64
 }
 
 // Load reads policies, each a file, a folder or [Baseline], and files of waivers.
 // Its error is [schema.Problems] and holds every mistake that could be found.
-func Load(policies, waivers []string) (*Policy, error) {
-	var p Policy
+func Load(policies, waivers []string) (*Policy, error) { return Limits{}.Load(policies, waivers) }
+
+// Load is the function [Load] for a policy that keeps to the limits.
+func (l Limits) Load(policies, waivers []string) (*Policy, error) {
+	p := Policy{caps: caps.Caps{Time: l.MaxTime, Memory: l.MaxMemory, Noun: "policy", Flags: "--policy-max-"}}
+	return caps.Run(p.caps, func() (*Policy, error) { return p.read(policies, waivers) })
+}
+
+func (p *Policy) read(policies, waivers []string) (*Policy, error) {
 	var problems schema.Problems
 	if len(policies) == 0 {
 		problems = append(problems, schema.Problem{Message: "no policy was named"})
@@ -55,7 +73,7 @@ func Load(policies, waivers []string) (*Policy, error) {
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	return &p, nil
+	return p, nil
 }
 
 // Rules returns the names of the rules, sorted.

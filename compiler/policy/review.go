@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plan/plan/compiler/internal/caps"
 	"github.com/plan/plan/compiler/policy/internal/pattern"
 	"github.com/plan/plan/compiler/policy/internal/shape"
 	"github.com/plan/plan/schema"
@@ -14,6 +15,10 @@ import (
 // Review judges a plan. Waivers that expired before now do not count. A rule
 // that cannot be evaluated on this plan is an error, and there is then no verdict.
 func (p *Policy) Review(plan *schema.Plan, now time.Time) (*Verdict, error) {
+	return caps.Run(p.caps, func() (*Verdict, error) { return p.verdict(plan, now) })
+}
+
+func (p *Policy) verdict(plan *schema.Plan, now time.Time) (*Verdict, error) {
 	run := review{subjects: subjectsOf(plan)}
 	matched := run.apply(p.rules)
 	if err := run.err(); err != nil {
