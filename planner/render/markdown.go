@@ -12,7 +12,7 @@ import (
 // Sizes in bytes. GitHub takes 65,536 characters in a comment.
 const (
 	commentBudget = 60_000
-	// asideBudget bounds each of the notes, the secrets and what a partial plan leaves out.
+	// asideBudget bounds each of the notes, the connections, the secrets and what a partial plan leaves out.
 	asideBudget = 4_000
 	// sectionReserve is held back for each later section, so that none goes unmentioned.
 	sectionReserve = 2_000
@@ -59,17 +59,7 @@ func Markdown(w io.Writer, plan *schema.Plan) error {
 }
 
 func markdownFooter(plan *schema.Plan) string {
-	var text string
-	if len(plan.Notes) > 0 {
-		// A fence keeps a line to paste exactly as it is.
-		lines := mapped(noteLines(plan.Notes), func(line string) string { return clip(line, 2*labelLength) })
-		kept := within(lines, asideBudget)
-		if kept < len(lines) {
-			lines = append(lines[:kept], "… "+plural(len(lines)-kept, "more line"))
-		}
-		text += "\n#### Notes\n\n" + fenced("text", lines)
-	}
-	text += "\n"
+	text := aside("Connections", connectionLines(plan)) + aside("Notes", noteLines(plan.Notes)) + "\n"
 	if count := countSyncs(plan.Actions); count > 0 {
 		text += "Not listed: " + syncRemark(count) + ".\n"
 	}
@@ -80,6 +70,34 @@ func markdownFooter(plan *schema.Plan) string {
 		text += "Secrets in use: " + codeList(secretNames(plan), math.MaxInt, asideBudget) + "\n"
 	}
 	return text + "Digest: " + code(plan.Digest) + "\n"
+}
+
+// aside puts lines under a heading, in a fence that keeps a line to paste exactly as it is.
+func aside(heading string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	lines = mapped(lines, func(line string) string { return clip(line, 2*labelLength) })
+	if kept := within(lines, asideBudget); kept < len(lines) {
+		lines = append(lines[:kept], "… "+plural(len(lines)-kept, "more line"))
+	}
+	return "\n#### " + heading + "\n\n" + fenced("text", lines)
+}
+
+// connectionLines says where the actions go, and with them the credentials: a label alone is the author's word.
+func connectionLines(plan *schema.Plan) []string {
+	used := map[string]bool{}
+	for _, action := range plan.Actions {
+		if _, declared := plan.Connections[action.Connection]; declared {
+			used[action.Connection] = true
+		}
+	}
+	return mapped(schema.SortedKeys(used), func(label string) string {
+		connection := plan.Connections[label]
+		// Each is cut by itself, so that a long certificate hides no address.
+		fields := mapped(members(connection.Props), func(field string) string { return clip(field, labelLength/3) })
+		return label + " (" + connection.Kind + "): {" + strings.Join(fields, ", ") + "}"
+	})
 }
 
 // A markdownSection is a heading and the actions under it.
