@@ -17,6 +17,12 @@ state_branch=refs/heads/plan-state/$environment
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# A spec can name any variable as a secret, so plan does not get the forge's tokens.
+plan() (
+	unset FORGE_TOKEN PUSH_TOKEN
+	command plan "$@"
+)
+
 # unpack TREE NAME. Links become plain files, so that none leads out of the folder.
 unpack() {
 	GIT_INDEX_FILE=$work/$2.index git read-tree "$1"
@@ -95,17 +101,25 @@ comment() {
 
 # Prints the verdict on plan.json and writes it as Markdown. Sets digest, or empties it if the plan is denied.
 judge() {
-	plan show "$work/plan.json" --format markdown >"$work/changes.md"
-	digest=$(jq --raw-output .digest "$work/plan.json")
-	under_policy review "$work/plan.json" || { [ $? = 3 ] && digest=; } || exit 1
+	plan show "$work/plan.json" --format markdown >"$work/changes.md" || return
+	digest=$(jq --raw-output .digest "$work/plan.json") || return
+	under_policy review "$work/plan.json" || { [ $? = 3 ] && digest=; } || return
 	under_policy review "$work/plan.json" --format markdown >"$work/verdict.md" || [ $? = 3 ]
+}
+
+# refuse REASON replaces the comments on an earlier commit, which could be taken for this one's.
+refuse() {
+	echo "$1" | tee "$work/refusal.md" >&2
+	comment changes "$commit" "$work/refusal.md"
+	comment verdict "$commit denied" "$work/refusal.md"
+	exit 1
 }
 
 # Nothing of the pull request is run, and nothing but its spec is read.
 review() {
 	request=$1 commit=$2
 	git fetch --quiet origin "$commit"
-	merged=$(git merge-tree --write-tree HEAD "$commit") || { echo "The change does not merge cleanly." >&2 && exit 1; }
+	merged=$(git merge-tree --write-tree HEAD "$commit") || refuse "No review for $environment: the change does not merge cleanly."
 	unpack HEAD base
 	unpack "$merged" change
 	fetch_export
@@ -114,8 +128,13 @@ review() {
 		state=$work/state.json
 		git show "$published:state.json" >"$state"
 	fi
-	env -i PATH="$PATH" HOME="$work" plan compile "$work/change/$spec" -t "env=$environment" --state "$state" >"$work/plan.json"
-	judge
+	env -i PATH="$PATH" HOME="$work" plan compile "$work/change/$spec" -t "env=$environment" --state "$state" >"$work/plan.json" ||
+		refuse "No review for $environment: the spec does not compile. The job's log says why."
+	# Under another name the plan would start from an empty state, and get another stack's waivers.
+	if [ -n "$published" ] && [ "$(jq .stack "$state")" != "$(jq .stack "$work/plan.json")" ]; then
+		refuse "No review for $environment: the change renames the stack."
+	fi
+	judge || refuse "No review for $environment: the policy gives no verdict. The job's log says why."
 	comment changes "$commit" "$work/changes.md"
 	comment verdict "$commit ${digest:-denied}" "$work/verdict.md"
 	[ -n "$digest" ] || exit 3
