@@ -24,10 +24,11 @@ type subjects struct {
 	plan        *schema.Plan
 	views, used map[*schema.Resource]schema.Props
 	made        map[string][]subject
+	byName      map[objectName][]string
 }
 
 func subjectsOf(plan *schema.Plan) *subjects {
-	return &subjects{plan, map[*schema.Resource]schema.Props{}, map[*schema.Resource]schema.Props{}, map[string][]subject{}}
+	return &subjects{plan: plan, views: map[*schema.Resource]schema.Props{}, used: map[*schema.Resource]schema.Props{}, made: map[string][]subject{}}
 }
 
 func (s *subjects) each(each string) []subject {
@@ -79,7 +80,7 @@ func (s *subjects) resource(address string) subject {
 	return subject{address: address, source: resource.Source, value: value, resource: resource, seenAgain: true}
 }
 
-// uses picks, from a resource's edges, those to the objects that it names.
+// uses returns the resources of the plan that a resource names.
 func (s *subjects) uses(resource *schema.Resource) schema.Props {
 	if used := s.used[resource]; used != nil {
 		return used
@@ -98,7 +99,28 @@ func (s *subjects) uses(resource *schema.Resource) schema.Props {
 			used[address] = s.view(other)
 		}
 	}
+	// A name that was put together from references has no edge to the object that bears it.
+	if len(resource.References) > 0 {
+		for _, use := range named {
+			for _, address := range s.bearers(objectName{resource.Connection, use.Kind, use.Name}) {
+				used[address] = s.view(s.plan.Resources[address])
+			}
+		}
+	}
 	return used
+}
+
+type objectName struct{ connection, kind, name string }
+
+func (s *subjects) bearers(name objectName) []string {
+	if s.byName == nil {
+		s.byName = map[objectName][]string{}
+		for address, r := range s.plan.Resources {
+			key := objectName{r.Connection, r.Kind, r.Name}
+			s.byName[key] = append(s.byName[key], address)
+		}
+	}
+	return s.byName[name]
 }
 
 func (s *subjects) actions(actions []*schema.Action, forward bool) []subject {
