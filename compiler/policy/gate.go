@@ -8,6 +8,7 @@ import (
 
 	"github.com/plan/plan/compiler/policy/internal/shape"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 // Recheck judges again what waited for one resource of the reviewed plan, just
@@ -115,7 +116,7 @@ func (g *gate) spread(before, after *schema.Resource) {
 	resolve := func(part schema.Part) (string, bool) { value, found := values[part.Ref]; return value, found }
 	for address := range g.waiting {
 		if resource := g.plan.Resources[address]; resource != nil {
-			g.plan.Resources[address] = resource.Folded(resolve)
+			g.plan.Resources[address] = kinds.Fold(resource, resolve)
 		}
 	}
 	for i, action := range g.plan.Actions {
