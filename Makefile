@@ -11,13 +11,17 @@ RACE ?= $(if $(CI)$(shell command -v cc),-race)
 
 GOLANGCI_LINT := v2.15.0
 CONDA_TOOLS := actionlint=1.7.12 conftest=0.68.0 cue=0.16.1 ruff=0.16.9 shellcheck=0.11.0
+CONDA_PEERS := opentofu=1.11.5 terraform-provider-openstack=1.31.0
+
+# What make bench measures; BENCH takes the flags of testdata/bench.
+ROWS ?= version compile review exec growth lxd openstack
 
 # ./... leaves out what is under testdata.
 packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-lab test-install lint update dist tools clean
+.PHONY: build demo test test-lab test-install lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -45,6 +49,11 @@ lint: tools .tools/golangci-lint-$(GOLANGCI_LINT)
 update:
 	go test -vet=off $(call testing,flag\.Bool."update") -update
 
+bench: build tools peers
+	go test -vet=off -c -o bin/executor.test ./executor
+	go build -o bin/bench ./testdata/bench
+	PATH="$$PATH:$(CURDIR)/.tools/peers/bin" LABS="$(filter lxd openstack,$(ROWS))" .ci/labs run bin/bench $(BENCH) $(ROWS)
+
 dist:
 	.ci/dist $(VERSION) $(TARGETS)
 
@@ -54,6 +63,16 @@ tools: .tools/conda-$(subst =,-,$(subst $() ,_,$(CONDA_TOOLS)))
 	@command -v micromamba >/dev/null || { echo "install micromamba: it fetches $(CONDA_TOOLS)" >&2; exit 1; }
 	rm -rf .tools/conda .tools/conda-*
 	micromamba create -qy -p "$(CURDIR)/.tools/conda" -c conda-forge $(CONDA_TOOLS)
+	touch $@
+
+peers: .tools/peers-$(subst =,-,$(subst $() ,_,$(CONDA_PEERS)))
+ifneq ($(filter lxd,$(ROWS)),)
+	command -v ansible-playbook >/dev/null || { apt-get update -q && DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends ansible; }
+endif
+
+.tools/peers-%:
+	rm -rf .tools/peers .tools/peers-*
+	micromamba create -qy -p "$(CURDIR)/.tools/peers" -c conda-forge $(CONDA_PEERS)
 	touch $@
 
 .tools/golangci-lint-%:
