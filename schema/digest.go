@@ -3,8 +3,6 @@ package schema
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"maps"
 	"slices"
 )
@@ -40,31 +38,14 @@ func (p *Plan) SecretsInUse() []Secret {
 func (p *Plan) ComputeDigest() (string, error) {
 	bare := *p
 	bare.Digest, bare.Notes = "", nil
-	bare.Actions, bare.Undo = withoutSources(p.Actions), withoutSources(p.Undo)
 	bare.Connections = make(map[string]Connection, len(p.Connections))
 	for label, connection := range p.Connections {
 		connection.Source = ""
 		bare.Connections[label] = connection
 	}
-	bare.Resources = make(map[string]*Resource, len(p.Resources))
-	for address, resource := range p.Resources {
-		copied := *resource
-		copied.Source = ""
-		bare.Resources[address] = &copied
-	}
 	hash := sha256.New()
-	if err := json.MarshalWrite(hash, &bare, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+	if err := writePlan(hash, &bare, layout{withoutSources: true}); err != nil {
 		return "", err
 	}
 	return "sha256:" + hex.EncodeToString(hash.Sum(nil)), nil
-}
-
-func withoutSources(actions []*Action) []*Action {
-	bare := slices.Clone(actions)
-	for i, action := range actions {
-		copied := *action
-		copied.Source = ""
-		bare[i] = &copied
-	}
-	return bare
 }

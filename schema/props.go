@@ -145,7 +145,10 @@ func visitStrings(value any, f func(string)) {
 func SortedKeys[V any](all ...map[string]V) []string {
 	var keys []string
 	for _, m := range all {
-		keys = slices.AppendSeq(keys, maps.Keys(m))
+		keys = slices.Grow(keys, len(m))
+		for key := range m {
+			keys = append(keys, key)
+		}
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)

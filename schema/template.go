@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -140,6 +141,23 @@ func FormatTemplate(parts []Part) string {
 // Escape returns the template that stands for the literal text s.
 func Escape(s string) string {
 	return strings.ReplaceAll(s, placeholderOpen, "$"+placeholderOpen)
+}
+
+// hasTemplate reports whether a JSON value has a string that is more than plain text.
+func hasTemplate(value any) bool {
+	switch v := value.(type) {
+	case string:
+		return strings.Contains(v, placeholderOpen)
+	case Props:
+		for _, item := range v {
+			if hasTemplate(item) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(v, hasTemplate)
+	}
+	return false
 }
 
 // Placeholders returns the references and secrets anywhere inside a JSON value.

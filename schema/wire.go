@@ -18,9 +18,7 @@ const (
 
 // ToWire turns the templates in a JSON value into plain strings and $ref, $secret and $join objects.
 func ToWire(value any) any {
-	plain := true
-	visitStrings(value, func(s string) { plain = plain && !strings.Contains(s, placeholderOpen) })
-	if plain {
+	if !hasTemplate(value) {
 		return value
 	}
 	return mapLeaves(value, func(s string) any {
@@ -138,10 +136,31 @@ func (c *Connection) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	return propsFromWire(c.Props)
 }
 
-// MarshalJSONTo implements [json.MarshalerTo].
+// MarshalJSONTo implements [json.MarshalerTo]. Changes are most of a plan, so it does without reflection.
 func (c Change) MarshalJSONTo(out *jsontext.Encoder) error {
-	c.From, c.To = ToWire(c.From), ToWire(c.To)
-	return json.MarshalEncode(out, (*wireChange)(&c))
+	return errors.Join(
+		out.WriteToken(jsontext.BeginObject),
+		out.WriteToken(jsontext.String("path")), out.WriteToken(jsontext.String(c.Path.String())),
+		writeMember(out, "from", c.From), writeMember(out, "to", c.To),
+		out.WriteToken(jsontext.EndObject))
+}
+
+// writeMember writes a JSON value in its wire form under a name, unless it is nil.
+func writeMember(out *jsontext.Encoder, name string, value any) error {
+	if value == nil {
+		return nil
+	}
+	if err := out.WriteToken(jsontext.String(name)); err != nil {
+		return err
+	}
+	switch wire := ToWire(value).(type) {
+	case string:
+		return out.WriteToken(jsontext.String(wire))
+	case bool:
+		return out.WriteToken(jsontext.Bool(wire))
+	default:
+		return json.MarshalEncode(out, wire)
+	}
 }
 
 // UnmarshalJSONFrom implements [json.UnmarshalerFrom].
@@ -180,12 +199,6 @@ func (o *Outputs) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 		return err
 	}
 	return propsFromWire(*o)
-}
-
-// Encode returns a document as indented JSON whose bytes depend only on its meaning.
-func Encode(document any) ([]byte, error) {
-	data, err := json.Marshal(document, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	return append(data, '\n'), err
 }
 
 // DecodeDocument reads a JSON file of ours, however it was saved. It refuses an

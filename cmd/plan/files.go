@@ -59,9 +59,5 @@ func fileError(path string, err error) error {
 
 // printJSON writes a document to standard output.
 func (a *app) printJSON(document any) error {
-	data, err := schema.Encode(document)
-	if err == nil {
-		_, err = a.stdout.Write(data)
-	}
-	return err
+	return schema.EncodeTo(a.stdout, document)
 }
