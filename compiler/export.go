@@ -40,7 +40,7 @@ type exporter struct {
 // reports whether all of them do.
 func (e *exporter) fields(value cue.Value, at schema.Path, except ...string) (schema.Props, bool) {
 	props, whole := schema.Props{}, true
-	for key, member := range source.Members(value) {
+	for key, member := range source.UnorderedMembers(value) {
 		if slices.Contains(except, key) {
 			continue
 		}
