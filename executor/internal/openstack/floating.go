@@ -4,145 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
-	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
 )
-
-// The ids of the address that was allocated for a server, which also has its mark, and of the one that reuseIPs took.
-const (
-	allocatedFact = "allocatedIP"
-	reusedFact    = "reusedIP"
-)
-
-var floatingFields = []string{"autoIP", "floatingIPs", "floatingIPPools"}
-
-func isAllocatedFor(t *driver.Target, f *floatingIP) bool {
-	mark := f.identity().mark
-	return mark != "" && mark == t.Mark || mark == "" && f.ID == t.Facts[allocatedFact] && f.Port != ""
-}
-
-func allocatedFor(t *driver.Target, all *index[floatingIP]) []*floatingIP {
-	found := all.marked(t.Mark)
-	if f := all.withID(t.Facts[allocatedFact]); f != nil && !slices.Contains(found, f) && isAllocatedFor(t, f) {
-		found = append(found, f)
-	}
-	return found
-}
-
-// suits reports whether an address is one that a version asks for.
-func (r serverReading) suits(v spec.Server, f *floatingIP) bool {
-	return v.WantsAutoIP() || slices.Contains(v.FloatingIPs, f.Address) ||
-		slices.ContainsFunc(v.FloatingIPPools, func(pool string) bool { return r.networks.denotes(pool, "", f.Network) })
-}
-
-// surplus returns the addresses that the server must give up to follow a version.
-// Only a list is exact; otherwise what someone else attached is left alone.
-func (r serverReading) surplus(v spec.Server) []*floatingIP {
-	listed := r.everListed(func(v spec.Server) []string { return v.FloatingIPs })
-	return where(r.floating, func(f *floatingIP) bool {
-		ours := isAllocatedFor(r.target, f) || f.ID == r.target.Facts[reusedFact] || slices.Contains(listed, f.Address)
-		return !r.suits(v, f) && (v.FloatingIPs != nil || ours)
-	})
-}
-
-// lacksAny reports whether a version asks for some address, and the server has none that will do.
-func (r serverReading) lacksAny(v spec.Server) bool {
-	if v.WantsAutoIP() && slices.ContainsFunc(r.ports, r.isExternal) {
-		return false
-	}
-	return (v.WantsAutoIP() || len(v.FloatingIPPools) > 0) && !slices.ContainsFunc(r.floating, func(f *floatingIP) bool { return r.suits(v, f) })
-}
-
-// lacks returns the addresses that a version lists and the server does not hold.
-func (r serverReading) lacks(v spec.Server) []string {
-	return where(v.FloatingIPs, func(address string) bool {
-		return !slices.ContainsFunc(r.floating, func(f *floatingIP) bool { return f.Address == address })
-	})
-}
-
-func (r serverReading) seeFloating(seen *spec.Server) []string {
-	v, found := firstThat(r.all, func(v spec.Server) bool { return len(r.surplus(v)) == 0 && len(r.lacks(v)) == 0 && !r.lacksAny(v) })
-	current := r.current()
-	switch {
-	case found:
-		seen.AutoIP, seen.FloatingIPs, seen.FloatingIPPools = v.AutoIP, v.FloatingIPs, v.FloatingIPPools
-	case current.AutoIP != nil:
-		seen.AutoIP = new(!*current.AutoIP)
-	case len(r.all) == 0 && len(r.floating) == 0:
-		seen.AutoIP = new(false)
-	case current.FloatingIPPools != nil:
-		for _, f := range r.floating {
-			seen.FloatingIPPools = append(seen.FloatingIPPools, r.networks.spell(f.Network))
-		}
-	default:
-		for _, f := range r.floating {
-			seen.FloatingIPs = append(seen.FloatingIPs, f.Address)
-		}
-	}
-	return floatingFields
-}
-
-// pools returns the external networks to take an address from, in order.
-func (r *resolver) pools() []*network {
-	var pools []*network
-	for _, name := range r.want.FloatingIPPools {
-		if !r.pending("", name) {
-			if n, err := r.resolveExternal(r.ctx, name); r.ok("floatingIPPools", err) {
-				pools = append(pools, n)
-			}
-		}
-	}
-	if r.want.WantsAutoIP() {
-		if x, err := r.networks.cached(r.ctx); r.ok("autoIP", err) {
-			if pools = where(x.all, func(n *network) bool { return n.External }); len(pools) == 0 {
-				r.ok("autoIP", errors.New("the cloud has no external network\nset autoIP: false"))
-			}
-			slices.SortFunc(pools, byAge[network])
-		}
-	}
-	return pools
-}
-
-func withAddress(all *index[floatingIP], address string) (*floatingIP, error) {
-	f, found := firstThat(all.all, func(f *floatingIP) bool { return f.Address == address })
-	if !found {
-		return nil, &missingError{"floating address", address, "allocate it to the project first, or use floatingIPPools"}
-	}
-	return f, nil
-}
-
-func takenError(f *floatingIP) error {
-	return fmt.Errorf("the floating address %s is on the port %s, and is never taken from there\ndetach it first", f.Address, f.Port)
-}
-
-// checkFloating makes the look-ups for a step's addresses in Prepare.
-func (r *resolver) checkFloating() {
-	r.pools()
-	for _, address := range where(r.want.FloatingIPs, func(address string) bool { return schema.Known(address) }) {
-		r.spokenFor.Store(address, true)
-		f, err := r.floatingIPs.lookUp(r.ctx, func(all *index[floatingIP]) (*floatingIP, error) { return withAddress(all, address) })
-		if !r.ok("floatingIPs", err) || f.Port == "" {
-			continue
-		}
-		if ports, err := r.ports.cached(r.ctx); r.ok("floatingIPs", err) {
-			p := ports.withID(f.Port)
-			given := p != nil && slices.ContainsFunc(r.want.NICs, func(nic spec.NIC) bool { return nic.Port == p.ID || nic.Port != "" && nic.Port == p.Name })
-			if !given && (p == nil || p.Device == "" || r.heldByOther(p.Device)) {
-				r.ok("floatingIPs", takenError(f))
-			}
-		}
-	}
-}
 
 // association is the body that attaches an address, or with a nil port detaches it.
 type association struct {
-	Port    *string `json:"port_id"`
-	FixedIP string  `json:"fixed_ip_address,omitzero"`
+	Port        *string `json:"port_id"`
+	FixedIP     string  `json:"fixed_ip_address,omitzero"`
+	Description *string `json:"description,omitzero"`
 }
 
 // A floater changes the floating addresses of one server.
@@ -187,7 +59,7 @@ func (f *floater) converge() error {
 		if err == nil && ip.Port != "" {
 			err = takenError(ip)
 		} else if err == nil {
-			if err = f.attach(ip); refusedWith(err, http.StatusPreconditionFailed) {
+			if err = f.attach(ip); lostRace(err) {
 				err = driver.Transient(err)
 			}
 		}
@@ -217,18 +89,10 @@ func (f *floater) giveUp(ip *floatingIP) error {
 		return f.api.delete(f.ctx, ip.ID)
 	}
 	_, err := f.revise(ip, association{})
-	if refusedWith(err, http.StatusPreconditionFailed) {
+	if lostRace(err) {
 		err = driver.Transient(err)
 	}
 	return err
-}
-
-// revise changes an address only if no one else has since it was read.
-func (f *floater) revise(ip *floatingIP, to association) (*floatingIP, error) {
-	return f.api.exchange(f.ctx, request{
-		method: http.MethodPut, path: f.api.at(ip.ID), body: wrap(f.api.one, to),
-		header: map[string]string{"If-Match": fmt.Sprintf("revision_number=%d", ip.Revision)},
-	})
 }
 
 // onFirstFit tries the server's fixed addresses, in the order of its NICs, until a pool's address can be put on one.
@@ -242,7 +106,7 @@ func (f *floater) onFirstFit(pool string, try func(association) (*floatingIP, er
 		}
 		for _, ip := range fixed {
 			var attached *floatingIP
-			attached, err = try(association{&p.ID, ip.Address})
+			attached, err = try(association{Port: &p.ID, FixedIP: ip.Address})
 			switch {
 			case err == nil:
 				f.held = append(f.held, attached)
@@ -255,13 +119,6 @@ func (f *floater) onFirstFit(pool string, try func(association) (*floatingIP, er
 		}
 	}
 	return err
-}
-
-func (f *floater) attach(ip *floatingIP) error {
-	if err := f.onFirstFit(ip.Network, func(to association) (*floatingIP, error) { return f.revise(ip, to) }); err != nil {
-		return fmt.Errorf("cannot attach the floating address %s: %w", ip.Address, err)
-	}
-	return nil
 }
 
 // takeAny gets an address from the first pool that can give one.
@@ -285,13 +142,13 @@ func (f *floater) takeFrom(pool string) error {
 	free := where(f.pool.all, func(ip *floatingIP) bool { return ip.Network == pool && ip.Port == "" })
 	for _, ip := range free {
 		if isAllocatedFor(f.target, ip) || ip.ID == f.target.Facts[reusedFact] {
-			if err := f.attach(ip); !refusedWith(err, http.StatusPreconditionFailed) {
+			if err := f.attach(ip); !lostRace(err) {
 				return err
 			}
 		}
 	}
 	for _, ip := range free {
-		if !f.want.ReuseIPs || ip.identity().mark != "" {
+		if _, claimant := ip.splitClaim(); !f.want.ReuseIPs || ip.identity().mark != "" || claimant != "" {
 			continue
 		}
 		if _, spokenFor := f.spokenFor.LoadOrStore(ip.Address, true); spokenFor {
@@ -300,7 +157,7 @@ func (f *floater) takeFrom(pool string) error {
 		if err := f.step.Note(map[string]string{reusedFact: ip.ID}); err != nil {
 			return err
 		}
-		if err := f.attach(ip); !refusedWith(err, http.StatusPreconditionFailed) {
+		if err := f.attach(ip); !lostRace(err) {
 			return err
 		}
 	}
@@ -312,11 +169,11 @@ func (f *floater) takeFrom(pool string) error {
 func (f *floater) allocate(pool string) error {
 	type allocation struct {
 		association
-		Network     string `json:"floating_network_id"`
-		Description string `json:"description"`
+		Network string `json:"floating_network_id"`
 	}
 	err := f.onFirstFit(pool, func(to association) (*floatingIP, error) {
-		return f.api.create(f.ctx, allocation{to, pool, describe("", f.step.Mark)})
+		to.Description = new(describe("", f.step.Mark))
+		return f.api.create(f.ctx, allocation{to, pool})
 	})
 	if err != nil {
 		return err

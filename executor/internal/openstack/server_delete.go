@@ -29,6 +29,11 @@ func (d serverDriver) delete(ctx context.Context, step *driver.Step) error {
 	if err != nil {
 		return err
 	}
+	for _, f := range floating.all {
+		if err := withdrawClaim(ctx, d.floatingIPs.collection, f, step.Mark); err != nil {
+			return err
+		}
+	}
 	for _, f := range allocatedFor(&step.Target, floating) {
 		// One that someone has since put on another server is theirs now.
 		if f.Port != "" && !d.wasPortOf(ids, f.Port) {

@@ -1,0 +1,137 @@
+package openstack
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	spec "github.com/plan/plan/schema/openstack"
+)
+
+// The ids of the address that was allocated for a server, which also has its mark, and of the one that reuseIPs took.
+const (
+	allocatedFact = "allocatedIP"
+	reusedFact    = "reusedIP"
+)
+
+var floatingFields = []string{"autoIP", "floatingIPs", "floatingIPPools"}
+
+func isAllocatedFor(t *driver.Target, f *floatingIP) bool {
+	mark := f.identity().mark
+	return mark != "" && mark == t.Mark || mark == "" && f.ID == t.Facts[allocatedFact] && f.Port != ""
+}
+
+func allocatedFor(t *driver.Target, all *index[floatingIP]) []*floatingIP {
+	found := all.marked(t.Mark)
+	if f := all.withID(t.Facts[allocatedFact]); f != nil && !slices.Contains(found, f) && isAllocatedFor(t, f) {
+		found = append(found, f)
+	}
+	return found
+}
+
+// suits reports whether an address is one that a version asks for.
+func (r serverReading) suits(v spec.Server, f *floatingIP) bool {
+	return v.WantsAutoIP() || slices.Contains(v.FloatingIPs, f.Address) ||
+		slices.ContainsFunc(v.FloatingIPPools, func(pool string) bool { return r.networks.denotes(pool, "", f.Network) })
+}
+
+// surplus returns the addresses that the server must give up to follow a version.
+// Only a list is exact; otherwise what someone else attached is left alone.
+func (r serverReading) surplus(v spec.Server) []*floatingIP {
+	listed := r.everListed(func(v spec.Server) []string { return v.FloatingIPs })
+	return where(r.floating, func(f *floatingIP) bool {
+		ours := isAllocatedFor(r.target, f) || f.ID == r.target.Facts[reusedFact] || slices.Contains(listed, f.Address)
+		return !r.suits(v, f) && (v.FloatingIPs != nil || ours)
+	})
+}
+
+// lacksAny reports whether a version asks for some address, and the server has none that will do.
+func (r serverReading) lacksAny(v spec.Server) bool {
+	if v.WantsAutoIP() && slices.ContainsFunc(r.ports, r.isExternal) {
+		return false
+	}
+	return (v.WantsAutoIP() || len(v.FloatingIPPools) > 0) && !slices.ContainsFunc(r.floating, func(f *floatingIP) bool { return r.suits(v, f) })
+}
+
+// lacks returns the addresses that a version lists and the server does not hold.
+func (r serverReading) lacks(v spec.Server) []string {
+	return where(v.FloatingIPs, func(address string) bool {
+		return !slices.ContainsFunc(r.floating, func(f *floatingIP) bool { return f.Address == address })
+	})
+}
+
+func (r serverReading) seeFloating(seen *spec.Server) []string {
+	v, found := firstThat(r.all, func(v spec.Server) bool { return len(r.surplus(v)) == 0 && len(r.lacks(v)) == 0 && !r.lacksAny(v) })
+	current := r.current()
+	switch {
+	case found:
+		seen.AutoIP, seen.FloatingIPs, seen.FloatingIPPools = v.AutoIP, v.FloatingIPs, v.FloatingIPPools
+	case current.AutoIP != nil:
+		seen.AutoIP = new(!*current.AutoIP)
+	case len(r.all) == 0 && len(r.floating) == 0:
+		seen.AutoIP = new(false)
+	case current.FloatingIPPools != nil:
+		for _, f := range r.floating {
+			seen.FloatingIPPools = append(seen.FloatingIPPools, r.networks.spell(f.Network))
+		}
+	default:
+		for _, f := range r.floating {
+			seen.FloatingIPs = append(seen.FloatingIPs, f.Address)
+		}
+	}
+	return floatingFields
+}
+
+// pools returns the external networks to take an address from, in order.
+func (r *resolver) pools() []*network {
+	var pools []*network
+	for _, name := range r.want.FloatingIPPools {
+		if !r.pending("", name) {
+			if n, err := r.resolveExternal(r.ctx, name); r.ok("floatingIPPools", err) {
+				pools = append(pools, n)
+			}
+		}
+	}
+	if r.want.WantsAutoIP() {
+		if x, err := r.networks.cached(r.ctx); r.ok("autoIP", err) {
+			if pools = where(x.all, func(n *network) bool { return n.External }); len(pools) == 0 {
+				r.ok("autoIP", errors.New("the cloud has no external network\nset autoIP: false"))
+			}
+			slices.SortFunc(pools, byAge[network])
+		}
+	}
+	return pools
+}
+
+func withAddress(all *index[floatingIP], address string) (*floatingIP, error) {
+	f, found := firstThat(all.all, func(f *floatingIP) bool { return f.Address == address })
+	if !found {
+		return nil, &missingError{"floating address", address, "allocate it to the project first, or use floatingIPPools"}
+	}
+	return f, nil
+}
+
+func takenError(f *floatingIP) error {
+	return fmt.Errorf("the floating address %s is on the port %s, and is never taken from there\ndetach it first", f.Address, f.Port)
+}
+
+// checkFloating makes the look-ups for a step's addresses in Prepare.
+func (r *resolver) checkFloating() {
+	r.pools()
+	for _, address := range where(r.want.FloatingIPs, func(address string) bool { return schema.Known(address) }) {
+		r.spokenFor.Store(address, true)
+		f, err := r.floatingIPs.lookUp(r.ctx, func(all *index[floatingIP]) (*floatingIP, error) { return withAddress(all, address) })
+		if !r.ok("floatingIPs", err) || f.Port == "" {
+			continue
+		}
+		if ports, err := r.ports.cached(r.ctx); r.ok("floatingIPs", err) {
+			p := ports.withID(f.Port)
+			given := p != nil && slices.ContainsFunc(r.want.NICs, func(nic spec.NIC) bool { return nic.Port == p.ID || nic.Port != "" && nic.Port == p.Name })
+			if !given && (p == nil || p.Device == "" || r.heldByOther(p.Device)) {
+				r.ok("floatingIPs", takenError(f))
+			}
+		}
+	}
+}
