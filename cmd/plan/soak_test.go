@@ -1,0 +1,278 @@
+//go:build lab
+
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+var (
+	soakAll  = flag.Bool("soak.all", false, "run the whole soak, not the share that CI has time for")
+	soakSeed = flag.Uint64("soak.seed", 1, "the seed of the soak's order and kill points")
+)
+
+// soakEmpty is the shape of a stack that holds nothing.
+const soakEmpty = "empty"
+
+// A soakRound is an operation that leads from one shape of the spec to another, and the way to recover from its kill.
+type soakRound struct{ operation, from, to, recovery string }
+
+// A soak takes one stack through rounds, and judges each by the platform's own listing.
+type soak struct {
+	*testscript.TestScript
+	platform soakPlatform
+	random   *rand.Rand
+	shape    string
+	// exports says that plan.json abandons.
+	exports bool
+	// writes is, by operation, how many requests it is thought to write with.
+	writes map[string]int
+	// transcript is what the present round has run and printed.
+	transcript strings.Builder
+}
+
+// soakCommand returns "soak SHARE ALL", which goes on until it has killed exec SHARE times, or ALL with -soak.all.
+// The script has spec.cue, with the tag "shape"; a file SHAPE.txt with the listing of each shape; and
+// the file rounds, with lines of OPERATION FROM TO RECOVERY... See [soak.prepare] and [soak.recover] for the words.
+func soakCommand(platform func(*testscript.TestScript) soakPlatform) map[string]func(*testscript.TestScript, bool, []string) {
+	return map[string]func(*testscript.TestScript, bool, []string){"soak": func(ts *testscript.TestScript, neg bool, args []string) {
+		if neg || len(args) != 2 {
+			ts.Fatalf("usage: soak SHARE ALL")
+		}
+		name := fnv.New64()
+		name.Write([]byte(ts.Name()))
+		s := &soak{TestScript: ts, platform: platform(ts), random: rand.New(rand.NewPCG(*soakSeed, name.Sum64())), shape: soakEmpty, writes: map[string]int{}}
+		if *soakAll {
+			args = args[1:]
+		}
+		s.run(mustNumber(ts, args[0]))
+	}}
+}
+
+func (s *soak) run(wanted int) {
+	var deck []soakRound
+	kills, rounds := 0, 0
+	for ; kills < wanted; rounds++ {
+		if rounds > 3*wanted+10 {
+			s.Fatalf("only %d of %d execs were killed before they ended", kills, rounds)
+		}
+		if len(deck) == 0 {
+			deck = s.shuffledRounds()
+		}
+		// A round that starts from the present shape spares an apply.
+		next := max(slices.IndexFunc(deck, func(r soakRound) bool { return r.from == s.shape }), 0)
+		if s.play(deck[next]) {
+			kills, deck = kills+1, slices.Delete(deck, next, next+1)
+		}
+	}
+	s.reach(soakEmpty)
+	s.expect(soakEmpty)
+	s.report("%d kills in %d rounds, seed %d", kills, rounds, *soakSeed)
+}
+
+func (s *soak) shuffledRounds() []soakRound {
+	var deck []soakRound
+	for line := range strings.Lines(s.ReadFile("rounds")) {
+		words := strings.Fields(line)
+		for _, recovery := range words[3:] {
+			deck = append(deck, soakRound{words[0], words[1], words[2], recovery})
+		}
+	}
+	s.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+	return deck
+}
+
+// play reports whether the kill came before exec had ended.
+func (s *soak) play(r soakRound) bool {
+	started := time.Now()
+	s.transcript.Reset()
+	compile := s.prepare(r)
+	plan := s.compile(compile...)
+	if len(plan.Actions) == 0 {
+		s.fail("%s has nothing to do", r.operation)
+	}
+	point := s.drawKillPoint(len(plan.Actions), cmp.Or(s.writes[r.operation], len(plan.Actions)))
+	fmt.Fprintf(&s.transcript, "# %s from %s to %s, killed %s, then %s\n", r.operation, r.from, r.to, point, r.recovery)
+	written := s.countWrites()
+	killed := s.execUntil(point)
+	s.shape = s.recover(r, compile, plan)
+	if forward := r.recovery == "same" || r.recovery == "afresh" || r.recovery == "live"; forward {
+		s.writes[r.operation] = written()
+	}
+
+	unmanaged := r.operation == "abandon" || r.recovery == "rollback" && (r.operation == "adopt" || r.operation == "fetch")
+	if unmanaged {
+		s.expectListing(strings.ReplaceAll(s.ReadFile(s.shape+".txt"), " marked", ""))
+		s.expectNoActions("--op", "destroy")
+		s.apply(s.adopting(s.shape)...)
+	}
+	if r.from == soakEmpty || r.to == soakEmpty {
+		s.putData()
+	}
+	s.expect(s.shape)
+	if killed {
+		s.report("%s, killed %s, then %s (%.0fs)", r.operation, point, r.recovery, time.Since(started).Seconds())
+	}
+	return killed
+}
+
+// prepare brings about what a round starts from, and returns the arguments of its compile.
+//
+//	rollback    goes back from FROM to the run that made TO
+//	abandon     lets everything go, and FROM is TO
+//	adopt       takes over what was abandoned, by the adoption document
+//	fetch       applies TO, which has migrateFrom, to what was abandoned
+//
+// Any other operation applies TO, or destroys if that is empty.
+func (s *soak) prepare(r soakRound) []string {
+	if r.operation == "rollback" {
+		s.reach(r.to)
+		serial := s.compile(towards(r.from)...).Basis.Serial
+		s.reach(r.from)
+		return rollbackTo(serial)
+	}
+	s.reach(r.from)
+	switch r.operation {
+	case "abandon":
+		return []string{"--op", "abandon"}
+	case "adopt":
+		s.apply("--op", "abandon")
+		return s.adopting(r.to)
+	case "fetch":
+		s.apply("--op", "abandon")
+	}
+	return towards(r.to)
+}
+
+// recover does what someone might after a kill, and returns the shape that this must lead to.
+func (s *soak) recover(r soakRound, compile []string, killed *schema.Plan) string {
+	switch r.recovery {
+	case "same":
+		s.plan(s.execArguments()...)
+	case "afresh":
+		s.apply(compile...)
+	case "live":
+		s.apply(append(compile, "--live")...)
+	case "back":
+		s.apply(towards(r.from)...)
+		return r.from
+	case "rollback":
+		s.apply(rollbackTo(killed.Basis.Serial)...)
+		return r.from
+	case "destroy":
+		s.apply(towards(soakEmpty)...)
+		return soakEmpty
+	default:
+		s.Fatalf("%q is no way to recover", r.recovery)
+	}
+	return r.to
+}
+
+func towards(shape string) []string {
+	if shape == soakEmpty {
+		return []string{"--op", "destroy"}
+	}
+	return []string{"spec.cue", "-t", "shape=" + shape}
+}
+
+func rollbackTo(serial int) []string {
+	return []string{"--op", "rollback", "--to", strconv.Itoa(serial)}
+}
+
+// adopting moves the adoption document out of the way of later exports, and returns the arguments that take it over.
+func (s *soak) adopting(shape string) []string {
+	if err := os.Rename(s.MkAbs("adoption.json"), s.MkAbs("abandoned.json")); !os.IsNotExist(err) {
+		s.Check(err)
+	}
+	return append(towards(shape), "--adopt", "abandoned.json")
+}
+
+func (s *soak) reach(shape string) {
+	if shape == s.shape {
+		return
+	}
+	if s.shape == soakEmpty { // the first line of rounds makes the stack: migrateFrom could not
+		s.shape = strings.Fields(s.ReadFile("rounds"))[2]
+		s.apply(towards(s.shape)...)
+		s.putData()
+	}
+	if shape != s.shape {
+		s.shape = shape
+		s.apply(towards(shape)...)
+	}
+}
+
+func (s *soak) putData() {
+	if s.shape != soakEmpty && s.platform.putData != nil {
+		s.platform.putData()
+	}
+}
+
+func (s *soak) compile(args ...string) *schema.Plan {
+	text := s.plan(append([]string{"compile"}, args...)...)
+	s.Check(os.WriteFile(s.MkAbs("plan.json"), text, 0o600))
+	plan, err := kinds.ReadPlan(text)
+	s.Check(err)
+	s.exports = plan.Op == schema.OpAbandon
+	return plan
+}
+
+func (s *soak) execArguments() []string {
+	if s.exports {
+		return []string{"exec", "plan.json", "--export", "adoption.json"}
+	}
+	return []string{"exec", "plan.json"}
+}
+
+func (s *soak) apply(compile ...string) {
+	s.compile(compile...)
+	s.plan(s.execArguments()...)
+}
+
+func (s *soak) expect(shape string) {
+	s.expectListing(s.ReadFile(shape + ".txt"))
+	s.expectNoActions(towards(shape)...)
+	s.expectNoActions(append(towards(shape), "--live")...)
+}
+
+func (s *soak) expectListing(want string) {
+	if got := s.platform.list(); got != want {
+		s.fail("the platform has\n%s\nwant\n%s", got, want)
+	}
+}
+
+func (s *soak) expectNoActions(compile ...string) {
+	var left strings.Builder
+	for _, action := range s.compile(compile...).Actions {
+		describeAction(&left, "", action)
+	}
+	if left.Len() > 0 {
+		s.fail("the next plan is not empty:\n%s", &left)
+	}
+}
+
+func (s *soak) fail(format string, args ...any) {
+	s.Fatalf("seed %d:\n%s\n%s", *soakSeed, &s.transcript, fmt.Sprintf(format, args...))
+}
+
+// report prints at once, where a script's log would come only at its end.
+func (s *soak) report(format string, args ...any) {
+	if testing.Verbose() {
+		fmt.Printf("soak %s: %s\n", s.Name(), fmt.Sprintf(format, args...))
+	}
+}
