@@ -1,0 +1,149 @@
+package executor
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/plan/plan/schema"
+)
+
+func TestSecretsAreRead(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	t.Setenv("SET", "value\n")
+	t.Setenv("EMPTY", "")
+	for name, text := range map[string]string{"token": "abc\r\n", "pem": "one\ntwo\n"} {
+		if err := os.WriteFile(filepath.Join(home, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for secret, want := range map[schema.Secret]string{
+		"env.SET":      "value\n",
+		"env.SET@2":    "value\n",
+		"file.~/token": "abc",
+		"file.~/pem":   "one\ntwo\n",
+		"env.EMPTY":    "error: the environment variable EMPTY is not set",
+		"file.~/none":  "error: the file ~/none cannot be read: no such file or directory",
+	} {
+		got, err := newVault().value(secret)
+		if err != nil {
+			got = "error: " + err.Error()
+		}
+		if got != want {
+			t.Errorf("%s is %q, want %q", secret, got, want)
+		}
+	}
+}
+
+func TestEchoesAreRedacted(t *testing.T) {
+	const secret = `Xq7 <Zk>&"Wv'/é+Jm?9`
+	escapedJSON, _ := json.Marshal(secret) // as a Go server such as LXD writes it
+	echoes := map[string]string{
+		"raw":          secret,
+		"query":        url.QueryEscape(secret),
+		"path":         url.PathEscape(secret),
+		"hex":          hex.EncodeToString([]byte(secret)),
+		"quoted":       strconv.Quote(secret),
+		"escaped JSON": string(escapedJSON),
+		"Python JSON":  `Xq7 <Zk>&\"Wv'/\u00e9+Jm?9`,
+		"Python repr":  `Xq7 <Zk>&"Wv\'/é+Jm?9`,
+	}
+	for _, before := range []string{"", "a", "ab", "abc"} {
+		echoes["base64 after "+before] = base64.StdEncoding.EncodeToString([]byte(before + secret + " and more"))
+		echoes["URL base64 after "+before] = base64.URLEncoding.EncodeToString([]byte(before + secret))
+	}
+	v := newVault()
+	v.conceal(secret)
+	for name, echo := range echoes {
+		got := v.redact("bad value " + echo + " here")
+		left, found := strings.CutPrefix(strings.TrimSuffix(got, " here"), "bad value ")
+		// Base64 shares up to a group at each end with the text around the secret.
+		if shared := len(" and more")*4/3 + 12; !found || !strings.Contains(left, "(secret)") || len(left) > len("(secret)")+shared {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+func TestRedactionOfLinesAndOverlaps(t *testing.T) {
+	v := newVault()
+	for _, secret := range []string{"-----BEGIN-----\nMIIEvQIBADANBgkqhkiG9w0B\n-----END-----\n", "hunter2", "hunter2-admin", "on"} {
+		v.conceal(secret)
+	}
+	for text, want := range map[string]string{
+		"line 2: MIIEvQIBADANBgkqhkiG9w0B": "line 2: (secret)",
+		"hunter2-admin, hunter2":           "(secret), (secret)",
+		"no connection":                    "no connection",
+	} {
+		if got := v.redact(text); got != want {
+			t.Errorf("%q becomes %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestRedactedErrorsKeepTheirMeaning(t *testing.T) {
+	v := newVault()
+	v.conceal("hunter2")
+	if innocent := fmt.Errorf("open: %w", os.ErrNotExist); !errors.Is(v.redactError(innocent), os.ErrNotExist) {
+		t.Error("an error without a secret lost its cause")
+	}
+	err := v.redactError(&StaleError{schema.Problems{{Message: "it is hunter2", Hint: "remove hunter2"}}})
+	if _, stale := errors.AsType[*StaleError](err); !stale || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("a stale plan's error became %T: %v", err, err)
+	}
+}
+
+func TestWhatIsSeenIsMasked(t *testing.T) {
+	t.Setenv("KEY", "hunter2")
+	t.Setenv("GONE", "")
+	const key, gone = "k=${{ secret.env.KEY }}", "${{ secret.env.GONE }}"
+	type props = schema.Props
+	for name, c := range map[string]struct{ spec, seen, want any }{
+		"the secret":          {key, "k=hunter2", key},
+		"an older secret":     {key, "k=hunter1", schema.SecretDiffers},
+		"no longer provided":  {gone, "hunter1", gone},
+		"copied by hand":      {"plain", "see hunter2", "see (secret)"},
+		"text like a secret":  {"plain", key, "k=$${{ secret.env.KEY }}"},
+		"keys of others":      {props{"a": key}, props{"a": "k=hunter2", "b": "theirs"}, props{"a": key}},
+		"a list, by name":     {[]any{props{"name": "x", "v": key}}, []any{props{"name": "y"}, props{"name": "x", "v": "old"}}, []any{props{"name": "y"}, props{"name": "x", "v": schema.SecretDiffers}}},
+		"a list, by position": {[]any{"a", key}, []any{"a", "k=hunter1"}, []any{"a", schema.SecretDiffers}},
+		"a list that shifted": {[]any{key}, []any{"a", "k=hunter1"}, []any{schema.SecretDiffers, schema.SecretDiffers}},
+	} {
+		v := newVault()
+		v.conceal("hunter2")
+		got := v.maskFields(props{"field": c.seen, "unnamed": "hunter2"}, []*schema.Resource{{Props: props{"field": c.spec}}})
+		if want := (props{"field": c.want}); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestRotationOfWhatCannotBeReadBack(t *testing.T) {
+	const template = "token: ${{ secret.env.KEY }}"
+	hashKey := []byte("of this state")
+	t.Setenv("KEY", "hunter2")
+	record := &schema.Record{
+		Resource:     &schema.Resource{Props: schema.Props{"userData": template}},
+		SecretHashes: map[string]string{"userData": newVault().hash(hashKey, template)},
+	}
+	if newVault().hash([]byte("of another"), template) == record.SecretHashes["userData"] {
+		t.Error("the hash does not depend on its key")
+	}
+	for now, want := range map[string]any{"hunter2": nil, "": nil, "hunter3": schema.SecretDiffers} {
+		t.Setenv("KEY", now)
+		seen := schema.Props{}
+		if newVault().markRotated(seen, record, hashKey); seen["userData"] != want {
+			t.Errorf("with the secret %q, userData is seen as %v, want %v", now, seen["userData"], want)
+		}
+	}
+}
