@@ -6,6 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/conda/bin:$(PATH)
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0)
 TARGETS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
+SEED ?= 1
 # The race detector needs a C compiler.
 RACE ?= $(if $(CI)$(shell command -v cc),-race)
 
@@ -21,7 +22,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-lab test-install lint update bench dist tools peers clean
+.PHONY: build demo test test-lab test-install soak lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -34,6 +35,11 @@ test:
 
 test-lab: tools
 	.ci/labs run go test -vet=off -timeout 20m -count 1 -tags lab -run '^TestLab' $(call testing,^func TestLab)
+
+soak:
+	LABS="lxd openstack" .ci/labs run go test -vet=off -timeout 2h -count 1 -v -parallel 5 -tags lab -run '^TestLabSoak' ./cmd/plan -soak.all -soak.seed $(SEED)
+	go test -vet=off -timeout 2h -count 1 ./executor -exhaustive
+	go test -vet=off -timeout 2h -count 1 -run DECORT ./cmd/plan -decort.all
 
 test-install:
 	.ci/test-install
