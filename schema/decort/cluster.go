@@ -20,6 +20,8 @@ const (
 const (
 	// DetailNodeIDs lists the only nodes that a shrink may remove.
 	DetailNodeIDs = "nodeIDs"
+	// DetailGroupID names a group that is removed because an older one has its name.
+	DetailGroupID = "groupID"
 	// DetailReplaces is on the actions of a replacement, and names the group or cluster that is replaced.
 	DetailReplaces = "replaces"
 	// DetailOnlyFor is on a change of run state that is needed only if the workers have to change.

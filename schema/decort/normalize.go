@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/plan/plan/schema"
 )
 
@@ -42,7 +40,7 @@ func normalize(r *schema.Resource, report schema.Report) {
 		}
 		if text, ok := group["userData"].(string); ok {
 			data, valid := ParseUserData(text)
-			if !valid {
+			if !valid || strings.HasPrefix(text, "#!") {
 				report.Error(groupPath(i, "userData"), "is not a YAML mapping", "write cloud-config keys; put a script under runcmd, and a secret in a value")
 			}
 			group["userData"] = data
@@ -88,14 +86,4 @@ func Pairs(entries map[string]string) []string {
 		pairs = append(pairs, key+"="+entries[key])
 	}
 	return pairs
-}
-
-// ParseUserData reads YAML or JSON text that is empty or a mapping.
-func ParseUserData(text string) (data schema.Props, valid bool) {
-	var parsed map[string]any
-	if yaml.Unmarshal([]byte(text), &parsed) != nil {
-		return nil, false
-	}
-	err := schema.Decode(parsed, &data)
-	return data, err == nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -130,82 +129,6 @@ func (a *actor) on(method string, fields map[string]any) request {
 	return r
 }
 
-func (a *actor) create(ctx context.Context) error {
-	if !a.now.Exists || !a.now.cluster.live() {
-		if err := a.build(ctx); err != nil {
-			return err
-		}
-	}
-	a.id = a.now.ID
-	if err := a.describe(ctx, "", a.now.cluster.description().text, false); err != nil {
-		return err
-	}
-	// The plan counts on a new cluster being started.
-	if a.now.Status == decort.Stopped && (a.Want.State != decort.Stopped || len(a.want.Workers) > 1) {
-		return a.transit(ctx, schema.Start)
-	}
-	return nil
-}
-
-func (a *actor) build(ctx context.Context) error {
-	if err := creatable(a.Want); err != nil {
-		return err
-	}
-	catalog, err := a.catalog(ctx)
-	if err != nil {
-		return err
-	}
-	want, first := a.want, a.want.Workers[0]
-	rgID, plugin, err := a.resolve(ctx, want, catalog)
-	if err != nil {
-		return err
-	}
-	all, err := a.clusters(ctx)
-	if err != nil {
-		return err
-	}
-	var p pending
-	for _, c := range all {
-		if !c.live() && (c.Name == a.Want.Name || recorded(&a.Target, c)) {
-			p.Older = append(p.Older, c.ID)
-		}
-	}
-	text, _ := a.Want.Props["description"].(string)
-	fields := groupFields(first)
-	maps.Copy(fields, map[string]any{
-		"name": a.Want.Name, "desc": description{text: text, mark: a.Mark}, "rgId": rgID, "k8ciId": want.K8CIID,
-		"networkPlugin": plugin, "workerGroupName": first.Name, "chipset": cmp.Or(want.Masters.Chipset, first.Chipset),
-		"masterNum": want.Masters.Count, "masterCpu": want.Masters.CPU, "masterRam": want.Masters.RAM, "masterDisk": want.Masters.Disk,
-		"masterSepId": want.Masters.SepID, "masterSepPool": want.Masters.Pool,
-		"vinsId": want.VinsID, "extnetId": want.ExtnetID, "additionalSANs": want.AdditionalSANs,
-		"initConfiguration": want.InitConfig, "clusterConfiguration": want.ClusterConfig, "joinConfiguration": want.JoinConfig,
-		"kubeletConfiguration": want.KubeletConfig, "kubeProxyConfiguration": want.KubeProxyConfig,
-	})
-	// A flag is sent only if it is not the default, since older platforms lack these.
-	if !want.WithLB {
-		fields["withLB"] = false
-	}
-	if want.HALB {
-		fields["highlyAvailableLB"] = true
-	}
-	if want.ExtnetOnly {
-		fields["extnetOnly"] = true
-	}
-	r := api("k8s/create", fields)
-	r.certificate = want.OIDCCert
-	if err := a.Note(map[string]string{decort.FactAdopted: "", decort.GroupFact(first.Name): jsonText(first.Hardware)}); err != nil {
-		return err
-	}
-	if err := a.once(ctx, r, p); err != nil {
-		return err
-	}
-	a.id = a.now.cluster.key()
-	if err := a.settle(ctx); err != nil || a.now.Exists {
-		return err
-	}
-	return fmt.Errorf("cluster %s was removed while it was being made", a.id)
-}
-
 // describe sets the user's description with our mark, and the name unless that is "".
 func (a *actor) describe(ctx context.Context, name, text string, replaced bool) error {
 	return a.setDescription(ctx, name, description{text, a.Mark, replaced})
@@ -287,45 +210,4 @@ func (a *actor) delete(ctx context.Context) error {
 		return err
 	}
 	return fmt.Errorf("DECORT accepted k8s/delete, and %s", a.now.cluster)
-}
-
-// changeState makes the one call of a transition, if the cluster is where that starts.
-func (a *actor) changeState(ctx context.Context) error {
-	verb, goal := a.Action.Verb, a.Action.Reaches()
-	if a.Action.Details[decort.DetailOnlyFor] != "" && decort.WorkersOf(a.now.Fields).Match(a.want.Workers) {
-		return nil
-	}
-	// The states in order: a call that raises the cluster is not needed from above its goal, nor the reverse.
-	level := map[string]int{decort.Deleted: 1, decort.Disabled: 2, decort.Stopped: 3, decort.Running: 4}
-	lowers := verb == schema.Stop || verb == decort.Disable
-	reached := func() bool {
-		at := level[a.now.Status]
-		return at != 0 && (lowers && at <= level[goal] && a.now.cluster.live() || !lowers && at >= level[goal])
-	}
-	if !reached() {
-		if at := level[a.now.Status]; lowers && at < level[goal] || !lowers && at != level[goal]-1 {
-			return fmt.Errorf("%s, which %s does not start from\ncompile again with --live", a.now.cluster, verb)
-		}
-		if err := a.transit(ctx, verb); err != nil {
-			return err
-		}
-		if !reached() {
-			return fmt.Errorf("DECORT accepted k8s/%s, and %s", verb, a.now.cluster)
-		}
-	}
-	if err := a.describe(ctx, "", a.now.cluster.description().text, false); err != nil {
-		return err
-	}
-	// Restoring may also enable, and enabling may also start: what goes past the wanted state is taken back.
-	if !lowers && a.now.Status != goal && a.Want != nil && a.Want.State == goal {
-		return a.transit(ctx, map[string]schema.Verb{decort.Disabled: decort.Disable, decort.Stopped: schema.Stop}[goal])
-	}
-	return nil
-}
-
-func (a *actor) transit(ctx context.Context, verb schema.Verb) error {
-	if err := a.change(ctx, a.on(string(verb), nil)); err != nil || a.now.Exists {
-		return err
-	}
-	return fmt.Errorf("the cluster was removed during k8s/%s", verb)
 }

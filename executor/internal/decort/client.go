@@ -74,6 +74,11 @@ func withoutEffect(err error) bool {
 	return statusOf(err)/100 == 4 && statusOf(err) != http.StatusRequestTimeout || atLogin || operation != nil && operation.Op == "dial"
 }
 
+// gaveUp reports whether the server has stopped working on a failed call. A gateway's error does not say so.
+func gaveUp(err error) bool {
+	return statusOf(err) == http.StatusInternalServerError || statusOf(err) == http.StatusServiceUnavailable
+}
+
 func (r request) body() (contentType string, body []byte) {
 	if r.certificate == "" {
 		return "application/x-www-form-urlencoded", []byte(r.form.Encode())

@@ -82,8 +82,11 @@ func (s *session) cloudFor(target *driver.Target) cloud {
 func (c cloud) readLimit() time.Duration  { return min(c.timeout/5, time.Minute) }
 func (c cloud) writeLimit() time.Duration { return c.timeout / 3 }
 
-// grace is how long a call whose reply was lost is given to show, before it is taken never to have arrived.
+// grace is how long the work of a call that has ended is given to show.
 func (c cloud) grace() time.Duration { return c.timeout / 60 }
+
+// longestCall is how long a call may work unseen. By default it is the five minutes that the vendor's clients allow.
+func (c cloud) longestCall() time.Duration { return c.timeout / 6 }
 
 func (c cloud) poll(ctx context.Context, done func() (bool, error)) error {
 	return driver.Poll(ctx, min(c.timeout/100, 3*time.Second), done)

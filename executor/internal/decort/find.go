@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -55,7 +54,7 @@ func (s search) find() (*cluster, error) {
 		return nil, nil
 	}
 	if id := schema.As[decort.Cluster](s.Resource().Props).ID; id != 0 {
-		return one(s.where(func(c *cluster) bool { return c.key() == strconv.Itoa(id) && relevant(c) }), "have one id", "")
+		return s.byID(id, relevant)
 	}
 	for _, resource := range slices.Concat([]*schema.Resource{s.Had}, s.Attempts, []*schema.Resource{s.Want}) {
 		if resource == nil {
@@ -66,6 +65,20 @@ func (s search) find() (*cluster, error) {
 		}
 	}
 	return nil, nil
+}
+
+// byID refuses to offer a cluster for removal if the rest of the resource describes another: the id may be a slip.
+func (s search) byID(id int, relevant func(*cluster) bool) (*cluster, error) {
+	found := s.where(func(c *cluster) bool { return c.ID == id && relevant(c) })
+	if len(found) == 0 {
+		return nil, nil
+	}
+	c, r := found[0], s.Resource()
+	if r.State == schema.Absent && (!r.DefaultName && r.Name != c.Name || !placeOf(schema.As[decort.Cluster](r.Props)).admits(c)) {
+		return nil, fieldError("id", "correct the id, or the name and the resource group",
+			"cluster %d is %q in resource group %d, %q, of account %q, which is not what the resource describes", id, c.Name, c.RGID, c.RGName, c.AccountName)
+	}
+	return c, nil
 }
 
 // byName prefers a live cluster. From the recycle bin it takes the last that this

@@ -22,8 +22,11 @@ func (p place) known() bool {
 	return (p.rgID != 0 || p.rgName != "") && schema.Known(p.rgName) && schema.Known(p.accountName)
 }
 
-func (p place) holds(c *cluster) bool {
-	return (p.rgID == c.RGID || p.rgID == 0 && p.rgName == c.RGName) && p.ownedBy(c.AccountID, c.AccountName)
+func (p place) holds(c *cluster) bool { return (p.rgID != 0 || p.rgName != "") && p.admits(c) }
+
+// admits reports whether nothing that is given speaks against a cluster.
+func (p place) admits(c *cluster) bool {
+	return (p.rgID == 0 || p.rgID == c.RGID) && (p.rgName == "" || p.rgName == c.RGName) && p.ownedBy(c.AccountID, c.AccountName)
 }
 
 func (p place) ownedBy(id int, name string) bool {

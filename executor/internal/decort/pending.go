@@ -20,6 +20,8 @@ type pending struct {
 	Call string `json:"call"`
 	// Task is the id that the call was answered with.
 	Task string `json:"task,omitzero"`
+	// Sent is when a call that adds something was made, for as long as the server may still be working on it.
+	Sent time.Time `json:"sent,omitzero"`
 	// OtherTasks were running before the call, so they are not its own.
 	OtherTasks []string `json:"otherTasks,omitempty"`
 	// Older are the clusters that could be taken for the one that a create makes.
@@ -28,6 +30,8 @@ type pending struct {
 	Group string `json:"group,omitzero"`
 	From  int    `json:"from,omitzero"`
 	To    int    `json:"to,omitzero"`
+	// GroupID tells a group that is being removed from its namesakes.
+	GroupID int `json:"groupID,omitzero"`
 }
 
 func pendingOf(t *driver.Target) pending {
@@ -40,8 +44,11 @@ func (p pending) creates() bool { return p.Call != "" && p.Group == "" }
 func (p pending) adds() bool    { return p.creates() || p.To > p.From }
 
 func (p pending) nodes(v view) int {
-	if v.cluster != nil {
-		if g := v.cluster.group(p.Group); g != nil {
+	if v.cluster == nil {
+		return 0
+	}
+	for _, g := range v.cluster.Workers {
+		if g.ID == p.GroupID || p.GroupID == 0 && g.Name == p.Group {
 			return g.Num
 		}
 	}
@@ -132,13 +139,19 @@ func (a *actor) once(ctx context.Context, r request, p pending) (err error) {
 		if p.OtherTasks, err = a.runningTasks(ctx); err != nil {
 			return err
 		}
+		p.Sent = time.Now().UTC()
 	}
 	if err := a.notePending(p); err != nil {
 		return err
 	}
-	if p.Task, err = a.write(ctx, r); withoutEffect(err) {
+	p.Task, err = a.write(ctx, r)
+	p.Sent = time.Time{}
+	switch {
+	case withoutEffect(err):
 		return errors.Join(err, a.notePending(pending{}))
-	} else if err != nil {
+	case gaveUp(err):
+		return errors.Join(err, a.notePending(p))
+	case err != nil:
 		return err
 	}
 	if p.Task != "" {
@@ -180,11 +193,12 @@ func (a *actor) finishPending(ctx context.Context) error {
 }
 
 // await returns when a call's task has failed, its work shows, or it is clear that there is
-// none: no task that could be the call's is running, and nothing has moved for the time of grace.
+// none: the call is over, no task that could be its own is running, and nothing has moved for the time of grace.
 func (a *actor) await(ctx context.Context, p pending) (t task, err error) {
 	nodes, quietSince := p.From, time.Now()
+	over := time.Now().Add(a.longestCall() - max(time.Since(p.Sent), 0))
 	err = a.poll(ctx, func() (bool, error) {
-		quiet := time.Since(quietSince) > a.grace()
+		quiet := time.Since(quietSince) > a.grace() && time.Now().After(over)
 		if t, err = a.task(ctx, p.Task); err != nil || t.ID != "" && !t.ended() {
 			quietSince = time.Now()
 			return false, err

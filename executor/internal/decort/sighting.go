@@ -3,7 +3,6 @@ package decort
 import (
 	"cmp"
 	"encoding/json/v2"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -63,11 +62,6 @@ func unhealthy(c *cluster) string {
 	if !slices.Contains([]string{decort.Running, decort.Stopped, decort.Disabled, decort.Deleted}, c.state()) ||
 		c.state() == decort.Stopped && !c.passing() && c.TechStatus != "STOPPED" {
 		return c.String()
-	}
-	for _, g := range c.Workers {
-		if c.group(g.Name).ID != g.ID {
-			return fmt.Sprintf("two worker groups are named %q", g.Name)
-		}
 	}
 	return ""
 }

@@ -69,6 +69,11 @@ func (c *cluster) group(name string) *group {
 	return nil
 }
 
+// isTwin reports whether an older group has the same name.
+func (c *cluster) isTwin(g group) bool {
+	return slices.ContainsFunc(c.Workers, func(other group) bool { return other.Name == g.Name && other.ID < g.ID })
+}
+
 const destroyed = "destroyed"
 
 // state returns the run state that the cluster is in or on its way to.

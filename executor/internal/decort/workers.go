@@ -16,8 +16,12 @@ func (a *actor) changeWorkers(ctx context.Context) error {
 	name, replaces := a.Action.Part, a.Action.Details[decort.DetailReplaces]
 	have, want := a.now.cluster.group(name), a.want.Workers.Get(cmp.Or(replaces, name))
 	switch verb := a.Action.Verb; {
+	case a.Action.Details[decort.DetailGroupID] != "":
+		return a.removeGroups(ctx, func(g group) bool {
+			return strconv.Itoa(g.ID) == a.Action.Details[decort.DetailGroupID] && a.now.cluster.isTwin(g)
+		})
 	case verb == decort.RemoveGroup && name == "":
-		return a.removeUnlisted(ctx)
+		return a.removeGroups(ctx, func(g group) bool { return len(a.want.Workers) > 0 && a.want.Workers.Get(g.Name) == nil })
 	case verb == decort.RemoveGroup && (have == nil || replaces != "" && !a.outdated(*want)):
 		return nil
 	case verb == decort.RemoveGroup:
@@ -82,23 +86,20 @@ func (a *actor) addGroup(ctx context.Context, name string, want decort.Group) er
 		return err
 	}
 	// The call that was given up for lost may have been slow instead.
-	twins := slices.DeleteFunc(slices.Clone(a.now.cluster.Workers), func(g group) bool { return g.Name != name })
-	if a.repeating && len(twins) > 1 {
-		return a.change(ctx, a.on("workersGroupDelete", map[string]any{"workersGroupId": twins[1].ID}))
-	}
-	return nil
+	return a.removeGroups(ctx, func(g group) bool { return a.repeating && g.Name == name && a.now.cluster.isTwin(g) })
 }
 
 func (a *actor) removeGroup(ctx context.Context, g group) error {
-	if err := a.resize(ctx, "workersGroupDelete", map[string]any{"workersGroupId": g.ID}, pending{Group: g.Name, From: g.Num}); err != nil {
+	err := a.resize(ctx, "workersGroupDelete", map[string]any{"workersGroupId": g.ID}, pending{Group: g.Name, GroupID: g.ID, From: g.Num})
+	if err != nil || a.now.cluster.group(g.Name) != nil {
 		return err
 	}
 	return a.Note(map[string]string{decort.GroupFact(g.Name): ""})
 }
 
-func (a *actor) removeUnlisted(ctx context.Context) error {
+func (a *actor) removeGroups(ctx context.Context, meant func(group) bool) error {
 	for _, g := range a.now.cluster.Workers {
-		if len(a.want.Workers) > 0 && a.want.Workers.Get(g.Name) == nil {
+		if meant(g) {
 			if err := a.removeGroup(ctx, g); err != nil {
 				return err
 			}
@@ -117,7 +118,7 @@ func (a *actor) grow(ctx context.Context, have group, want decort.Group) error {
 	}
 	// The call that was given up for lost may have been slow instead.
 	var added []string
-	for _, n := range a.now.cluster.group(want.Name).Nodes {
+	for _, n := range cmp.Or(a.now.cluster.group(want.Name), &have).Nodes {
 		if !slices.ContainsFunc(have.Nodes, func(old node) bool { return old.ID == n.ID }) {
 			added = append(added, strconv.Itoa(n.ID))
 		}

@@ -52,6 +52,9 @@ func update(r *rules.Request) []rules.Step {
 	if r.Have.Recorded == nil {
 		warnOfUnreadable(r)
 	}
+	if r.Want.DefaultName && r.Want.Props["id"] != nil && slices.Contains(r.Referenced, "name") {
+		r.Report.Error(schema.Path{"name"}, "is referred to, and a cluster that is given by its id keeps a name that the spec does not know", "write the name down")
+	}
 	var steps []rules.Step
 	if work := workerSteps(r); len(work) > 0 {
 		before, after := aroundWork(r.Have.Status, r.Want.State)

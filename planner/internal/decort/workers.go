@@ -29,17 +29,37 @@ func workerSteps(r *rules.Request) []rules.Step {
 		return nil
 	}
 	_ = json.Unmarshal([]byte(r.Have.Outputs["workers"]), &d.seen) // there may be none yet
-	var steps []rules.Step
+	steps := d.removeTwins()
 	if d.findPossible(); len(d.possible) == 0 {
-		steps = d.fromAnything()
+		steps = append(steps, d.fromAnything()...)
 	} else {
-		steps = d.fromPossible()
+		steps = append(steps, d.fromPossible()...)
 	}
 	for i := range steps {
 		if steps[i].Verb != schema.Update {
 			steps[i].Unsettles = []string{"workers"}
 		}
 	}
+	return steps
+}
+
+// removeTwins leaves the oldest group of each name, since all other steps go by name.
+func (d *workerDiff) removeTwins() []rules.Step {
+	var steps []rules.Step
+	var kept []decort.GroupOutput
+	for _, group := range d.seen {
+		first := d.lastSeen(group.Name)
+		if first.ID == group.ID {
+			kept = append(kept, group)
+			continue
+		}
+		id := strconv.Itoa(group.ID)
+		steps = append(steps, rules.Step{
+			Verb: decort.RemoveGroup, Part: group.Name + "." + id, Impact: schema.Destructive, Details: map[string]string{decort.DetailGroupID: id},
+			Reason: fmt.Sprintf("the older group %d is also named %s", first.ID, group.Name),
+		})
+	}
+	d.seen = kept
 	return steps
 }
 
@@ -51,7 +71,12 @@ func (d *workerDiff) lastSeen(name string) decort.GroupOutput {
 }
 
 func (d *workerDiff) findPossible() {
-	known := decort.WorkersOf(d.Have.Fields)
+	var known decort.Groups
+	for _, group := range decort.WorkersOf(d.Have.Fields) {
+		if known.Get(group.Name) == nil {
+			known = append(known, group)
+		}
+	}
 	for _, attempt := range d.Have.Attempts {
 		if len(known) == 0 && d.Have.Facts[decort.FactAdopted] == "" && !d.Want.Adopt {
 			known = decort.WorkersOf(attempt.Props) // it is still being made, and has no groups but those asked for
@@ -131,7 +156,7 @@ func (d *workerDiff) fromPossible() []rules.Step {
 			additions = append(additions, add)
 		}
 		if len(changes) > 0 {
-			d.warnOfLostSize(forms[0], want)
+			d.warnOfLostSettings(want)
 			if replacements = append(replacements, d.replace(want, changes)...); !d.Have.Unsure {
 				continue
 			}
@@ -168,11 +193,12 @@ func (d *workerDiff) fromPossible() []rules.Step {
 	return slices.Concat(additions, growth, replacements, shrinkage, removals)
 }
 
-// warnOfLostSize tells that the replacement of an inherited group gets the default size.
-func (d *workerDiff) warnOfLostSize(old, want decort.Group) {
-	if seen := d.lastSeen(want.Name); seen.Name != "" && !d.Have.Unsure && (seen.CPU != old.CPU || seen.RAM != old.RAM) {
+// warnOfLostSettings tells that an inherited group may have more than its spec says.
+func (d *workerDiff) warnOfLostSettings(want decort.Group) {
+	if seen := d.lastSeen(want.Name); seen.Name != "" && decort.Inherited(d.Have.Facts, want.Name) {
 		d.Report.Warn(schema.Path{"workers", want.Name},
-			fmt.Sprintf("has cpu %d and ram %d, and its replacement gets %d and %d", seen.CPU, seen.RAM, want.CPU, want.RAM), "to keep its size, write that down")
+			fmt.Sprintf("was adopted with cpu %d, ram %d and disk %d, and its replacement gets only what the spec says", seen.CPU, seen.RAM, seen.Disk),
+			"write down the size, labels, taints, annotations and userData that it is to keep")
 	}
 }
 
