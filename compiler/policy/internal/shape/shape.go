@@ -25,6 +25,10 @@ type Shape struct {
 	Element Set
 	// Keys are the free keys that are known to have a meaning.
 	Keys []string
+	// Spell, with Keys, returns what a plan holds where a spec gives a key that value.
+	Spell func(key, value string) string
+	// spelled is Spell for the key that leads to this string.
+	spelled func(value string) string
 	// Words, if there are any, are all the strings that can occur.
 	Words []string
 	// Within, for a string that is a field path, is what the path leads into.
@@ -98,6 +102,8 @@ func (s Set) Field(name string) (Set, *Mismatch) {
 			return Set{shape}, nil
 		case shape.Fields != nil:
 			found = append(found, shape.Fields[name]...)
+		case slices.Contains(shape.Keys, name):
+			found = append(found, &Shape{Types: cue.StringKind, spelled: func(value string) string { return shape.Spell(name, value) }})
 		case shape.Types&cue.StructKind != 0:
 			found = append(found, shape.Element...)
 		}
@@ -177,6 +183,11 @@ func (s Set) Clash(wanted cue.Kind) *Mismatch {
 func (s Set) Word(word string) *Mismatch {
 	if words := s.Words(); len(words) > 0 && !slices.Contains(words, word) {
 		return &Mismatch{fmt.Sprintf("%q never occurs here", word), schema.Suggest(word, words)}
+	}
+	for _, shape := range s {
+		if shape.spelled != nil && shape.spelled(word) != word {
+			return &Mismatch{fmt.Sprintf("%q never occurs here", word), fmt.Sprintf("a plan spells it %q", shape.spelled(word))}
+		}
 	}
 	var within Set
 	for _, shape := range s {

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"strconv"
@@ -97,10 +98,22 @@ func resourceShape(kind *schema.Kind) *Shape {
 	addChoices(Set{resource}, kind.Fields())
 	for field, keys := range kind.Keys {
 		for _, shape := range resource.Fields[field] {
-			shape.Keys = keys
+			shape.Keys, shape.Spell = keys, speller(kind, field)
 		}
 	}
 	return resource
+}
+
+// speller asks the kind itself, by normalising a resource that has nothing but one key.
+func speller(kind *schema.Kind, field string) func(key, value string) string {
+	return func(key, value string) string {
+		probe := schema.Resource{Kind: kind.Name, Props: schema.Props{field: schema.Props{key: value}}}
+		if kind.Normalize != nil {
+			kind.Normalize(&probe, schema.Report{Problems: &schema.Problems{}})
+		}
+		spelled, _ := schema.Path{field, key}.Lookup(probe.Props).(string)
+		return cmp.Or(spelled, value)
+	}
 }
 
 // addChoices notes which strings a field can hold, where its schema lists them.
