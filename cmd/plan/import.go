@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plan/plan/compiler/specgen"
+	"github.com/plan/plan/cmd/plan/internal/specgen"
 	"github.com/plan/plan/executor"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/host"

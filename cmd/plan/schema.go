@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/plan/plan/compiler/reference"
+	"github.com/plan/plan/cmd/plan/internal/reference"
 )
 
 func (a *app) schemaCommand() *cobra.Command {

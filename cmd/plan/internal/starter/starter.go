@@ -14,7 +14,7 @@ import (
 
 	"cuelang.org/go/mod/modfile"
 
-	"github.com/plan/plan/compiler/reference"
+	"github.com/plan/plan/cmd/plan/internal/reference"
 	"github.com/plan/plan/examples/ci"
 )
 

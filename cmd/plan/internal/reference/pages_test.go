@@ -16,8 +16,8 @@ import (
 var update = flag.Bool("update", false, "rewrite the pages in docs/reference")
 
 const (
-	pagesDir   = "../../docs/reference"
-	regenerate = "go test ./compiler/reference -run TestPages -update"
+	pagesDir   = "../../../../docs/reference"
+	regenerate = "go test ./cmd/plan/internal/reference -run TestPages -update"
 	generated  = "<!-- Generated from the CUE in schema/ by: " + regenerate + " -->\n\n"
 )
 
