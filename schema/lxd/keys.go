@@ -1,6 +1,10 @@
 package lxd
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/plan/plan/schema"
+)
 
 // The keys that LXD reads as booleans. No key is one for some objects and not for others.
 var (
@@ -51,4 +55,9 @@ func boolean(key string) bool {
 
 func configKeys(lists ...[]string) map[string][]string {
 	return map[string][]string{"config": slices.Concat(lists...)}
+}
+
+// SuggestInstanceKey returns the next step for a configuration key that LXD does not know.
+func SuggestInstanceKey(key string) string {
+	return schema.Suggest(key, slices.Concat(instanceBooleans, instanceKeys)) + ` (keys of your own start with "user.")`
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/vishvananda/netlink"
 
@@ -160,6 +161,9 @@ func (s *session) delete(ctx context.Context, step *driver.Step) error {
 	err := s.visit(ctx, func(n *network) (err error) {
 		if link, _, err = n.claim(&step.Target, step.Found); err != nil {
 			return err
+		}
+		if ports := n.ports(link); len(ports) > 0 {
+			step.Warn("still attached, and now without a network: " + strings.Join(ports, ", ") + "; restart or attach again what they belong to")
 		}
 		sets, err := n.firewall.ruleSets(n.ruleOwners(&step.Target, link)...)
 		if err != nil {

@@ -82,6 +82,13 @@ func (n *network) holds(link netlink.Link, address netip.Prefix) bool {
 	return slices.Contains(n.addresses[link.Attrs().Index], address)
 }
 
+// ports returns the names of the links that are attached to a bridge, which may be nil.
+func (n *network) ports(bridge netlink.Link) []string {
+	return slices.DeleteFunc(schema.SortedKeys(n.byName), func(name string) bool {
+		return bridge == nil || n.byName[name].Attrs().MasterIndex != bridge.Attrs().Index
+	})
+}
+
 // find returns the link that a target means, or nil.
 func (n *network) find(target *driver.Target) netlink.Link {
 	if marked := n.byMark[target.Mark]; len(marked) > 0 {

@@ -199,7 +199,7 @@ func (a *act) update(ctx context.Context) (*object, error) {
 		return nil
 	})
 	if refused(err) {
-		err = errors.Join(err, a.note(lxd.RestartOwedFact, owedBefore))
+		err = errors.Join(advise(err), a.note(lxd.RestartOwedFact, owedBefore))
 	}
 	return o, err
 }
@@ -270,11 +270,15 @@ func (a *act) delete(ctx context.Context) error {
 		}
 	}
 	if state := o.runState(); a.Kind == lxd.InstanceKind && (state == lxd.Running || state == lxd.Frozen) {
-		return fmt.Errorf("it is %s, and the plan does not stop it\nstop it, or apply stopToDelete: true first", state)
+		return fmt.Errorf("it is %s, and the plan does not stop it\nstop it, or compile again with --live", state)
 	}
 	err = a.remove(ctx, o)
 	if refused(err) && len(o.UsedBy) > 0 {
-		return fmt.Errorf("it is in use by %s\ntake it out of use first; for a replacement under a new name, set createBeforeDelete: true", users(o))
+		next := "take it out of use first, or set retain: true to leave it there"
+		if a.Kind == lxd.NetworkKind {
+			next += "; to rename it, give it a new subnet too"
+		}
+		return fmt.Errorf("it is in use by %s\n%s", users(o), next)
 	}
 	return err
 }

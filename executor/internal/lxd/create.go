@@ -61,7 +61,12 @@ func (a *act) create(ctx context.Context) (*object, error) {
 	if err := a.do(ctx, request{method: http.MethodPost, path: path, body: body}); err != nil {
 		return nil, a.explainCreate(ctx, err)
 	}
-	return a.need(ctx)
+	o, err := a.need(ctx)
+	if instance := schema.As[lxd.Instance](want.Props); err == nil && otherArchitecture(instance, o.Architecture) {
+		// LXD takes the source's architecture, whatever is asked. Kept, the instance would need a replacement once it holds data.
+		return nil, errors.Join(wrongArchitecture(instance, o.Architecture), a.remove(ctx, o))
+	}
+	return o, err
 }
 
 func targetQuery(target string) string {
@@ -79,8 +84,25 @@ func (a *act) explainCreate(ctx context.Context, err error) error {
 	if o, _ := a.fetch(ctx, a.Kind, a.name); o != nil && o.mark() == a.Mark && strings.Contains(err.Error(), "already exists") {
 		return driver.Transient(err)
 	}
-	if source := schema.As[lxd.Instance](a.Resource().Props).Source; notFound(err) && strings.Contains(err.Error(), "Image") && source.Server == "" {
-		return missingImage(source)
+	if _, passing := errors.AsType[*driver.TransientError](err); !passing && a.Kind == lxd.InstanceKind {
+		v, instance := a.newInventory(), schema.As[lxd.Instance](a.Resource().Props)
+		if lack := errors.Join(v.checkSource(ctx, instance), v.checkPlace(ctx, instance)); lack != nil {
+			return lack
+		}
+	}
+	return advise(err)
+}
+
+// advise adds the next step to LXD's refusal of a common mistake.
+func advise(err error) error {
+	if !refused(err) {
+		return err
+	}
+	if _, key, found := strings.Cut(err.Error(), "Unknown configuration key: "); found {
+		return fmt.Errorf("%w\n%s", err, lxd.SuggestInstanceKey(key))
+	}
+	if strings.Contains(err.Error(), "No root device could be found") {
+		return fmt.Errorf("%w\n%s", err, `list a profile that has a root disk, or add  devices: root: {type: "disk", path: "/", pool: "default"}`)
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/canonical/lxd/shared/api"
 	"github.com/canonical/lxd/shared/simplestreams"
 
+	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
 )
 
@@ -31,7 +32,7 @@ func (s *session) newestImage(ctx context.Context, instance lxd.Instance) (strin
 		return !matches(image, instance.Source) || image.Architecture != architecture || image.Type != instance.Type
 	})
 	if len(images) == 0 {
-		return "", missingImage(instance.Source)
+		return "", missingImage(instance.Source, nil)
 	}
 	return slices.MaxFunc(images, func(a, b api.Image) int {
 		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), a.UploadedAt.Compare(b.UploadedAt))
@@ -70,13 +71,35 @@ func matches(image api.Image, source lxd.Source) bool {
 		source.Alias != "" && slices.ContainsFunc(image.Aliases, func(alias api.ImageAlias) bool { return alias.Name == source.Alias })
 }
 
-func missingImage(source lxd.Source) error {
-	const next = "see lxc image list"
-	switch {
-	case source.Alias != "":
-		return fmt.Errorf("LXD has no image %q\n%s, or name an image server, as in \"ubuntu:24.04\"", source.Alias, next)
-	case source.Fingerprint != "":
-		return fmt.Errorf("LXD has no image with the fingerprint %s\n%s", source.Fingerprint, next)
+func aliasesOf(images []api.Image) []string {
+	var names []string
+	for _, image := range images {
+		for _, alias := range image.Aliases {
+			names = append(names, alias.Name)
+		}
 	}
-	return fmt.Errorf("no image of this type and architecture has all of those properties\n%s", next)
+	return names
+}
+
+// missingImage says that none of a server's images is the source.
+func missingImage(source lxd.Source, images []api.Image) error {
+	server := cmp.Or(source.Server, "LXD")
+	switch aliases := aliasesOf(images); {
+	case source.Alias != "" && len(aliases) > 0:
+		return fmt.Errorf("%s has no image %q\n%s", server, source.Alias, schema.Suggest(source.Alias, aliases))
+	case source.Alias != "":
+		return fmt.Errorf("%s has no image %q\nimport one, or name an image server, as in \"ubuntu:24.04\"", server, source.Alias)
+	case source.Fingerprint != "":
+		return fmt.Errorf("%s has no image with the fingerprint %s\nsee lxc image list", server, source.Fingerprint)
+	}
+	return fmt.Errorf("%s has no image of this type and architecture with all of those properties\nsee lxc image list", server)
+}
+
+func otherArchitecture(instance lxd.Instance, architecture string) bool {
+	return instance.Architecture != "" && schema.Known(instance.Architecture) && instance.Architecture != architecture
+}
+
+func wrongArchitecture(instance lxd.Instance, architecture string) error {
+	return fmt.Errorf("its source is for %s, not %s\nname an image of that architecture, as in \"ubuntu:24.04/arm64\", or remove architecture",
+		architecture, instance.Architecture)
 }

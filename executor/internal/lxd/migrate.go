@@ -175,18 +175,24 @@ func (m migration) copy(ctx context.Context, original *object) (*object, error) 
 // creation describes the copy. It has the wanted profiles and devices at once, since the old ones may exist only at the source.
 func (m migration) creation(original *object) creation {
 	want := m.to.Resource()
-	var changes []schema.Change
-	for _, earlier := range slices.Concat([]*schema.Resource{{}, m.to.Had}, m.to.Attempts) {
-		if earlier != nil {
-			changes = append(changes, schema.Diff(schema.Props{"devices": earlier.Props["devices"]}, schema.Props{"devices": want.Props["devices"]})...)
-		}
-	}
-	copied := object{kind: original.kind, Name: original.Name, writable: original.with(changes)}
+	copied := object{kind: original.kind, Name: original.Name, writable: original.writable}
+	copied.Devices = devicesOnArrival(original, &m.to.Target)
 	copied.Profiles = append([]string{}, schema.As[lxd.Instance](want.Props).Profiles...)
 	copied.setMark(m.to.Mark)
 	return creation{writable: copied.writable, Name: original.Name, Type: original.Type, Source: &api.InstanceSource{
 		Type: api.SourceTypeMigration, Mode: "push", BaseImage: original.Config["volatile.base_image"], Live: original.runState() != lxd.Stopped,
 	}}
+}
+
+// devicesOnArrival returns the original's devices with the spec's changes made.
+func devicesOnArrival(original *object, t *driver.Target) map[string]map[string]string {
+	var changes []schema.Change
+	for _, earlier := range slices.Concat([]*schema.Resource{{}, t.Had}, t.Attempts) {
+		if earlier != nil {
+			changes = append(changes, schema.Diff(schema.Props{"devices": earlier.Props["devices"]}, schema.Props{"devices": t.Resource().Props["devices"]})...)
+		}
+	}
+	return original.with(changes).Devices
 }
 
 // confirm checks that the copy has all that the original has.

@@ -17,6 +17,8 @@ var Kinds = map[string]*rules.Kind{
 		// What is attached loses its network, but no data.
 		Delete: rules.Single(schema.Delete, schema.Disruptive),
 		Claims: bridgeClaims,
+		// LXD can take a running instance off a bridge only while that bridge is there.
+		Overlaps: func(_, _ *schema.Resource) bool { return true },
 	},
 }
 

@@ -31,7 +31,11 @@ func deleteInstance(r *rules.Request) []rules.Step {
 		r.Report.Error(schema.Path{"stopToDelete"}, "the instance is "+status+", and stopToDelete is false",
 			`apply state: "stopped" or stopToDelete: true first`)
 	}
-	return append(c.steps, rules.Step{Verb: schema.Delete, Impact: schema.Destructive})
+	step := rules.Step{Verb: schema.Delete, Impact: schema.Destructive}
+	if status == lxd.Stopped && !r.Have.Unsure {
+		step.From = []string{lxd.Stopped, lxd.Broken} // or else the plan lacks a stop
+	}
+	return append(c.steps, step)
 }
 
 func updateInstance(r *rules.Request) []rules.Step {
@@ -50,6 +54,9 @@ func updateInstance(r *rules.Request) []rules.Step {
 
 	if r.Migrating {
 		c.migrate(rules.Step{}, true)
+		for _, name := range mounts(r.Want) {
+			r.Report.Warn(schema.Path{"devices", name}, "what this disk holds does not move with the instance", "copy it to the other server yourself")
+		}
 	}
 	if len(retargeted) > 0 {
 		c.migrate(rules.Step{Part: "target", Changes: retargeted}, false)
@@ -118,10 +125,7 @@ func (c *course) update() {
 		}
 		c.pause("changed", path, false)
 	}
-	step := rules.Step{Verb: schema.Update, Impact: schema.Safe, Changes: changes}
-	if c.mayRun() && unplugsNIC(changes) {
-		step.Impact = schema.Disruptive
-	}
+	step := rules.Step{Verb: schema.Update, Impact: updateImpact(changes, c.mayRun()), Changes: changes}
 	c.changed = slices.ContainsFunc(changes, lxd.CallsForRestart)
 	if c.changed && c.flag("restartOnChange") && c.Want.State == schema.Present && c.Have.Status == lxd.Stopped {
 		step.From = []string{lxd.Stopped} // or else the plan lacks a restart

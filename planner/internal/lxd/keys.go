@@ -29,6 +29,50 @@ func unplugsNIC(changes []schema.Change) bool {
 	})
 }
 
+// updateImpact returns what changes cost an instance, or the instances of a profile.
+func updateImpact(changes []schema.Change, mayRun bool) schema.Impact {
+	switch {
+	case slices.ContainsFunc(changes, func(change schema.Change) bool { return removedDevice(change) == "tpm" }):
+		return schema.Destructive // LXD deletes the keys that it holds
+	case mayRun && (unplugsNIC(changes) || slices.ContainsFunc(changes, takesAway)):
+		return schema.Disruptive
+	}
+	return schema.Safe
+}
+
+// removedDevice returns the type of the device that a change removes, or "".
+func removedDevice(change schema.Change) string {
+	key, ok := deviceKey(change)
+	from := change.From
+	if key != "type" {
+		from = schema.Path{"type"}.Lookup(from)
+	}
+	if kind, _ := from.(string); ok && kind != "none" {
+		return kind
+	}
+	return ""
+}
+
+// takesAway reports whether a change removes a device, points one elsewhere, or drops a profile, which may hold devices.
+func takesAway(change schema.Change) bool {
+	if change.Field() == "profiles" {
+		from, _ := change.From.([]any)
+		to, _ := change.To.([]any)
+		return slices.ContainsFunc(from, func(profile any) bool { return !slices.Contains(to, profile) })
+	}
+	key, ok := deviceKey(change)
+	return removedDevice(change) != "" || ok && change.From != nil && slices.Contains([]string{"source", "path", "pool", "listen", "connect"}, key)
+}
+
+// mounts returns the names of the disks whose data is outside the instance: custom volumes and folders of the host.
+func mounts(r *schema.Resource) []string {
+	devices := schema.As[lxd.Settings](r.Props).Devices
+	return slices.DeleteFunc(schema.SortedKeys(devices), func(name string) bool {
+		device := devices[name]
+		return device["type"] != "disk" || device["pool"] == "" && !strings.HasPrefix(device["source"], "/") || device["source"] == ""
+	})
+}
+
 func changesAddress(changes []schema.Change) bool {
 	return unplugsNIC(changes) || slices.ContainsFunc(changes, func(change schema.Change) bool {
 		key, ok := deviceKey(change)

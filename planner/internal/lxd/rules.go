@@ -2,6 +2,8 @@
 package lxd
 
 import (
+	"slices"
+
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
@@ -23,6 +25,11 @@ var Kinds = map[string]*rules.Kind{
 		Update: updateNetwork,
 		Delete: rules.Single(schema.Delete, schema.Disruptive),
 		Claims: networkClaims,
+		// LXD keeps a network that is in use, so its users need the new one first.
+		Overlaps: func(old, next *schema.Resource) bool {
+			held := networkClaims(old)
+			return !slices.ContainsFunc(networkClaims(next), func(claim string) bool { return slices.Contains(held, claim) })
+		},
 	},
 	lxd.ProfileKind: {
 		Create: rules.Single(schema.Create, schema.Safe),
@@ -39,11 +46,7 @@ func updateProfile(r *rules.Request) []rules.Step {
 		}
 		steps = append(steps, rules.Step{Verb: lxd.Rename, Impact: schema.Safe, Changes: renamed, Unsettles: []string{"id"}})
 	}
-	impact := schema.Safe
-	if unplugsNIC(r.Changes) {
-		impact = schema.Disruptive
-	}
-	return append(steps, rules.Single(schema.Update, impact)(r)...)
+	return append(steps, rules.Single(schema.Update, updateImpact(r.Changes, true))(r)...)
 }
 
 func updateNetwork(r *rules.Request) []rules.Step {
