@@ -67,6 +67,9 @@ func (p *reporter) event(event executor.Event) {
 		line("drift", "%s: %s", event.Resource, describeDrift(*event.Change))
 	case executor.Stopping:
 		line("stopping", "%s", event.Message)
+		if p.live && len(p.running) > 0 {
+			line("", "waiting for %s; Ctrl-C again leaves at once, and the same command finishes the job", count(len(p.running), "action"))
+		}
 	}
 	p.draw()
 }
