@@ -116,7 +116,12 @@ func checkKey(path schema.Path, key, value string, report schema.Report) {
 	if key == "" || !schema.Known(key) {
 		report.Error(path, "a key must be plain text", "write the key out; references and secrets go in values")
 	}
-	if spelled := Spell(key, value); boolean(key) && value != "" && spelled != "true" && spelled != "false" && schema.Known(value) {
+	switch spelled := Spell(key, value); {
+	case !boolean(key) || value == "" || spelled == "true" || spelled == "false":
+	case slices.ContainsFunc(schema.Placeholders(value), func(part schema.Part) bool { return part.Secret == "" }):
+		// It would be filled in after Spell, and so reach policy in any of LXD's spellings.
+		report.Error(path, "a boolean cannot be a reference", "write true or false")
+	case schema.Known(value):
 		report.Error(path, fmt.Sprintf("%q is not a boolean", value), "write true or false")
 	}
 }
