@@ -16,6 +16,7 @@ import (
 	"cuelang.org/go/cue/cuecontext"
 	"github.com/agnivade/levenshtein"
 
+	"github.com/plan/plan/compiler/internal/caps"
 	"github.com/plan/plan/compiler/internal/source"
 	"github.com/plan/plan/schema"
 )
@@ -50,14 +51,14 @@ type Options struct {
 func Compile(paths []string, options Options) (model *schema.Model, warnings schema.Problems, err error) {
 	options.MaxDepth = cmp.Or(options.MaxDepth, DefaultMaxDepth)
 	options.MaxResources = cmp.Or(options.MaxResources, DefaultMaxResources)
-	result := underCaps(options, func() outcome { return compile(paths, options) })
-	return result.model, result.warnings, result.err
+	limits := caps.Caps{Time: options.MaxTime, Memory: options.MaxMemory, Noun: "spec", Flags: "--max-"}
+	result, err := caps.Run(limits, func() (outcome, error) { return compile(paths, options) })
+	return result.model, result.warnings, err
 }
 
 type outcome struct {
 	model    *schema.Model
 	warnings schema.Problems
-	err      error
 }
 
 // A compilation is the work on one spec.
@@ -75,17 +76,18 @@ type compilation struct {
 	leaves  []*leaf           // those without a mistake of their own
 	broken  map[string]bool   // addresses whose mistake is reported, so that what names them is not
 	counted int
+	values  valueChecker
 
 	labels            map[string][]string // of the connections, by platform
 	brokenConnections map[string]bool
 }
 
-func compile(paths []string, options Options) outcome {
+func compile(paths []string, options Options) (outcome, error) {
 	files, err := source.Load(paths, source.Options{
 		Noun: "spec", Belongs: isSpec, Dir: options.Dir, Tags: options.Tags, Stdin: options.Stdin,
 	})
 	if err != nil {
-		return outcome{err: err}
+		return outcome{}, err
 	}
 	c := &compilation{
 		options: options, files: files, schemas: newSchemaSet(),
@@ -95,7 +97,7 @@ func compile(paths []string, options Options) outcome {
 		stacks: map[string]*stack{}, broken: map[string]bool{}, brokenConnections: map[string]bool{},
 	}
 	if c.refuseRunaway() {
-		return outcome{err: files.Annotate(c.problems)}
+		return outcome{}, files.Annotate(c.problems)
 	}
 	c.root = files.Build(cuecontext.New(), c.prepareSyntax()...)
 	if c.readRoot() {
@@ -105,10 +107,10 @@ func compile(paths []string, options Options) outcome {
 	}
 	problems := files.Annotate(c.problems)
 	if problems.Err() != nil {
-		return outcome{err: problems}
+		return outcome{}, problems
 	}
 	locateOnDemand(c.model, files)
-	return outcome{model: c.model, warnings: problems}
+	return outcome{model: c.model, warnings: problems}, nil
 }
 
 // locateOnDemand lets go of the evaluated spec, which is most of the memory in

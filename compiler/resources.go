@@ -52,9 +52,7 @@ func (c *compilation) readLeaf(parent *stack, address string, value cue.Value, r
 	if kind.Normalize != nil {
 		kind.Normalize(l.Resource, report)
 	}
-	if kind.Check != nil {
-		kind.Check(l.Resource, report)
-	}
+	c.values.add(l)
 	if c.failedSince(before) {
 		return false
 	}

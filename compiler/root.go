@@ -27,6 +27,7 @@ func (c *compilation) readRoot() bool {
 	c.readConnections(lookup(c.root, "connections"), report)
 	top := &stack{report: report}
 	c.readStack(top, c.root, fields)
+	c.finishValueChecks()
 	if c.counted > c.options.MaxResources {
 		c.refuseCount(report.Locate(schema.Path{"resources"}))
 		return false

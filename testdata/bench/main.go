@@ -57,7 +57,7 @@ func main() {
 	flag.IntVar(&s.rounds, "rounds", 5, "how often to repeat work that takes seconds or less")
 	flag.IntVar(&s.labRounds, "lab-rounds", 1, "how often plan and the bare client take turns in a lab")
 	flag.Var(&s.sizes, "sizes", "the numbers of resources in compile; the last is that of review and exec")
-	flag.IntVar(&s.tofuLimit, "tofu-limit", 10_000, "the most resources that OpenTofu is given to plan")
+	flag.IntVar(&s.tofuLimit, "tofu-limit", 1000, "the most resources that OpenTofu is given to plan")
 	flag.Var(&s.growthSizes, "growth-sizes", "the numbers of resources in growth")
 	flag.StringVar(&s.shapes, "shapes", "", "the shapes of spec in growth, separated by commas (default all)")
 	flag.IntVar(&s.containers, "containers", 50, "the number of containers in lxd")

@@ -1,0 +1,75 @@
+package compiler
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/plan/plan/schema"
+)
+
+// A valueChecker runs each kind's Check on other cores while the spec is still being read.
+type valueChecker struct {
+	batches []*valueBatch
+	running sync.WaitGroup
+}
+
+// batchSize makes a goroutine worth its start.
+const batchSize = 256
+
+type valueBatch struct {
+	leaves []*leaf
+	// problems have no source yet: only the goroutine that reads the spec may touch CUE.
+	problems []schema.Problems
+	panicked any
+}
+
+// add takes a normalised leaf, which must then not change until [compilation.finishValueChecks].
+func (v *valueChecker) add(l *leaf) {
+	if l.kind.Check == nil {
+		return
+	}
+	if len(v.batches) == 0 || len(v.last().leaves) == batchSize {
+		v.startLast()
+		v.batches = append(v.batches, &valueBatch{})
+	}
+	v.last().leaves = append(v.last().leaves, l)
+}
+
+func (v *valueChecker) last() *valueBatch { return v.batches[len(v.batches)-1] }
+
+func (v *valueChecker) startLast() {
+	if len(v.batches) > 0 {
+		v.running.Go(v.last().check)
+	}
+}
+
+func (b *valueBatch) check() {
+	defer func() { b.panicked = recover() }()
+	b.problems = make([]schema.Problems, len(b.leaves))
+	for i, l := range b.leaves {
+		resource := *l.Resource
+		resource.Locate = nil
+		l.kind.Check(&resource, schema.Report{Address: l.address, Problems: &b.problems[i]})
+	}
+}
+
+// finishValueChecks reports what the checks found, and takes the resources that failed out of the model.
+func (c *compilation) finishValueChecks() {
+	c.values.startLast()
+	c.values.running.Wait()
+	for _, batch := range c.values.batches {
+		if batch.panicked != nil {
+			panic(batch.panicked) // on this goroutine it becomes an internal error
+		}
+		for i, l := range batch.leaves {
+			for _, problem := range batch.problems[i] {
+				problem.Source = l.Locate(problem.Path)
+				c.problems = append(c.problems, problem)
+			}
+			if slices.ContainsFunc(batch.problems[i], func(p schema.Problem) bool { return !p.Warning }) {
+				c.broken[l.address] = true
+				delete(c.model.Resources, l.address)
+			}
+		}
+	}
+}
