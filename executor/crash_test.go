@@ -93,7 +93,14 @@ func TestKillAtEveryStep(t *testing.T) {
 			s.run(plan)
 			s.expect(c.to)
 		},
-		"go back": func(s *simulation, c scenario, _ *schema.Plan) { s.apply(c.from); s.expect(c.from) },
+		"go back": func(s *simulation, c scenario, _ *schema.Plan) {
+			isOriginal := func(m *machine) bool { return m.id == "id1." }
+			survives := c.from != nil && c.to["db"].CreateBeforeDelete && slices.ContainsFunc(s.machines, isOriginal)
+			s.apply(c.from)
+			if s.expect(c.from); survives && !slices.ContainsFunc(s.machines, isOriginal) {
+				s.Fatalf("the object that was set aside is gone")
+			}
+		},
 		"destroy": func(s *simulation, _ scenario, _ *schema.Plan) { s.destroy() },
 	}
 	for name, c := range scenarios {

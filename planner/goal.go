@@ -3,7 +3,7 @@ package planner
 import (
 	"fmt"
 	"maps"
-	"strings"
+	"slices"
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
@@ -93,12 +93,13 @@ func (p *planning) connectionOf(resource *schema.Resource) schema.Connection {
 }
 
 // pairWithSpec finds the record of each resource: at its address, at its old
-// address, set aside by a replacement that never began, or in the adoption document.
+// address, set aside by an unfinished replacement, or in the adoption document.
 func (p *planning) pairWithSpec() error {
 	aside := map[string]string{}
 	for _, key := range schema.SortedKeys(p.records) {
-		if strings.Contains(key, "~") {
-			aside[schema.AddressOf(key)] = key
+		address := schema.AddressOf(key)
+		if key != address && p.resources[address] != nil && !p.describes(address, aside[address]) {
+			aside[address] = key
 		}
 	}
 	var problems schema.Problems
@@ -112,6 +113,8 @@ func (p *planning) pairWithSpec() error {
 				"remove one of them in a change of its own, or drop movedFrom")
 		case moves:
 			p.origins[address] = resource.MovedFrom
+		case p.describes(address, aside[address]) && !p.describes(address, address):
+			p.origins[address] = aside[address] // the spec has gone back in the middle of a replacement
 		case own.HoldsObject():
 			p.origins[address] = address
 		case aside[address] != "":
@@ -122,6 +125,21 @@ func (p *planning) pairWithSpec() error {
 		}
 	}
 	return problems.Err()
+}
+
+// describes reports whether a resource has the name of the object at a key, and all of its fields that cannot change.
+func (p *planning) describes(address, key string) bool {
+	resource, record := p.resources[address], p.records[key]
+	if !record.HoldsObject() || record.Resource.Kind != resource.Kind || !sameLocation(record.Connection, p.connectionOf(resource)) {
+		return false
+	}
+	fields, defaultNames := kinds.Get(resource.Kind).Fields(), resource.DefaultName && record.Resource.DefaultName
+	return !slices.ContainsFunc(schema.Diff(record.Resource.Unfolded().Fields(), resource.Fields()), func(change schema.Change) bool {
+		if change.Field() == "name" {
+			return !defaultNames
+		}
+		return fields.Effect(change.Path) == schema.Replaces
+	})
 }
 
 func (p *planning) inheritFromAdoption(address string, resource *schema.Resource, problems *schema.Problems) bool {
