@@ -50,7 +50,7 @@ func (r *run) unlessStopped(ctx context.Context, read func(context.Context) erro
 		why = r.timedOut()
 	}
 	abort()
-	<-finished
+	<-finished //nolint:errcheck // it only says that the work was cut short
 	return fmt.Errorf("%w; nothing was changed", why.cause)
 }
 
