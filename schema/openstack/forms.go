@@ -118,12 +118,15 @@ func checkMeta(meta map[string]string, report schema.Report) {
 		path := schema.Path{"meta", key}
 		if key == MarkKey {
 			report.Error(path, "this key holds the ownership mark", "choose another key")
-		} else if key == "" || len(key) > maxText || strings.ContainsFunc(key, foreign) {
+		} else if key == "" || isDots(key) || len(key) > maxText || strings.ContainsFunc(key, foreign) {
 			report.Error(path, "OpenStack does not accept this key", `use 1 to 255 letters, digits, spaces and "-_:."`)
 		}
 		checkLength(value, maxText, path, report)
 	}
 }
+
+// isDots reports whether a name, at the end of a URL, would lead to the object that holds it.
+func isDots(name string) bool { return name == "." || name == ".." }
 
 func checkLength(text string, limit int, path schema.Path, report schema.Report) {
 	if length := utf8.RuneCountInString(text); length > limit && schema.Known(text) {

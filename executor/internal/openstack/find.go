@@ -35,12 +35,13 @@ func (x *index[T]) withID(id string) *T {
 	return nil
 }
 
-// marked returns the objects that carry a mark, oldest first.
+// marked returns the objects that were given a mark, oldest first.
 func (x *index[T]) marked(mark schema.Mark) []*T {
 	if mark == "" {
 		return nil
 	}
-	return slices.SortedStableFunc(slices.Values(x.byMark[string(mark)]), byAge[T])
+	originals := where(x.byMark[string(mark)], func(o *T) bool { return !(*o).identity().restored })
+	return slices.SortedStableFunc(slices.Values(originals), byAge[T])
 }
 
 func byAge[T object](a, b *T) int {
@@ -57,7 +58,7 @@ func (x *index[T]) find(t *driver.Target) (*T, error) {
 	if recorded := x.withID(id); recorded != nil {
 		return recorded, nil
 	}
-	if len(marked) > 0 && (id == "" || t.Uncertain) {
+	if len(marked) > 0 && (id == "" || t.Uncertain && t.Facts[idFact(t.Kind)] == "") {
 		return marked[0], nil
 	}
 	if t.Want == nil && (id != "" || inDoubt(t)) {
@@ -95,15 +96,16 @@ func (e *missingError) Error() string {
 }
 
 // resolve returns the object with that id or name. Of namesakes it takes the
-// newest that this stack made, since the spec means that one.
+// newest that this stack made, since the spec means that one, and never a copy of it.
 func (x *index[T]) resolve(text string) (*T, error) {
 	if found := x.withID(text); found != nil {
 		return found, nil
 	}
 	found := x.byName[text]
 	own := where(found, func(o *T) bool {
-		theirs, _ := (*o).identity().mark.Split()
-		return x.lineage != "" && theirs == x.lineage
+		mark := (*o).identity().mark
+		theirs, _ := mark.Split()
+		return x.lineage != "" && theirs == x.lineage && slices.Index(x.marked(mark), o) == 0
 	})
 	switch {
 	case len(own) > 0:

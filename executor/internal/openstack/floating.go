@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
+	spec "github.com/plan/plan/schema/openstack"
 )
 
 // association is the body that attaches an address, or with a nil port detaches it.
@@ -75,7 +76,7 @@ func (f *floater) converge() error {
 	// What was allocated earlier and has no port is of no more use.
 	for _, ip := range allocatedFor(f.target, f.pool) {
 		if ip.Port == "" && !slices.ContainsFunc(f.held, func(held *floatingIP) bool { return held.ID == ip.ID }) {
-			if err := f.api.delete(f.ctx, ip.ID); err != nil {
+			if err := f.release(f.ctx, f.step, ip); err != nil {
 				return err
 			}
 		}
@@ -83,12 +84,35 @@ func (f *floater) converge() error {
 	return nil
 }
 
+// isListed reports whether the server's own spec, or another step of the plan, names an address.
+func (s *session) isListed(t *driver.Target, ip *floatingIP) bool {
+	_, inPlan := s.spokenFor.Load(ip.Address)
+	return inPlan || slices.ContainsFunc(versions[spec.Server](t), func(v spec.Server) bool { return slices.Contains(v.FloatingIPs, ip.Address) })
+}
+
+// release gives back an address that was allocated for a server. One that has
+// since been listed only loses its mark: no one could get that address again.
+func (s *session) release(ctx context.Context, step *driver.Step, ip *floatingIP) error {
+	if !s.isListed(&step.Target, ip) {
+		return s.floatingIPs.delete(ctx, ip.ID)
+	}
+	_, err := remark(ctx, s.floatingIPs.collection, ip.neutronObject, "")
+	return err
+}
+
 func (f *floater) giveUp(ip *floatingIP) error {
 	f.held = where(f.held, func(held *floatingIP) bool { return held != ip })
+	var detached association
 	if isAllocatedFor(f.target, ip) {
-		return f.api.delete(f.ctx, ip.ID)
+		if !f.isListed(f.target, ip) {
+			return f.api.delete(f.ctx, ip.ID)
+		}
+		if err := f.step.Note(map[string]string{allocatedFact: ""}); err != nil {
+			return err
+		}
+		detached.Description = new(ip.text())
 	}
-	_, err := f.revise(ip, association{})
+	_, err := f.revise(ip, detached)
 	if lostRace(err) {
 		err = driver.Transient(err)
 	}

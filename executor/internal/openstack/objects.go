@@ -17,6 +17,8 @@ type identity struct {
 	mark     schema.Mark
 	// created orders objects by age.
 	created string
+	// restored says that the object comes from a backup, and so may have another's name and mark.
+	restored bool
 }
 
 type object interface{ identity() identity }
@@ -32,7 +34,7 @@ type neutronObject struct {
 
 func (o neutronObject) identity() identity {
 	_, mark := splitDescription(o.Description)
-	return identity{o.ID, o.Name, mark, o.Created}
+	return identity{id: o.ID, name: o.Name, mark: mark, created: o.Created}
 }
 
 // text returns the description without the mark.
@@ -179,7 +181,9 @@ type attachedVolume struct {
 	Doomed bool `json:"delete_on_termination"`
 }
 
-func (s server) identity() identity { return identity{s.ID, s.Name, s.Metadata.mark(), s.Created} }
+func (s server) identity() identity {
+	return identity{id: s.ID, name: s.Name, mark: s.Metadata.mark(), created: s.Created}
+}
 
 // imageID returns "" for a server that boots from a volume.
 func (s server) imageID() string {
@@ -241,7 +245,9 @@ type attachment struct {
 	Device string `json:"device"`
 }
 
-func (v volume) identity() identity { return identity{v.ID, v.Name, v.Metadata.mark(), v.Created} }
+func (v volume) identity() identity {
+	return identity{id: v.ID, name: v.Name, mark: v.Metadata.mark(), created: v.Created, restored: v.Metadata["src_backup_id"] != ""}
+}
 
 func isUUID(text string) bool {
 	matched, _ := regexp.MatchString(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`, text)

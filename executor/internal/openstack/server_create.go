@@ -147,6 +147,13 @@ func hasOwnVolume(t *driver.Target) bool {
 	return t.Facts[idFact(spec.VolumeKind)]+t.Facts[sentFact(spec.VolumeKind)] != ""
 }
 
+// ownVolumes returns the boot volumes that were made for the target. A restored backup of one
+// has its mark too, so others than the recorded one count only if a request went unanswered.
+func ownVolumes(t *driver.Target, x *index[volume]) []*volume {
+	id := t.Facts[idFact(spec.VolumeKind)]
+	return where(x.marked(t.Mark), func(v *volume) bool { return v.ID == id || id == "" || t.Facts[resentFact] != "" })
+}
+
 // makeBootVolume asks Cinder itself. A volume that Nova makes has no name and no mark, and is lost track of if the build fails.
 func (d serverDriver) makeBootVolume(ctx context.Context, step *driver.Step, want spec.Server, image string) (*volume, error) {
 	if hasOwnVolume(&step.Target) {
@@ -154,7 +161,7 @@ func (d serverDriver) makeBootVolume(ctx context.Context, step *driver.Step, wan
 		if err != nil {
 			return nil, err
 		}
-		for _, v := range x.marked(step.Mark) {
+		for _, v := range ownVolumes(&step.Target, x) {
 			switch {
 			case step.Facts[spec.BootVolumeFact] == v.ID && recordedID(&step.Target) != "":
 				// It is the disk of an earlier server that someone else deleted.

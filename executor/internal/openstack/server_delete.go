@@ -40,7 +40,7 @@ func (d serverDriver) delete(ctx context.Context, step *driver.Step) error {
 			step.Warn(fmt.Sprintf("the floating address %s is kept, since it is on another server's port", f.Address))
 			_, err = remark(ctx, d.floatingIPs.collection, f.neutronObject, "")
 		} else {
-			err = d.floatingIPs.delete(ctx, f.ID)
+			err = d.release(ctx, step, f)
 		}
 		if err != nil {
 			return fmt.Errorf("cannot release the floating address %s: %w", f.Address, err)
@@ -88,7 +88,9 @@ func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) e
 	}
 	if releaseAll {
 		for _, f := range v.floating {
-			err = errors.Join(err, d.floatingIPs.delete(ctx, f.ID))
+			if _, needed := d.spokenFor.Load(f.Address); !needed {
+				err = errors.Join(err, d.floatingIPs.delete(ctx, f.ID))
+			}
 		}
 	}
 	return err
@@ -123,7 +125,7 @@ func (d serverDriver) retireBootVolume(ctx context.Context, step *driver.Step, f
 	}
 	// A volume that no server was ever asked to boot from holds nothing but the image.
 	neverUsed := !found && recordedID(&step.Target) == "" && step.Facts[sentFact(step.Kind)] == ""
-	for _, v := range x.marked(step.Mark) {
+	for _, v := range ownVolumes(&step.Target, x) {
 		if neverUsed || step.Action.Details[spec.BootVolumeDetail] == spec.Lost {
 			err = errors.Join(err, d.deleteVolume(ctx, v.ID))
 		} else {

@@ -108,7 +108,7 @@ func (d serverDriver) leftBehind(ctx context.Context, t *driver.Target, floating
 		return false, nil
 	}
 	volumes, err := d.volumes.cached(ctx)
-	return err == nil && len(volumes.marked(t.Mark)) > 0, err
+	return err == nil && len(ownVolumes(t, volumes)) > 0, err
 }
 
 // preview sets the facts from which a live plan shows what the wanted names resolve to.

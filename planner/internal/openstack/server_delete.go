@@ -16,7 +16,7 @@ func deleteServer(r *rules.Request) []rules.Step {
 	switch onVolume := have.BootFromVolume || have.BootVolume != ""; {
 	case r.Have.Recorded == nil && r.Have.Unsure:
 		details["rootDisk"], details[spec.BootVolumeDetail] = spec.Lost, "lost if it is set to go with the server"
-	case onVolume && have.TerminateVolume:
+	case onVolume && have.TerminateVolume && (r.Have.Recorded == nil || r.Have.Recorded.Props["terminateVolume"] == true): // drift dooms nothing
 		details[spec.BootVolumeDetail] = spec.Lost
 	case onVolume:
 		details[spec.BootVolumeDetail] = spec.Kept
