@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -15,7 +16,7 @@ import (
 func BenchmarkSQLiteActions(b *testing.B) { benchmarkActions(b, sqlitePlace) }
 func BenchmarkSQLiteLoad(b *testing.B)    { benchmarkLoad(b, sqlitePlace) }
 
-// benchmarkActions writes as exec does with ten workers: a synced intent, then a result.
+// benchmarkActions writes as exec does with ten workers on one queue: a synced intent, then a result.
 func benchmarkActions(b *testing.B, newPlace place) {
 	const workers = 10
 	for _, actions := range []int{1_000, 10_000, 100_000} {
@@ -25,9 +26,11 @@ func benchmarkActions(b *testing.B, newPlace place) {
 				w := lock(b, open(b, newPlace(b)))
 				w.Append(begin(1))
 				var group errgroup.Group
-				for worker := range workers {
+				var taken atomic.Int64
+				next := func() int { return int(taken.Add(1)) - 1 }
+				for range workers {
 					group.Go(func() error {
-						for i := worker; i < actions; i += workers {
+						for i := next(); i < actions; i = next() {
 							w.Append(step(1, i))
 							if err := w.Sync(); err != nil {
 								return err
