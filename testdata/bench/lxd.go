@@ -48,7 +48,7 @@ func (b *bench) lxd() (err error) {
 		noChange: b.repeated(func() (sample, error) { return timed(func() error { _, err := server.instances(); return err }) }),
 		delete:   func() (sample, error) { return timed(server.clear) },
 	}
-	floor, ours, err := duel(server, n, b.labRounds, bare, plan)
+	floor, ours, err := duel(server, n, b.lxdRounds, bare, plan)
 	if err != nil {
 		return err
 	}

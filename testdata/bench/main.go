@@ -24,12 +24,12 @@ var files embed.FS
 
 // settings are the sizes of the work and the places of the programs.
 type settings struct {
-	plan, idleExec, providers string
-	rounds, labRounds         int
-	sizes, growthSizes        sizes
-	tofuLimit                 int
-	shapes                    string
-	containers, servers       int
+	plan, idleExec, providers      string
+	rounds, lxdRounds, cloudRounds int
+	sizes, growthSizes             sizes
+	tofuLimit                      int
+	shapes                         string
+	containers, servers            int
 }
 
 // A bench runs one row in a folder of its own.
@@ -55,7 +55,8 @@ func main() {
 	flag.StringVar(&s.idleExec, "idle-exec", "bin/executor.test", "the executor's test binary, which has the driver that does nothing")
 	flag.StringVar(&s.providers, "providers", ".tools/peers/plugins", "the folder of OpenTofu's providers")
 	flag.IntVar(&s.rounds, "rounds", 5, "how often to repeat work that takes seconds or less")
-	flag.IntVar(&s.labRounds, "lab-rounds", 1, "how often plan and the bare client take turns in a lab")
+	flag.IntVar(&s.lxdRounds, "lxd-rounds", 3, "how often plan and the bare client take turns in lxd")
+	flag.IntVar(&s.cloudRounds, "openstack-rounds", 1, "how often plan and the bare API take turns in openstack")
 	flag.Var(&s.sizes, "sizes", "the numbers of resources in compile; the last is that of review and exec")
 	flag.IntVar(&s.tofuLimit, "tofu-limit", 1000, "the most resources that OpenTofu is given to plan")
 	flag.Var(&s.growthSizes, "growth-sizes", "the numbers of resources in growth")
@@ -63,7 +64,8 @@ func main() {
 	flag.IntVar(&s.containers, "containers", 50, "the number of containers in lxd")
 	flag.IntVar(&s.servers, "servers", 20, "the number of servers in openstack")
 	flag.Parse()
-	if flag.NArg() == 0 || slices.ContainsFunc(flag.Args(), func(name string) bool { return rows[name] == nil }) {
+	if flag.NArg() == 0 || min(s.rounds, s.lxdRounds, s.cloudRounds, s.containers, s.servers) < 1 ||
+		slices.ContainsFunc(flag.Args(), func(name string) bool { return rows[name] == nil }) {
 		fmt.Fprintln(os.Stderr, "usage: bench [flags] version|compile|review|exec|growth|lxd|openstack...")
 		os.Exit(2)
 	}
