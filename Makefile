@@ -37,7 +37,7 @@ test-lab: tools
 	.ci/labs run go test -vet=off -timeout 20m -count 1 -tags lab -run '^TestLab' $(call testing,^func TestLab)
 
 soak:
-	LABS="lxd openstack" .ci/labs run go test -vet=off -timeout 2h -count 1 -v -parallel 5 -tags lab -run '^TestLabSoak' ./cmd/plan -soak.all -soak.seed $(SEED)
+	LABS="lxd openstack" .ci/labs run go test -vet=off -timeout 2h -count 1 -v -parallel 5 -tags lab -run Soak ./cmd/plan -soak.all -soak.seed $(SEED)
 	go test -vet=off -timeout 2h -count 1 ./executor -exhaustive
 	go test -vet=off -timeout 2h -count 1 -run DECORT ./cmd/plan -decort.all
 

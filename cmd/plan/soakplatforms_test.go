@@ -40,6 +40,12 @@ func TestLabSoakOpenStack(t *testing.T) {
 	runScripts(t, "soak/openstack", withOpenStack(testscript.Params{Cmds: soakCommand(soakOnOpenStack)}))
 }
 
+// Only make soak runs this one: CI has no time for even one round.
+func TestSoakOpenStackServer(t *testing.T) {
+	t.Parallel()
+	runScripts(t, "soak/openstack-server", withOpenStack(testscript.Params{Cmds: soakCommand(soakOnOpenStack)}))
+}
+
 // printed returns what a script command prints.
 func printed(ts *testscript.TestScript, command func(*testscript.TestScript, bool, []string), args ...string) string {
 	out := ts.Stdout().(*strings.Builder)
@@ -50,8 +56,10 @@ func printed(ts *testscript.TestScript, command func(*testscript.TestScript, boo
 
 func soakOnOpenStack(ts *testscript.TestScript) soakPlatform {
 	project := projectOf(ts)
+	// The boot volume of an adopted server is known by its attachment, and has no mark.
+	bootMark := regexp.MustCompile(`(?m)^(volume \S+-boot .*) marked$`)
 	return soakPlatform{
-		list: func() string { return printed(ts, inventoryScriptCommand) },
+		list: func() string { return bootMark.ReplaceAllString(printed(ts, inventoryScriptCommand), "$1") },
 		putData: func() {
 			_, err := project.member.call(http.MethodPost, "volumev3/volumes/{volumes:db}/metadata", `{"metadata": {"data": "kept"}}`)
 			ts.Check(err)
