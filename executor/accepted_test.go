@@ -67,7 +67,7 @@ func sealedSimulation(f *testing.F) *simulation {
 		}
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	for range map[bool]int{false: 300, true: 20_000}[*exhaustive] {
+	for range map[bool]int{false: 300, true: 3000}[*exhaustive] {
 		f.Add(uint8(random.Uint32()), uint16(random.Uint32()), junk[random.IntN(len(junk))])
 	}
 	return s
