@@ -260,8 +260,8 @@ func (a *act) rename(ctx context.Context) (*object, error) {
 }
 
 func (a *act) delete(ctx context.Context) error {
-	o, err := a.look(ctx)
-	if o == nil {
+	o, err := a.lookOnceMade(ctx)
+	if o == nil || err != nil {
 		return err
 	}
 	if a.Kind == lxd.InstanceKind && o.runState() == lxd.Broken {

@@ -109,20 +109,24 @@ func advise(err error) error {
 
 // salvage returns the object that an earlier create made, if it is whole. If it is half made, it removes it.
 func (a *act) salvage(ctx context.Context) (*object, error) {
-	o, err := a.look(ctx)
-	if a.Kind == lxd.NetworkKind {
-		// A network is made within the request, with no operation to wait for.
-		const patience = 10 * time.Second
-		giveUp := time.Now().Add(patience)
-		err = driver.Poll(ctx, time.Second, func() (bool, error) {
-			o, err = a.look(ctx)
-			return err == nil && (o == nil || o.Status != api.NetworkStatusPending || time.Now().After(giveUp)), err
-		})
-	}
+	o, err := a.lookOnceMade(ctx)
 	if o == nil || err != nil || !o.halfMade(&a.Target) {
 		return o, err
 	}
 	return nil, a.remove(ctx, o)
+}
+
+// lookOnceMade is look, after waiting for a network that LXD is still making. That is done within
+// the request, with no operation to wait for, and a delete in the meantime leaves the kernel's link behind.
+func (a *act) lookOnceMade(ctx context.Context) (o *object, err error) {
+	const patience = 30 * time.Second
+	giveUp := time.Now().Add(patience)
+	err = driver.Poll(ctx, time.Second, func() (bool, error) {
+		o, err = a.look(ctx)
+		making := o != nil && o.kind == lxd.NetworkKind && o.Status == api.NetworkStatusPending && time.Now().Before(giveUp)
+		return err == nil && !making, err
+	})
+	return o, err
 }
 
 // halfMade reports whether the object is what is left of a create of ours that never ended. Such an instance has never run.
