@@ -67,6 +67,7 @@ func edit(t *rapid.T, last spec, round int, moves bool) spec {
 			m.Connection = rapid.SampledFrom([]string{"a", "b", "alias"}).Draw(t, change)
 		case "move":
 			if had && moves && m.State != schema.Absent {
+				m.State = rapid.SampledFrom([]string{m.State, m.State, schema.Absent}).Draw(t, "state")
 				m.MovedFrom, address = address, map[string]string{addresses[0]: addresses[1], addresses[1]: addresses[0]}[address]
 			}
 		}

@@ -47,7 +47,11 @@ func (o *ordering) linkDependencies() {
 	ready := map[string]graph.Node{}
 	for _, u := range o.units {
 		if u.evicts != nil {
-			o.Link(o.chains[u.evicts].prelude.last, o.chains[u].up.first, graph.Firm)
+			arrival := o.chains[u].up
+			if len(u.down) > 0 && u.down[0].Verb == schema.Move {
+				arrival = o.chains[u].down
+			}
+			o.Link(o.chains[u.evicts].prelude.last, arrival.first, graph.Firm)
 		}
 		if u.want == nil {
 			continue

@@ -75,8 +75,8 @@ func (p *planning) tearDown(u *unit, found presence, have *rules.Object, reason 
 		return
 	}
 	if u.record.Moving != nil {
-		u.down = append(u.down, p.bringBack(u, u.key))
-		u.down[0].Teardown = true
+		back := p.bringBack(u, u.key)
+		back.Teardown, u.down = true, append(u.down, back)
 	}
 	if p.retains(u) {
 		if u.record.Resource.Retain && p.Op != schema.OpAbandon {
@@ -143,6 +143,9 @@ func (p *planning) ensureAbsent(u *unit) {
 	case p.protects(u):
 		u.report().Error(schema.Path{schema.StateField}, "is protected, and this plan would delete it", "set protect: false and exec that change first")
 	case recorded:
+		// The absence is recorded at the resource's own address.
+		p.moveRecord(u)
+		u.down, u.up, u.key = u.up, nil, u.address
 		p.tearDown(u, found, have, reason, false)
 	default:
 		p.addDown(u, rulesOf(u.want.Kind).Delete(p.request(u, have)), have, reason)

@@ -73,7 +73,8 @@ func (p *planning) makeUnits() {
 	for address, resource := range p.resources {
 		origin := p.origins[address]
 		u := &unit{address: address, want: resource, record: p.records[origin], origin: origin, key: origin}
-		if u.record.HoldsObject() && resource.DefaultName && u.record.Resource.DefaultName && u.record.Resource.Kind == resource.Kind {
+		sameObject := u.record.HoldsObject() || u.record != nil && resource.State == schema.Absent
+		if sameObject && resource.DefaultName && u.record.Resource.DefaultName && u.record.Resource.Kind == resource.Kind {
 			named := *resource
 			named.Name = u.record.Resource.Name
 			u.want = &named
