@@ -129,7 +129,7 @@ func (r *run) recordResult(t *task, action *schema.Action) {
 		o.record, o.key = &record, t.Key()
 		r.write(batch, map[string]*schema.Record{t.From: nil, o.key: o.record})
 	case t.Verb == schema.Delete && o.want != nil:
-		r.save(o, &schema.Record{Resource: o.want, Placement: t.at.session.placement(), Status: schema.Absent}, batch)
+		r.save(o, r.absenceOf(o.want), batch)
 	case endsRecord(action):
 		if t.Verb == schema.Forget && (t.Guard.Exists == nil || *t.Guard.Exists) {
 			batch.Revisions = []schema.Revision{{Run: r.entry.Serial, Key: o.key, Before: r.state.Records[o.key], Released: true}}
@@ -148,6 +148,17 @@ func (r *run) recordResult(t *task, action *schema.Action) {
 		o.latest = t.at
 		r.save(o, record, batch)
 	}
+}
+
+// connectionOf returns a resource's connection as a record holds it.
+func (r *run) connectionOf(resource *schema.Resource) schema.Connection {
+	connection := schema.ConnectionOf(r.plan.Connections, resource.Connection, resource.Kind)
+	connection.Source = ""
+	return connection
+}
+
+func (r *run) absenceOf(resource *schema.Resource) *schema.Record {
+	return &schema.Record{Resource: resource, Placement: schema.Placement{Connection: r.connectionOf(resource)}, Status: schema.Absent}
 }
 
 // advance brings a record up to date with a task's look.
@@ -218,8 +229,7 @@ func (r *run) settle(t *task, record *schema.Record, batch *store.Batch) {
 		return
 	}
 	record.Resource, record.Attempts, record.Adopting = o.want, nil, false
-	record.Connection = schema.ConnectionOf(r.plan.Connections, o.want.Connection, o.want.Kind)
-	record.Connection.Source = ""
+	record.Connection = r.connectionOf(o.want)
 	if seen.Exists && (seen.Unfinished || len(record.Drift(seen)) == 0) {
 		return
 	}

@@ -97,10 +97,8 @@ func (r *run) absences() map[string]*schema.Record {
 		if resource.State != schema.Absent || elsewhere[address] || r.records[address].HoldsObject() {
 			continue
 		}
-		connection := schema.ConnectionOf(r.plan.Connections, resource.Connection, resource.Kind)
-		connection.Source = ""
-		if had := r.records[address]; had == nil || !had.Settled() || !had.Connection.Equal(connection) || !schema.Equal(had.Resource.Fields(), resource.Fields()) {
-			found[address] = &schema.Record{Resource: resource, Placement: schema.Placement{Connection: connection}, Status: schema.Absent}
+		if had := r.records[address]; had == nil || !had.Settled() || !had.Connection.Equal(r.connectionOf(resource)) || !sameFields(had.Resource, resource) {
+			found[address] = r.absenceOf(resource)
 		}
 	}
 	return found

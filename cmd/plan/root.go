@@ -10,6 +10,9 @@ import (
 	"github.com/plan/plan/schema"
 )
 
+// Help lists the commands in the order in which they are used.
+func init() { cobra.EnableCommandSorting = false }
+
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "plan",
@@ -38,7 +41,6 @@ Exit status: 0 success, 1 error, 2 bad usage, 3 the answer is no,
 			root.AddCommand(command)
 		}
 	}
-	cobra.EnableCommandSorting = false
 	group("Changing infrastructure", a.vetCommand(), a.compileCommand(), a.showCommand(), a.reviewCommand(), a.execCommand(), a.applyCommand())
 	group("Looking after a stack", a.checkCommand(), a.statusCommand(), a.outputCommand(), a.historyCommand(), a.cancelCommand(), a.stateCommand())
 	group("Getting started", a.initCommand(), a.importCommand(), a.schemaCommand(), a.versionCommand(), a.completionCommand())
