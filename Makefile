@@ -22,7 +22,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-lab test-install soak lint update bench dist tools peers clean
+.PHONY: build demo test test-race test-lab test-install soak lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -30,8 +30,14 @@ build:
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/bridge/demo.sh
 
-test:
-	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -vet=off -timeout 20m $(packages)
+test: $(if $(RACE),test-race)
+	go test -vet=off -timeout 20m $(packages)
+
+# What runs goroutines. SQLite is C translated to Go: instrumented, it would be most of the time.
+race = CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-race=false -d=checkptr=0' -vet=off -timeout 20m
+test-race:
+	$(race) -short ./compiler ./executor/...
+	$(race) -run '^Test(Lifecycle|StateRuns|ExecUnderPolicy|DECORTRenewsItsLogin)$$' ./cmd/plan
 
 test-lab: tools
 	.ci/labs run go test -vet=off -timeout 20m -count 1 -tags lab -run '^TestLab' $(call testing,^func TestLab)

@@ -68,6 +68,9 @@ func (c scenario) begin(s *simulation, undo bool) *schema.Plan {
 // atEveryStep calls try with each step at which a fault can strike; try reports whether it did.
 func atEveryStep(t *testing.T, try func(s *simulation, at int) bool) {
 	t.Setenv("KEY", markerSecret)
+	if testing.Short() {
+		t.Skip("these run one action at a time; the properties run them in parallel")
+	}
 	s := newSimulation(t)
 	for at := 1; ; at++ {
 		if struck := try(s.afresh(), at); !struck && at == 1 {
