@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -112,8 +113,29 @@ func (c *cloud) clear() error {
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	if err := inParallel(found, len(found), func(server named) error { return servers.Delete(c.ctx, c.compute, server.ID).Err }); err != nil {
+	err = inParallel(found, len(found), func(server named) error {
+		if err := servers.Delete(c.ctx, c.compute, server.ID).Err; !gophercloud.ResponseCodeIs(err, http.StatusNotFound) {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	return c.awaitServers("", 0)
+}
+
+// untilUnlisted gives a contestant the bare API's finishing line: Nova lists a server for a moment after it is DELETED.
+func (c *cloud) untilUnlisted(who contestant) contestant {
+	remove := who.delete
+	who.delete = func() (sample, error) {
+		cost, err := remove()
+		if err != nil {
+			return cost, err
+		}
+		rest, err := timed(func() error { return c.awaitServers("", 0) })
+		cost.wall += rest.wall
+		return cost, err
+	}
+	return who
 }

@@ -28,7 +28,7 @@ func (b *bench) openStack() (err error) {
 		create: func() (sample, error) { return timed(func() error { return cloud.boot(machineNames(n)) }) },
 		delete: func() (sample, error) { return timed(cloud.clear) },
 	}
-	floor, ours, err := duel(cloud, n, b.cloudRounds, bare, b.planContestant("openstack/spec.cue", n, n, env))
+	floor, ours, err := duel(cloud, n, b.cloudRounds, bare, cloud.untilUnlisted(b.planContestant("openstack/spec.cue", n, n, env)))
 	if err != nil {
 		return err
 	}
@@ -56,8 +56,8 @@ func (b *bench) openStack() (err error) {
 }
 
 // race runs a peer, and compares each stage with plan's.
-func race(l lab, n int, ours life, peer contestant, noChangeGoal float64) error {
-	theirs, err := live(l, n, peer)
+func race(c *cloud, n int, ours life, peer contestant, noChangeGoal float64) error {
+	theirs, err := live(c, n, c.untilUnlisted(peer))
 	if err != nil {
 		return err
 	}
