@@ -36,7 +36,7 @@ test: $(if $(RACE),test-race)
 # What runs goroutines. SQLite is C translated to Go: instrumented, it would be most of the time.
 race = CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-race=false -d=checkptr=0' -vet=off -timeout 20m
 test-race:
-	$(race) -short ./compiler ./executor/...
+	$(race) -short ./schema ./compiler ./executor/...
 	$(race) -run '^Test(Lifecycle|StateRuns|ExecUnderPolicy|DECORTRenewsItsLogin)$$' ./cmd/plan
 
 test-lab: tools
