@@ -33,8 +33,8 @@ demo: build
 test: $(if $(RACE),test-race)
 	go test -vet=off -timeout 20m $(packages)
 
-# What runs goroutines. SQLite is C translated to Go: instrumented, it would be most of the time.
-race = CGO_ENABLED=1 go test -race -gcflags='modernc.org/...=-race=false -d=checkptr=0' -vet=off -timeout 20m
+# What runs goroutines. Under the detector, all the scripts would take several times as long as the rest of CI allows.
+race = CGO_ENABLED=1 go test -race -vet=off -timeout 20m
 test-race:
 	$(race) -short ./schema ./compiler ./executor/...
 	$(race) -run '^Test(Lifecycle|StateRuns|ExecUnderPolicy|DECORTRenewsItsLogin)$$' ./cmd/plan

@@ -153,7 +153,7 @@ func runUntilRequest(ts *testscript.TestScript, proxy *faultproxy.Proxy, when st
 	select {
 	case <-due:
 		err := command.Process.Kill()
-		_ = <-ended // it was killed
+		<-ended //nolint:errcheck // it was killed
 		ts.Check(err)
 		return true
 	case err := <-ended:
