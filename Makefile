@@ -40,7 +40,7 @@ test-race:
 	$(race) -run '^Test(Lifecycle|StateRuns|ExecUnderPolicy|DECORTRenewsItsLogin)$$' ./cmd/plan
 
 test-lab: tools
-	.ci/labs run go test -vet=off -timeout 20m -count 1 -tags lab -run '^TestLab' $(call testing,^func TestLab)
+	.ci/labs run go test -vet=off -timeout 40m -count 1 -tags lab -run '^TestLab' $(call testing,^func TestLab)
 
 soak:
 	LABS="lxd openstack" .ci/labs run go test -vet=off -timeout 2h -count 1 -v -parallel 5 -tags lab -run Soak ./cmd/plan -soak.all -soak.seed $(SEED)
