@@ -93,6 +93,13 @@ func (p *planning) creationChanges(u *unit) []schema.Change {
 // createIfMissing lists the worst case for an object that may or may not be there:
 // its creation, and all that could bring an existing one to what is wanted.
 func (p *planning) createIfMissing(u *unit, have *rules.Object, reason string) {
+	p.addConditionalCreate(u, have, reason)
+	request := p.request(u, have)
+	request.Changes = p.compare(u, have, nil).inPlace
+	p.addUp(u, rulesOf(u.want.Kind).Update(request), have, "")
+}
+
+func (p *planning) addConditionalCreate(u *unit, have *rules.Object, reason string) {
 	request := p.request(u, nil)
 	request.Changes = p.creationChanges(u)
 	// What only a creation needs is not missed until the object turns out to be.
@@ -101,9 +108,6 @@ func (p *planning) createIfMissing(u *unit, have *rules.Object, reason string) {
 	if steps := rulesOf(u.want.Kind).Create(request); len(steps) > 0 && onlyIfCreated.Err() == nil {
 		p.addUp(u, steps[:1], have, reason)
 	}
-	request = p.request(u, have)
-	request.Changes = p.compare(u, have, nil).inPlace
-	p.addUp(u, rulesOf(u.want.Kind).Update(request), have, "")
 	u.outputs = nil
 }
 
@@ -138,7 +142,7 @@ func (p *planning) keep(u *unit, found presence, have *rules.Object) {
 	}
 	switch {
 	case kinds.Get(u.want.Kind).Migrates && (trip != noTrip || u.record.Moving != nil):
-		p.relocate(u, request, trip)
+		p.relocate(u, request, trip, found)
 	case found == perhaps:
 		p.createIfMissing(u, have, "an earlier run was interrupted")
 	default:

@@ -38,7 +38,7 @@ func (p *planning) tripOf(u *unit) trip {
 }
 
 // relocate takes a recorded object to its resource's server, also from the middle of an earlier migration.
-func (p *planning) relocate(u *unit, request *rules.Request, trip trip) {
+func (p *planning) relocate(u *unit, request *rules.Request, trip trip, found presence) {
 	record := u.record
 	if record.Moving != nil && !sameLocation(record.Moving.Connection, p.connectionOf(u.want)) {
 		u.up = append(u.up, p.bringBack(u, u.address))
@@ -52,7 +52,13 @@ func (p *planning) relocate(u *unit, request *rules.Request, trip trip) {
 			"rename or remove one of the two")
 		return
 	}
-	p.migrate(u, request, p.labelOf(record.Connection, record.Resource.Connection), trip == possibleTrip)
+	after := p.migrate(u, request, p.labelOf(record.Connection, record.Resource.Connection), trip == possibleTrip)
+	if found == perhaps { // there may be nothing to move
+		rest := slices.Clone(u.up[after:])
+		u.up = u.up[:after]
+		p.addConditionalCreate(u, request.Have, "an earlier run was interrupted")
+		u.up = append(u.up, rest...)
+	}
 }
 
 // bringBack returns the action that ends an interrupted migration at the recorded end.
