@@ -98,20 +98,23 @@ func (s *decortStack) hasConverged(spec string) {
 func (s *decortStack) shape(name string) string {
 	var shapes []string
 	for _, c := range s.Clusters() {
-		if c.Name != name {
-			continue
-		}
-		var groups []string
-		for _, g := range c.Workers {
-			groups = append(groups, fmt.Sprintf(" %s=%dx%d", g.Name, len(g.Nodes), g.CPU))
-		}
-		if slices.Sort(groups); c.Status == "DESTROYED" || c.Status == "DELETED" {
-			shapes = append(shapes, c.Status)
-		} else {
-			shapes = append(shapes, strings.Replace(c.Status, "CREATED", "ENABLED", 1)+"/"+c.TechStatus+strings.Join(groups, ""))
+		if c.Name == name {
+			shapes = append(shapes, clusterShape(c))
 		}
 	}
 	return strings.Join(shapes, ", ")
+}
+
+func clusterShape(c decortserver.Cluster) string {
+	if c.Status == "DESTROYED" || c.Status == "DELETED" {
+		return c.Status
+	}
+	var groups []string
+	for _, g := range c.Workers {
+		groups = append(groups, fmt.Sprintf(" %s=%dx%d", g.Name, len(g.Nodes), g.CPU))
+	}
+	slices.Sort(groups)
+	return strings.Replace(c.Status, "CREATED", "ENABLED", 1) + "/" + c.TechStatus + strings.Join(groups, "")
 }
 
 // TestDECORTStates takes a cluster in each status to each wanted state, by a live plan and by a worst-case one.

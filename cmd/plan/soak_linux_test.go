@@ -10,9 +10,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestLabSoakBridges(t *testing.T) {
-	t.Parallel()
-	runBridgeScripts(t, "soak/bridge", testscript.Params{Cmds: soakCommand(soakOnBridges)})
+func init() {
+	soakAreas["bridge"] = soakArea{run: func(t *testing.T, way func(*soak, []string)) {
+		runBridgeScripts(t, "soak/bridge", testscript.Params{Cmds: soakCommands(soakOnBridges, way)})
+	}}
 }
 
 func soakOnBridges(ts *testscript.TestScript) soakPlatform {

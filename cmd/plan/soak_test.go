@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
+	"github.com/plan/plan/testdata/faultproxy"
 )
 
 var (
@@ -42,14 +44,18 @@ type soak struct {
 	exports bool
 	// writes is, by operation, how many requests it is thought to write with.
 	writes map[string]int
+	// written counts the requests that have written since the last kill was set up.
+	written atomic.Int64
+	// commits is nil unless the state is in PostgreSQL.
+	commits *faultproxy.CommitProxy
 	// transcript is what the present round has run and printed.
 	transcript strings.Builder
 }
 
-// soakCommand returns "soak SHARE ALL", which goes on until it has killed exec SHARE times, or ALL with -soak.all.
+// soakCommands returns the script command "soak SHARE ALL", which has way play rounds and then destroys the stack.
 // The script has spec.cue, with the tag "shape"; a file SHAPE.txt with the listing of each shape; and
 // the file rounds, with lines of OPERATION FROM TO RECOVERY... See [soak.prepare] and [soak.recover] for the words.
-func soakCommand(platform func(*testscript.TestScript) soakPlatform) map[string]func(*testscript.TestScript, bool, []string) {
+func soakCommands(platform func(*testscript.TestScript) soakPlatform, way func(*soak, []string)) map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){"soak": func(ts *testscript.TestScript, neg bool, args []string) {
 		if neg || len(args) != 2 {
 			ts.Fatalf("usage: soak SHARE ALL")
@@ -57,48 +63,61 @@ func soakCommand(platform func(*testscript.TestScript) soakPlatform) map[string]
 		name := fnv.New64()
 		name.Write([]byte(ts.Name()))
 		s := &soak{TestScript: ts, platform: platform(ts), random: rand.New(rand.NewPCG(*soakSeed, name.Sum64())), shape: soakEmpty, writes: map[string]int{}}
-		if *soakAll {
-			args = args[1:]
+		if way(s, args); s.shape != soakEmpty {
+			s.reach(soakEmpty)
+			s.expect(soakEmpty)
 		}
-		s.run(mustNumber(ts, args[0]))
 	}}
 }
 
-func (s *soak) run(wanted int) {
+// atSeededPoints goes on until it has killed exec SHARE times, or ALL with -soak.all.
+func (s *soak) atSeededPoints(args []string) {
+	if *soakAll {
+		args = args[1:]
+	}
 	var deck []soakRound
 	kills, rounds := 0, 0
-	for ; kills < wanted; rounds++ {
+	for wanted := mustNumber(s.TestScript, args[0]); kills < wanted; rounds++ {
 		if rounds > 3*wanted+10 {
 			s.Fatalf("only %d of %d execs were killed before they ended", kills, rounds)
 		}
 		if len(deck) == 0 {
-			deck = s.shuffledRounds()
+			deck = slices.Concat(s.readRounds()...)
+			s.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
 		// A round that starts from the present shape spares an apply.
 		next := max(slices.IndexFunc(deck, func(r soakRound) bool { return r.from == s.shape }), 0)
-		if s.play(deck[next]) {
+		draw := func(actions int) killPoint {
+			return s.drawKillPoint(actions, cmp.Or(s.writes[deck[next].operation], actions))
+		}
+		if s.play(deck[next], draw) {
 			kills, deck = kills+1, slices.Delete(deck, next, next+1)
 		}
 	}
-	s.reach(soakEmpty)
-	s.expect(soakEmpty)
 	s.report("%d kills in %d rounds, seed %d", kills, rounds, *soakSeed)
 }
 
-func (s *soak) shuffledRounds() []soakRound {
-	var deck []soakRound
+// readRounds returns, for each line, a round for each of its ways to recover.
+func (s *soak) readRounds() (lines [][]soakRound) {
 	for line := range strings.Lines(s.ReadFile("rounds")) {
 		words := strings.Fields(line)
-		for _, recovery := range words[3:] {
-			deck = append(deck, soakRound{words[0], words[1], words[2], recovery})
+		if !slices.Contains(soakOperations, words[0]) {
+			s.Fatalf("%q is no operation", words[0])
 		}
+		var rounds []soakRound
+		for _, recovery := range words[3:] {
+			rounds = append(rounds, soakRound{words[0], words[1], words[2], recovery})
+		}
+		lines = append(lines, rounds)
 	}
-	s.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
-	return deck
+	return lines
 }
 
+// firstShape is the one that makes the stack, which a shape with migrateFrom could not.
+func (s *soak) firstShape() string { return s.readRounds()[0][0].to }
+
 // play reports whether the kill came before exec had ended.
-func (s *soak) play(r soakRound) bool {
+func (s *soak) play(r soakRound, pointAmong func(actions int) killPoint) bool {
 	started := time.Now()
 	s.transcript.Reset()
 	compile := s.prepare(r)
@@ -106,13 +125,15 @@ func (s *soak) play(r soakRound) bool {
 	if len(plan.Actions) == 0 {
 		s.fail("%s has nothing to do", r.operation)
 	}
-	point := s.drawKillPoint(len(plan.Actions), cmp.Or(s.writes[r.operation], len(plan.Actions)))
+	point := pointAmong(len(plan.Actions))
 	fmt.Fprintf(&s.transcript, "# %s from %s to %s, killed %s, then %s\n", r.operation, r.from, r.to, point, r.recovery)
-	written := s.countWrites()
 	killed := s.execUntil(point)
 	s.shape = s.recover(r, compile, plan)
 	if forward := r.recovery == "same" || r.recovery == "afresh" || r.recovery == "live"; forward {
-		s.writes[r.operation] = written()
+		if s.writes[r.operation] = int(s.written.Load()); r.operation == "suspend" {
+			s.expectListing(s.ReadFile("asleep.txt"))
+			s.apply("--op", "resume")
+		}
 	}
 
 	unmanaged := r.operation == "abandon" || r.recovery == "rollback" && (r.operation == "adopt" || r.operation == "fetch")
@@ -135,6 +156,8 @@ func (s *soak) play(r soakRound) bool {
 //
 //	rollback    goes back from FROM to the run that made TO
 //	abandon     lets everything go, and FROM is TO
+//	suspend     leads to the listing in asleep.txt, and is then taken back
+//	resume      wakes what was suspended
 //	adopt       takes over what was abandoned, by the adoption document
 //	fetch       applies TO, which has migrateFrom, to what was abandoned
 //
@@ -148,8 +171,11 @@ func (s *soak) prepare(r soakRound) []string {
 	}
 	s.reach(r.from)
 	switch r.operation {
-	case "abandon":
-		return []string{"--op", "abandon"}
+	case "abandon", "suspend":
+		return []string{"--op", r.operation}
+	case "resume":
+		s.apply("--op", "suspend")
+		return []string{"--op", "resume"}
 	case "adopt":
 		s.apply("--op", "abandon")
 		return s.adopting(r.to)
@@ -168,6 +194,8 @@ func (s *soak) recover(r soakRound, compile []string, killed *schema.Plan) strin
 		s.apply(compile...)
 	case "live":
 		s.apply(append(compile, "--live")...)
+	case "resume":
+		s.apply("--op", "resume")
 	case "back":
 		s.apply(towards(r.from)...)
 		return r.from
@@ -206,8 +234,8 @@ func (s *soak) reach(shape string) {
 	if shape == s.shape {
 		return
 	}
-	if s.shape == soakEmpty { // the first line of rounds makes the stack: migrateFrom could not
-		s.shape = strings.Fields(s.ReadFile("rounds"))[2]
+	if s.shape == soakEmpty {
+		s.shape = s.firstShape()
 		s.apply(towards(s.shape)...)
 		s.putData()
 	}

@@ -7,14 +7,11 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"net/http"
 	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/plan/plan/testdata/faultproxy"
 )
 
 // The moments of a kill.
@@ -23,6 +20,7 @@ const (
 	duringWrite = "during write" // the server gets it when exec is dead
 	afterWrite  = "after write"  // the server has answered, and may still be at work
 	afterEvent  = "after event"  // a line of exec's progress, and then a delay
+	beforeStep  = "before step"  // a write, or a commit of the state; neither arrives
 )
 
 type killPoint struct {
@@ -42,7 +40,7 @@ func (p killPoint) String() string {
 
 func (s *soak) drawKillPoint(actions, writes int) killPoint {
 	moments := []string{afterEvent}
-	if len(s.platform.proxies) > 0 {
+	if s.platform.watch != nil {
 		moments = append(moments, beforeWrite, duringWrite, afterWrite)
 	}
 	point := killPoint{moment: moments[s.random.IntN(len(moments))], parallel: []int{1, 10}[s.random.IntN(2)]}
@@ -55,26 +53,14 @@ func (s *soak) drawKillPoint(actions, writes int) killPoint {
 	return point
 }
 
-// countWrites clears the proxies, and returns a function that counts the writes since.
-func (s *soak) countWrites() func() int {
-	for _, proxy := range s.platform.proxies {
-		proxy.Reset()
-	}
-	return func() (count int) {
-		for _, proxy := range s.platform.proxies {
-			count += len(proxy.Requests(s.platform.writes))
-		}
-		return count
-	}
-}
-
 func (s *soak) command(args ...string) *exec.Cmd {
 	fmt.Fprintln(&s.transcript, "$ plan", strings.Join(args, " "))
 	command := exec.Command("plan", args...)
 	command.Dir, command.Stderr = s.MkAbs("."), &s.transcript
-	for _, name := range []string{"PATH", "HOME", "TMPDIR", "LXD_CONF", "LXD_DIR", "OS_CLIENT_CONFIG_FILE", "OS_CLOUD"} {
+	for _, name := range []string{"PATH", "HOME", "TMPDIR", "LXD_CONF", "LXD_DIR", "OS_CLIENT_CONFIG_FILE", "OS_CLOUD", "PLAN_STATE"} {
 		command.Env = append(command.Env, name+"="+s.Getenv(name))
 	}
+	command.Env = append(command.Env, s.platform.env...)
 	return command
 }
 
@@ -93,7 +79,6 @@ func (s *soak) execUntil(point killPoint) bool {
 	stdout, err := command.StdoutPipe()
 	s.Check(err)
 	started, ended := make(chan struct{}), make(chan struct{})
-	var requests, replies atomic.Int64
 	due := func(moment string, n int64) bool {
 		if moment != point.moment || n != int64(point.n) {
 			return false
@@ -106,18 +91,7 @@ func (s *soak) execUntil(point killPoint) bool {
 			return command.Process.Kill() == nil
 		}
 	}
-	for _, proxy := range s.platform.proxies {
-		proxy.Add(faultproxy.Rule{Match: s.platform.writes, Fault: faultproxy.Fault{
-			Before: func() {
-				if n := requests.Add(1); due(beforeWrite, n) {
-					panic(http.ErrAbortHandler)
-				} else if due(duringWrite, n) {
-					time.Sleep(s.platform.inTransit)
-				}
-			},
-			After: func() { due(afterWrite, replies.Add(1)) },
-		}})
-	}
+	s.watchFor(due)
 	s.Check(command.Start())
 	close(started)
 
@@ -132,9 +106,33 @@ func (s *soak) execUntil(point killPoint) bool {
 	err = command.Wait()
 	close(ended)
 	killing.Wait()
+	if s.commits != nil {
+		s.commits.AwaitIdle()
+	}
 	s.transcript.Write(events.Bytes())
 	if err != nil && command.ProcessState.Exited() {
 		s.fail("exec failed by itself: %v", err)
 	}
 	return err != nil
+}
+
+// watchFor asks due at each write and commit whether exec is to die there.
+func (s *soak) watchFor(due func(moment string, n int64) bool) {
+	var replies, steps atomic.Int64
+	survivesStep := func() bool { return !due(beforeStep, steps.Add(1)) }
+	// With no request to wait for, the moment after a commit stands for the next call to the kernel.
+	afterCommit := func() { survivesStep() }
+	if s.written.Store(0); s.platform.watch != nil {
+		afterCommit = func() {}
+		s.platform.watch(func() bool {
+			n := s.written.Add(1)
+			if due(duringWrite, n) {
+				time.Sleep(s.platform.inTransit)
+			}
+			return !due(beforeWrite, n) && survivesStep()
+		}, func() { due(afterWrite, replies.Add(1)) })
+	}
+	if s.commits != nil {
+		s.commits.Watch(survivesStep, afterCommit)
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/plan/plan/testdata/decortserver"
 	"github.com/plan/plan/testdata/faultproxy"
 )
 
@@ -22,28 +23,63 @@ type soakPlatform struct {
 	// putData leaves something by hand on the object named "db", which shows in the listing for as long as that object lasts.
 	putData func()
 
-	proxies []*faultproxy.Proxy
-	writes  *regexp.Regexp
+	// watch has before and after called around each request that writes. It is lost if before returns false.
+	watch func(before func() bool, after func())
+	env   []string
 	// inTransit is how long a write takes to reach the server once its sender is killed.
 	inTransit time.Duration
 	// longestDelay is about how long an action takes.
 	longestDelay time.Duration
 }
 
-func TestLabSoakLXD(t *testing.T) {
-	t.Parallel()
-	runScripts(t, "soak/lxd", testscript.Params{Setup: setUpLXD, Cmds: soakCommand(soakOnLXD)})
+// A soakArea is a folder of scripts for one platform.
+type soakArea struct {
+	run func(t *testing.T, way func(*soak, []string))
+	// sharesNames says that a script cannot run twice at once.
+	sharesNames bool
 }
 
-func TestLabSoakOpenStack(t *testing.T) {
-	t.Parallel()
-	runScripts(t, "soak/openstack", withOpenStack(testscript.Params{Cmds: soakCommand(soakOnOpenStack)}))
+var soakAreas = map[string]soakArea{
+	"decort": {run: func(t *testing.T, way func(*soak, []string)) {
+		runScripts(t, "soak/decort", testscript.Params{Setup: setupDECORT, Cmds: soakCommands(soakOnDECORT, way)})
+	}},
+	"lxd": {sharesNames: true, run: func(t *testing.T, way func(*soak, []string)) {
+		runScripts(t, "soak/lxd", testscript.Params{Setup: setUpLXD, Cmds: soakCommands(soakOnLXD, way)})
+	}},
+	"openstack":        openStackSoakArea("soak/openstack"),
+	"openstack-server": openStackSoakArea("soak/openstack-server"),
 }
 
-// Only make soak runs this one: CI has no time for even one round.
-func TestSoakOpenStackServer(t *testing.T) {
+func openStackSoakArea(folder string) soakArea {
+	return soakArea{run: func(t *testing.T, way func(*soak, []string)) {
+		runScripts(t, folder, withOpenStack(testscript.Params{Cmds: soakCommands(soakOnOpenStack, way)}))
+	}}
+}
+
+func TestLabSoak(t *testing.T) {
 	t.Parallel()
-	runScripts(t, "soak/openstack-server", withOpenStack(testscript.Params{Cmds: soakCommand(soakOnOpenStack)}))
+	for name, area := range soakAreas {
+		if name == "openstack-server" && !*soakAll {
+			continue // CI has no time for even one round
+		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			area.run(t, (*soak).atSeededPoints)
+		})
+	}
+}
+
+func watchProxies(writes *regexp.Regexp, proxies ...*faultproxy.Proxy) func(func() bool, func()) {
+	return func(before func() bool, after func()) {
+		for _, proxy := range proxies {
+			proxy.Reset()
+			proxy.Add(faultproxy.Rule{Match: writes, Fault: faultproxy.Fault{After: after, Before: func() {
+				if !before() {
+					panic(http.ErrAbortHandler)
+				}
+			}}})
+		}
+	}
 }
 
 // printed returns what a script command prints.
@@ -64,8 +100,41 @@ func soakOnOpenStack(ts *testscript.TestScript) soakPlatform {
 			_, err := project.member.call(http.MethodPost, "volumev3/volumes/{volumes:db}/metadata", `{"metadata": {"data": "kept"}}`)
 			ts.Check(err)
 		},
-		proxies: []*faultproxy.Proxy{project.proxy}, writes: requestPattern("writes"),
+		watch:     watchProxies(requestPattern("writes"), project.proxy),
 		inTransit: 2 * time.Second, longestDelay: 2 * time.Second,
+	}
+}
+
+func soakOnDECORT(ts *testscript.TestScript) soakPlatform {
+	server, hasData := ts.Value(decortKey{}).(*decortserver.Server), map[int]bool{}
+	return soakPlatform{
+		list: func() string {
+			var lines []string
+			server.Settle()
+			for _, c := range server.Clusters() {
+				if c.Status != "DESTROYED" {
+					lines = append(lines, c.Name+" "+clusterShape(c)+map[bool]string{true: " data"}[hasData[c.ID]]+
+						map[bool]string{true: " marked"}[ownershipTag.MatchString(c.Description)]+"\n")
+				}
+			}
+			slices.Sort(lines)
+			return strings.Join(lines, "")
+		},
+		putData: func() {
+			for _, c := range server.Clusters() {
+				hasData[c.ID] = c.Name == "db"
+			}
+		},
+		watch: func(before func() bool, after func()) {
+			server.ClearHooks()
+			server.Intercept(func(call decortserver.Call) decortserver.Fault {
+				if call.Write && call.Phase == decortserver.After {
+					after()
+				}
+				return decortserver.Fault{Drop: call.Write && call.Phase == decortserver.Before && !before()}
+			})
+		},
+		env: server.Env(), inTransit: 20 * time.Millisecond, longestDelay: 30 * time.Millisecond,
 	}
 }
 
@@ -84,7 +153,7 @@ func soakOnLXD(ts *testscript.TestScript) soakPlatform {
 				}
 			}
 		},
-		proxies: []*faultproxy.Proxy{lab.fronts["a"].faults, lab.fronts["b"].faults}, writes: regexp.MustCompile(`^(POST|PUT|PATCH|DELETE) `),
+		watch:        watchProxies(regexp.MustCompile(`^(POST|PUT|PATCH|DELETE) `), lab.fronts["a"].faults, lab.fronts["b"].faults),
 		longestDelay: 500 * time.Millisecond,
 	}
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -18,20 +19,36 @@ import (
 
 // TestLabStateRuns gives each script a schema of its own on one PostgreSQL server.
 func TestLabStateRuns(t *testing.T) {
+	url := sharedPostgres(t)
+	runWithHeldCreates(t, "state/runs", testscript.Params{Setup: func(env *testscript.Env) error {
+		own, err := newPostgresSchema(url)
+		env.Setenv("PLAN_STATE", own)
+		return err
+	}})
+}
+
+// sharedPostgres returns the URL of a server that lasts as long as the test.
+func sharedPostgres(t *testing.T) string {
 	_, url, err := startPostgres(t.Cleanup)
 	if err != nil {
 		t.Fatal(err)
 	}
-	runWithHeldCreates(t, "state/runs", testscript.Params{Setup: func(env *testscript.Env) error {
-		name := "s" + strings.ToLower(rand.Text())
-		env.Setenv("PLAN_STATE", url+"?search_path="+name)
-		conn, err := pgx.Connect(t.Context(), url)
-		if err != nil {
-			return err
-		}
-		_, err = conn.Exec(t.Context(), "CREATE SCHEMA "+name)
-		return errors.Join(err, conn.Close(t.Context()))
-	}})
+	return url
+}
+
+// newPostgresSchema returns the URL of an empty store on a server.
+func newPostgresSchema(url string) (string, error) {
+	ctx, name := context.Background(), "s"+strings.ToLower(rand.Text())
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return "", err
+	}
+	_, err = conn.Exec(ctx, "CREATE SCHEMA "+name)
+	separator := "?"
+	if strings.Contains(url, "?") {
+		separator = "&"
+	}
+	return url + separator + "search_path=" + name, errors.Join(err, conn.Close(ctx))
 }
 
 // TestLabPostgres gives each script a server at $POSTGRES, with the commands "postgres stop" and "postgres start".
