@@ -95,7 +95,7 @@ func (p *planning) creationChanges(u *unit) []schema.Change {
 func (p *planning) createIfMissing(u *unit, have *rules.Object, reason string) {
 	p.addConditionalCreate(u, have, reason)
 	request := p.request(u, have)
-	request.Changes = p.compare(u, have, nil).inPlace
+	request.Changes, request.MayBeNew = p.compare(u, have, nil).inPlace, true
 	p.addUp(u, rulesOf(u.want.Kind).Update(request), have, "")
 }
 

@@ -55,7 +55,7 @@ func (d *workerDiff) removeTwins() []rules.Step {
 		}
 		id := strconv.Itoa(group.ID)
 		steps = append(steps, rules.Step{
-			Verb: decort.RemoveGroup, Part: group.Name + "." + id, Impact: schema.Destructive, Details: map[string]string{decort.DetailGroupID: id},
+			Verb: decort.RemoveGroup, Part: group.Name + "." + id, Impact: schema.Destructive, Details: map[string]string{decort.GroupIDDetail: id},
 			Reason: fmt.Sprintf("the older group %d is also named %s", first.ID, group.Name),
 		})
 	}
@@ -78,7 +78,7 @@ func (d *workerDiff) findPossible() {
 		}
 	}
 	for _, attempt := range d.Have.Attempts {
-		if len(known) == 0 && d.Have.Facts[decort.FactAdopted] == "" && !d.Want.Adopt {
+		if len(known) == 0 && d.Have.Facts[decort.AdoptedFact] == "" && !d.Want.Adopt {
 			known = decort.WorkersOf(attempt.Props) // it is still being made, and has no groups but those asked for
 		}
 	}
@@ -103,6 +103,9 @@ func (d *workerDiff) findPossible() {
 		if groups := decort.WorkersOf(attempt.Props); len(groups) > 0 {
 			d.possible = append(d.possible, groups)
 		}
+	}
+	if d.MayBeNew {
+		d.possible = append(d.possible, d.want[:1])
 	}
 	var shown decort.Groups
 	for _, seen := range d.seen {
@@ -151,7 +154,7 @@ func (d *workerDiff) fromPossible() []rules.Step {
 		changes := rebuilds(forms, want)
 		if add := addGroup(want); mayLack {
 			if len(changes) > 0 {
-				add.Details = map[string]string{decort.DetailReplaces: want.Name}
+				add.Details = map[string]string{decort.ReplacesDetail: want.Name}
 			}
 			additions = append(additions, add)
 		}
@@ -268,7 +271,7 @@ func (d *workerDiff) shrink(from int, want decort.Group) rules.Step {
 		names, ids = append(names, node.Name), append(ids, strconv.Itoa(node.ID))
 	}
 	step.Reason = "removes " + strings.Join(names, ", ")
-	step.Details = map[string]string{decort.DetailNodeIDs: strings.Join(ids, ",")}
+	step.Details = map[string]string{decort.NodeIDsDetail: strings.Join(ids, ",")}
 	return step
 }
 
@@ -280,7 +283,7 @@ func (d *workerDiff) replace(want decort.Group, changes []schema.Change) []rules
 		fields = append(fields, change.Path[2])
 	}
 	reason := "the group is replaced: " + strings.Join(slices.Compact(fields), ", ") + " cannot change in place"
-	details := map[string]string{decort.DetailReplaces: want.Name}
+	details := map[string]string{decort.ReplacesDetail: want.Name}
 	add := addGroup(want)
 	add.Reason, add.Details = reason, details
 	steps := []rules.Step{{Verb: decort.RemoveGroup, Part: want.Name, Impact: schema.Destructive, Reason: reason, Changes: changes, Details: details}, add}

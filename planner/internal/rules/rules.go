@@ -56,6 +56,8 @@ type Request struct {
 	Referenced []string
 	// Restart says that the user asked for a restart.
 	Restart bool
+	// MayBeNew says that Update follows a conditional create, so it also has to cover the later steps of Create.
+	MayBeNew bool
 	// Migrating asks Update to begin with a migration: steps that are AtSource, then one with the verb migrate.
 	Migrating bool
 	// MayStay says that both ends may be one server, in which case exec skips the steps up to and including the migrate.
