@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/plan/plan/executor/internal/driver"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 type routerRequest struct {
@@ -16,11 +16,11 @@ type routerRequest struct {
 }
 
 // route makes sure that a router joins the wanted subnets to the wanted external network.
-func (d networkDriver) route(ctx context.Context, step *driver.Step, v *networkView, want spec.Network) error {
+func (d networkDriver) route(ctx context.Context, step *driver.Step, v *networkView, want openstack.Network) error {
 	if err := d.ensureRouter(ctx, step, v, want.Router.ExternalNetwork); err != nil {
 		return fmt.Errorf("the router: %w", err)
 	}
-	for _, n := range v.managed([]spec.Network{want}) {
+	for _, n := range v.managed([]openstack.Network{want}) {
 		if n.Gateway == "" || v.interfaceOn(n) != nil {
 			continue
 		}
@@ -39,6 +39,14 @@ func (d networkDriver) route(ctx context.Context, step *driver.Step, v *networkV
 }
 
 func (d networkDriver) ensureRouter(ctx context.Context, step *driver.Step, v *networkView, externalName string) error {
+	if late, err := d.awaitRouter(ctx, step); err != nil {
+		return err
+	} else if late != nil {
+		v.router = late
+		if err := noteMade(step, routerPiece, *late); err != nil {
+			return err
+		}
+	}
 	networks, err := d.networks.cached(ctx)
 	if err != nil || v.router != nil && networks.denotes(externalName, "", v.router.Gateway.Network) {
 		return err
@@ -58,6 +66,14 @@ func (d networkDriver) ensureRouter(ctx context.Context, step *driver.Step, v *n
 		err = fmt.Errorf("%s does not lead to %q and is not this network's own\nchange it or take the network off it", v.router.ID, externalName)
 	}
 	return err
+}
+
+// awaitRouter returns the router of a create that got no answer, once that has its gateway. Neutron
+// lists it sooner, but a write to it then can make Neutron start the create over, with a second router.
+func (d networkDriver) awaitRouter(ctx context.Context, step *driver.Step) (*router, error) {
+	return awaitLate(ctx, step, d.routers, routerPiece, func(x *index[router]) []*router {
+		return where(x.marked(step.Mark), func(r *router) bool { return r.Gateway.Network != "" })
+	})
 }
 
 func (d networkDriver) removeInterface(ctx context.Context, router string, which map[string]any) error {
@@ -93,7 +109,7 @@ func (d networkDriver) unroute(ctx context.Context, step *driver.Step, v *networ
 
 // deleteRouters deletes each router that carries the step's mark.
 func (d networkDriver) deleteRouters(ctx context.Context, step *driver.Step) error {
-	if _, err := awaitSent(ctx, step, d.routers, routerPiece); err != nil {
+	if _, err := d.awaitRouter(ctx, step); err != nil {
 		return err
 	}
 	routers, err := d.routers.freshIfOffered(ctx)
