@@ -156,7 +156,7 @@ func (k *linker) refer(m mention, fromAbsent bool, report schema.Report) bool {
 }
 
 func attributesOf(kind *schema.Kind) []string {
-	names := schema.Common.Outputs().Names()
+	names := schema.CommonDefinition.Outputs().Names()
 	for _, field := range kind.Outputs() {
 		if !slices.Contains(names, field.Name) {
 			names = append(names, field.Name)

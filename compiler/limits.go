@@ -8,15 +8,10 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/ast/astutil"
 	"cuelang.org/go/cue/token"
 
 	"github.com/plan/plan/schema"
 )
-
-// maxText bounds a string made by repetition. One allocation beyond the
-// machine's memory would end the process before the cap on memory could.
-const maxText = 256 << 20
 
 func (c *compilation) refuseCount(source string) {
 	c.problems = schema.Problems{{
@@ -112,58 +107,4 @@ func numberIn(expr ast.Expr) float64 {
 		}
 	}
 	return math.NaN()
-}
-
-// repetition returns the operands of an expression that may repeat a string many times.
-func repetition(node ast.Node) (a, b ast.Expr) {
-	const few = 1024
-	switch n := node.(type) {
-	case *ast.BinaryExpr:
-		if n.Op == token.MUL {
-			a, b = n.X, n.Y
-		}
-	case *ast.CallExpr:
-		if len(n.Args) == 2 && functionName(n.Fun) == "strings.Repeat" {
-			a, b = n.Args[0], n.Args[1]
-		}
-	}
-	_, guarded := a.(*ast.ParenExpr)
-	product, _ := a.(*ast.BinaryExpr)
-	chained := guarded || product != nil && product.Op == token.MUL
-	if !chained && (numberIn(a) <= few || numberIn(b) <= few) {
-		return nil, nil
-	}
-	return a, b
-}
-
-func (c *compilation) guardRepetition(file *ast.File) {
-	found := false
-	ast.Walk(file, func(node ast.Node) bool {
-		a, _ := repetition(node)
-		found = found || a != nil
-		return !found
-	}, nil)
-	if !found {
-		return
-	}
-	done := map[ast.Node]bool{} // another guard may hold one expression twice
-	astutil.Apply(file, func(cursor astutil.Cursor) bool { return !done[cursor.Node()] }, func(cursor astutil.Cursor) bool {
-		a, b := repetition(cursor.Node())
-		if a == nil {
-			return true
-		}
-		expr := cursor.Node().(ast.Expr)
-		failure := c.newGuard(expr, fmt.Sprintf("repeating makes a string of more than %d MiB", maxText>>20), "repeat it less often")
-		parts, result := map[string]ast.Expr{"first": a, "second": b}, "a * b"
-		if call, ok := expr.(*ast.CallExpr); ok {
-			parts["repeat"], result = call.Fun, "repeat(a, b)"
-		}
-		wrapper := splice(fmt.Sprintf(`[for a in [first] for b in [second]
-			let long = ((__len(a)*b > %[1]d) & true) != _|_ || ((a*__len(b) > %[1]d) & true) != _|_ {
-			[if long %[2]s, if !long {%[3]s}][0]
-		}][0]`, maxText, failure, result), parts, expr)
-		done[wrapper] = true
-		cursor.Replace(wrapper)
-		return true
-	})
 }

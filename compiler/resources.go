@@ -34,7 +34,7 @@ func (c *compilation) readLeaf(parent *stack, address string, value cue.Value, r
 		return false
 	}
 	checkSettings(fields, report)
-	if definition := c.schemas.of(kind.Definition, schema.Common); whole {
+	if definition := c.schemas.of(kind.Definition, schema.CommonDefinition); whole {
 		definition.Check(fields, report)
 	} else {
 		definition.CheckGiven(fields, report)
@@ -174,7 +174,7 @@ func (c *compilation) newResource(l *leaf, fields schema.Props, report schema.Re
 	}
 	l.kind.Fields().Fill(fields)
 	delete(fields, "migrateFrom")
-	for _, field := range schema.Common.Fields() {
+	for _, field := range schema.CommonDefinition.Fields() {
 		delete(fields, field.Name)
 	}
 	return r

@@ -21,7 +21,7 @@ var (
 
 // commonDefinition presents another definition of the common schema as its #Spec.
 func commonDefinition(name string) *schema.Definition {
-	return &schema.Definition{CUE: strings.NewReplacer("#Spec:", "#Resource:", name+":", "#Spec:").Replace(schema.Common.CUE)}
+	return &schema.Definition{CUE: strings.NewReplacer("#Spec:", "#Resource:", name+":", "#Spec:").Replace(schema.CommonDefinition.CUE)}
 }
 
 // A schemaSet compiles each schema when it is first used.
@@ -50,7 +50,7 @@ func (s *schemaSet) of(definition, base *schema.Definition) *shape.Shape {
 func defaultOf(kind *schema.Kind, name string) string {
 	field := kind.Fields().Get(name)
 	if field == nil || field.Default == nil {
-		field = schema.Common.Fields().Get(name)
+		field = schema.CommonDefinition.Fields().Get(name)
 	}
 	text, _ := field.Default.(string)
 	return text

@@ -19,7 +19,7 @@ func (c *compilation) prepareSyntax() []*ast.File {
 		c.guardPlaceholders()
 	}
 	for file := range c.files.Syntax() {
-		c.guardRepetition(file)
+		c.guardAllocations(file)
 	}
 	return use.definition(c.options.MaxDepth)
 }
