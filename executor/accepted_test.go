@@ -80,7 +80,7 @@ func FuzzAcceptedPlan(f *testing.F) {
 	for _, name := range []string{"update", "replace first", "migrate", "move", "absent"} {
 		plans = append(plans, s.plan(planner.Input{Model: s.compile(scenarios[name].to), Undo: true}, false))
 	}
-	rules, err := policy.Load([]string{policy.Baseline}, nil)
+	rules, err := policy.Load([]string{policy.Baseline}, policy.Options{})
 	s.must(err)
 	f.Fuzz(func(t *testing.T, which uint8, place uint16, text string) {
 		plan := resealed(spoil(plans[int(which)%len(plans)], place, text))

@@ -21,7 +21,7 @@ func (r *run) export() error {
 	document := &schema.Adoption{Format: schema.StateFormat, Abandoned: r.state.Stack, Lineage: r.lineage, Records: map[string]*schema.Record{}}
 	if data, err := os.ReadFile(path); err == nil && len(data) > 0 {
 		if document, err = kinds.ReadAdoption(data); err != nil || document.Lineage != r.lineage {
-			return fmt.Errorf("%s exists and is not an adoption document of this stack; nothing was forgotten\nchoose another file for --export", path)
+			return schema.Problem{Message: path + " exists and is not an adoption document of this stack; nothing was forgotten", Hint: "choose another file for --export"}
 		}
 	}
 	for _, o := range r.objects {

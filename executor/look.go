@@ -109,7 +109,7 @@ func (o *observer) observe(ctx context.Context, looks []*look) error {
 				err = fmt.Errorf("no answer within %s", limit)
 			}
 			if err != nil {
-				errs[i] = fmt.Errorf("cannot read from %s: %w", s.server, err)
+				errs[i] = fmt.Errorf("cannot read from %s: %w", s.server, driverProblem(err))
 			}
 		})
 	}

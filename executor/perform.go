@@ -63,17 +63,12 @@ func (r *run) performOnObject(work context.Context, t *task) error {
 		defer cancel()
 		before := t.object.record
 		if err := r.carryOut(ctx, t, action); err != nil {
-			r.takeStock(work, t, before, ctx.Err() == nil && !isTransient(err))
+			r.takeStock(work, t, before, ctx.Err() == nil && !driver.IsTransient(err))
 			return withTimeout(ctx, err, limit)
 		}
 	}
 	r.recordResult(t, action)
 	return nil
-}
-
-func isTransient(err error) bool {
-	_, transient := errors.AsType[*driver.TransientError](err)
-	return transient
 }
 
 // withTimeout puts the limit that ran out in place of Go's words for it.
@@ -84,7 +79,7 @@ func withTimeout(ctx context.Context, err error, limit time.Duration) error {
 		return err
 	case strings.Contains(text, context.DeadlineExceeded.Error()):
 		return errors.New(strings.ReplaceAll(text, context.DeadlineExceeded.Error(), words))
-	case isTransient(err):
+	case driver.IsTransient(err):
 		return fmt.Errorf("%s: %w", words, err)
 	}
 	return err

@@ -7,13 +7,18 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// asProblem places a driver's error at its resource. What follows the first line is the next step.
-func asProblem(err error, s subject) schema.Problem {
-	problem, ok := errors.AsType[schema.Problem](err)
-	if !ok || problem.Error() != err.Error() {
-		message, hint, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
-		problem = schema.Problem{Message: message, Hint: strings.Join(strings.Fields(hint), " ")}
+// driverProblem reads a driver's error, in which what follows the first line is the next step.
+func driverProblem(err error) schema.Problem {
+	if problem, ok := errors.AsType[schema.Problem](err); ok && problem.Error() == err.Error() {
+		return problem
 	}
+	message, hint, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
+	return schema.Problem{Message: message, Hint: strings.Join(strings.Fields(hint), " ")}
+}
+
+// asProblem places a driver's error at its resource.
+func asProblem(err error, s subject) schema.Problem {
+	problem := driverProblem(err)
 	problem.Address = s.address
 	if s.want != nil {
 		problem.Source = s.want.SourceOf(problem.Path)

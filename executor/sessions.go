@@ -120,7 +120,7 @@ func (s *sessions) connect(ctx context.Context, connection schema.Connection, re
 	if err != nil && lasting.Err() != nil {
 		return nil, context.Cause(lasting)
 	} else if err != nil {
-		return nil, err
+		return nil, driverProblem(err)
 	}
 	opened := &session{Session: client, connection: connection, server: client.Server()}
 	s.mu.Lock()

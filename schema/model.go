@@ -143,25 +143,3 @@ func (r *Resource) Folded(resolve Resolver) *Resource {
 	}
 	return folded
 }
-
-// A Connection says how to reach one server. It holds no secret value.
-type Connection struct {
-	// Kind is the platform's name.
-	Kind string `json:"kind"`
-	// Source is file:line of the connection in the spec. It is outside the digest.
-	Source string `json:"definedAt,omitzero"`
-	Props  Props  `json:",embed"`
-}
-
-// Equal reports whether two connections have the same fields.
-func (c Connection) Equal(other Connection) bool {
-	return c.Kind == other.Kind && Equal(c.Props, other.Props)
-}
-
-// ConnectionOf returns the connection with that label, or the platform's default one for "".
-func ConnectionOf(connections map[string]Connection, label, kind string) Connection {
-	if label == "" {
-		return Connection{Kind: PlatformOf(kind)}
-	}
-	return connections[label]
-}

@@ -72,7 +72,7 @@ func (a *app) cancel(ctx context.Context, flags *stateFlags, rollback, asJSON bo
 	}
 	outcome := fmt.Sprintf("Run %d (%s): %s", run.Serial, run.operation(), run.Result)
 	if rollback && (run.Undoes == "" || run.Result != schema.Done) {
-		return fmt.Errorf("it has stopped, but is not rolled back. %s\nSee 'plan status', and plan the way back with 'plan compile --op rollback'", outcome)
+		return schema.Problem{Message: "it has stopped, but is not rolled back. " + outcome, Hint: "see  plan status, and plan the way back with  plan compile --op rollback"}
 	}
 	a.say("It has stopped. %s.", outcome)
 	return nil

@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/plan/plan/compiler"
 	"github.com/plan/plan/executor"
 	"github.com/plan/plan/planner"
 	"github.com/plan/plan/schema"
@@ -36,7 +38,7 @@ func (f *compileFlags) add(command *cobra.Command) {
 	addresses := func(into *[]string, name, usage string) {
 		flags.StringSliceVar(into, name, nil, usage+"; repeatable")
 		// The only error is for a flag that does not exist.
-		_ = command.RegisterFlagCompletionFunc(name, f.state.addresses)
+		_ = command.RegisterFlagCompletionFunc(name, f.addresses)
 	}
 	addresses(&f.input.Only, "only", "plan just this `address`, a resource or stack, with what it needs")
 	addresses(&f.input.Except, "except", "leave out this `address`, with what needs it")
@@ -46,6 +48,18 @@ func (f *compileFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.adoption, "adopt", "", "take over the objects in this adoption `file`, which exec --export wrote")
 	flags.IntVar(&f.to, "to", 0, "with --op rollback: return to the end of this `run`; 0 is before the first")
 	flags.BoolVar(&f.input.KeepMarks, "keep-marks", false, "with --op abandon: change only the state, for objects that cannot be reached")
+}
+
+// addresses completes those of the spec, if it has been typed and compiles quickly, and those of the state.
+func (f *compileFlags) addresses(command *cobra.Command, specs []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var declared []string
+	if len(specs) > 0 && !slices.Contains(specs, "-") {
+		if model, _, err := compiler.Compile(specs, compiler.Options{Tags: f.spec.options.Tags, MaxTime: completionPatience}); err == nil {
+			declared, f.state.stack = addressesOf(model.Resources), model.Stack
+		}
+	}
+	recorded, directive := f.state.addresses(command, specs, typed)
+	return slices.Compact(slices.Sorted(slices.Values(append(recorded, completing(typed, declared)...)))), directive
 }
 
 // check refuses flags and arguments that do not go with the operation.

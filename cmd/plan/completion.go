@@ -1,10 +1,22 @@
 package main
 
 import (
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/plan/plan/schema"
 )
+
+// completionPatience is how long a shell is kept waiting for a store or a spec.
+const completionPatience = 3 * time.Second
+
+// completing keeps the words that start with what is typed, and are safe to print.
+func completing(typed string, words []string) []cobra.Completion {
+	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) || word != schema.Printable(word) })
+}
 
 func (a *app) completionCommand() *cobra.Command {
 	shells := []string{"bash", "zsh", "fish", "powershell"}

@@ -34,11 +34,11 @@ func completePolicy(_ *cobra.Command, _ []string, typed string) ([]string, cobra
 	return nil, cobra.ShellCompDirectiveDefault
 }
 
-func (f *policyFlags) limits() policy.Limits {
-	return policy.Limits{MaxTime: f.maxTime, MaxMemory: uint64(f.memoryMiB) << 20}
+func (f *policyFlags) options() policy.Options {
+	return policy.Options{Waivers: f.waivers, MaxTime: f.maxTime, MaxMemory: uint64(f.memoryMiB) << 20}
 }
 
-func (f *policyFlags) load() (*policy.Policy, error) { return f.limits().Load(f.policies, f.waivers) }
+func (f *policyFlags) load() (*policy.Policy, error) { return policy.Load(f.policies, f.options()) }
 
 // gate reviews a plan that is about to run, if a policy was given. The function
 // it returns judges an action again once its references have values.

@@ -40,7 +40,7 @@ func (a *app) testPolicy(flags *policyFlags, dir string) error {
 	var report strings.Builder
 	failed, untested := 0, rules.Rules()
 	for _, test := range tests {
-		violated, err := test.run(rules, flags.limits())
+		violated, err := test.run(rules, flags.options())
 		untested = slices.DeleteFunc(untested, func(name string) bool { return test.mustFail && slices.Contains(violated, name) })
 		if err == nil {
 			fmt.Fprintf(&report, "ok    %s\n", schema.Printable(filepath.ToSlash(test.path)))
@@ -88,7 +88,7 @@ func isSpecFile(name string) bool {
 }
 
 // run returns the rules that the spec violates or leaves undecided, and why the test fails if it does.
-func (t policyTest) run(rules *policy.Policy, limits policy.Limits) (violated []string, err error) {
+func (t policyTest) run(rules *policy.Policy, limits policy.Options) (violated []string, err error) {
 	model, _, err := compiler.Compile([]string{t.path}, compiler.Options{MaxTime: limits.MaxTime, MaxMemory: limits.MaxMemory})
 	if err != nil {
 		return nil, err

@@ -78,7 +78,7 @@ func TestPolicyPageHasValidPolicies(t *testing.T) {
 		if strings.HasPrefix(block, "waivers:") {
 			policies, waivers = []string{policy.Baseline}, policies
 		}
-		if _, err := policy.Load(policies, waivers); err != nil {
+		if _, err := policy.Load(policies, policy.Options{Waivers: waivers}); err != nil {
 			t.Errorf("%v\nin:\n%s", err, block)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +52,7 @@ func (f *stateFlags) pick(ctx context.Context, store *executor.Store) (stack str
 	case err != nil:
 		return "", err
 	case len(stacks) == 0:
-		return "", fmt.Errorf("no stack is recorded in %s\nExec a plan first, or name the state with --state or PLAN_STATE", store)
+		return "", schema.Problem{Message: "no stack is recorded in " + store.String(), Hint: "exec a plan first, or name the state with --state or PLAN_STATE"}
 	case f.stack == "" && len(stacks) == 1:
 		return stacks[0], nil
 	case f.stack == "":
@@ -83,9 +82,12 @@ func (f *stateFlags) addresses(command *cobra.Command, _ []string, typed string)
 	return f.completeFromState(command, typed, recordedAddresses)
 }
 
-func recordedAddresses(state *schema.State) []string {
+func recordedAddresses(state *schema.State) []string { return addressesOf(state.Records) }
+
+// addressesOf returns the addresses of records or resources, and of the stacks around them.
+func addressesOf[V any](byKey map[string]V) []string {
 	found := map[string]bool{}
-	for key := range state.Records {
+	for key := range byKey {
 		for address := schema.AddressOf(key); address != "" && !found[address]; address = schema.Parent(address) {
 			found[address] = true
 		}
@@ -117,12 +119,10 @@ func (f *stateFlags) complete(command *cobra.Command, typed string, list func(co
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	defer func() { _ = store.Close() }()
-	ctx, cancel := context.WithTimeout(command.Context(), 3*time.Second)
+	ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
 	defer cancel()
 	words, _ := list(ctx, store)
-	return slices.DeleteFunc(words, func(word string) bool {
-		return !strings.HasPrefix(word, typed) || word != schema.Printable(word)
-	}), cobra.ShellCompDirectiveNoFileComp
+	return completing(typed, words), cobra.ShellCompDirectiveNoFileComp
 }
 
 // stateArguments allows up to most arguments, and does not repeat a misplaced URL with its password.

@@ -16,7 +16,7 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// A violation is #Violation of [schema.PolicyRule].
+// A violation is #Violation of [schema.RuleDefinition].
 type violation struct {
 	Address string      `json:"address"`
 	Path    schema.Path `json:"path"`
@@ -91,7 +91,7 @@ func (r *rule) violations(filled cue.Value) ([]violation, schema.Problems) {
 	}
 	var found []violation
 	if err := json.Unmarshal(data, &found, json.RejectUnknownMembers(true)); err != nil || list.IsNull() {
-		fields := schema.PolicyRule.Fields().Get("violations").Fields.Names()
+		fields := schema.RuleDefinition.Fields().Get("violations").Fields.Names()
 		return nil, schema.Problems{{
 			Source: r.source, Address: label, Path: schema.Path{"violations"}, Message: "is not a list of violations",
 			Hint: "make each one a struct with no other fields than " + strings.Join(fields, ", "),

@@ -1,11 +1,13 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/plan/plan/compiler/internal/caps"
 	"github.com/plan/plan/compiler/policy/internal/shape"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
@@ -18,11 +20,19 @@ func (v *Verdict) Recheck(resource *schema.Resource, action *schema.Action) erro
 	if v.gate == nil {
 		return errors.New("the verdict is not the result of a review")
 	}
-	return v.gate.check(resource, action)
+	if v.gate.gaveUp != nil {
+		return v.gate.gaveUp
+	}
+	denial, err := caps.Run(v.gate.caps, func() (error, error) { return v.gate.check(resource, action), nil })
+	v.gate.gaveUp = err
+	return cmp.Or(err, denial)
 }
 
 // A gate holds what a review left undecided. What it decided stays decided.
 type gate struct {
+	caps caps.Caps
+	// gaveUp is set once a check has gone past the caps. That check may still be using the gate.
+	gaveUp  error
 	waivers *waiving
 	// plan is a copy of the reviewed one, which takes in the values that become known.
 	plan schema.Plan
@@ -37,8 +47,8 @@ type gate struct {
 	last review
 }
 
-func newGate(plan *schema.Plan, waivers *waiving, findings []Finding) *gate {
-	g := &gate{waivers: waivers, plan: *plan, own: map[string][]*Finding{}, waiting: map[string]bool{}, checked: map[string]bool{}}
+func newGate(plan *schema.Plan, waivers *waiving, findings []Finding, limits caps.Caps) *gate {
+	g := &gate{caps: limits, waivers: waivers, plan: *plan, own: map[string][]*Finding{}, waiting: map[string]bool{}, checked: map[string]bool{}}
 	g.plan.Resources, g.plan.Actions = maps.Clone(plan.Resources), slices.Clone(plan.Actions)
 	for _, f := range findings {
 		if f.Status != Undecided || f.rule.Severity != Deny {

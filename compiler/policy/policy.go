@@ -28,22 +28,22 @@ type Policy struct {
 	caps    caps.Caps
 }
 
-// Limits cap the loading of a policy, and each review by it; zero is no cap. CUE's evaluator
-// cannot be interrupted, so past a cap the call returns while it still runs: the program should then exit.
-type Limits struct {
-	MaxTime time.Duration
-	// MaxMemory is in bytes held by the whole process.
+// Options steer [Load]. The zero value is ready to use.
+type Options struct {
+	// Waivers are the paths of files of waivers.
+	Waivers []string
+	// MaxTime, and MaxMemory in bytes held by the whole process, cap the loading and each
+	// review or recheck; zero is no cap. CUE's evaluator cannot be interrupted, so past
+	// a cap the call returns while it still runs: the program should then exit.
+	MaxTime   time.Duration
 	MaxMemory uint64
 }
 
-// Load reads policies, each a file, a folder or [Baseline], and files of waivers.
+// Load reads policies, each a file, a folder or [Baseline].
 // Its error is [schema.Problems] and holds every mistake that could be found.
-func Load(policies, waivers []string) (*Policy, error) { return Limits{}.Load(policies, waivers) }
-
-// Load is the function [Load] for a policy that keeps to the limits.
-func (l Limits) Load(policies, waivers []string) (*Policy, error) {
-	p := Policy{caps: caps.Caps{Time: l.MaxTime, Memory: l.MaxMemory, Noun: "policy", Flags: "--policy-max-"}}
-	return caps.Run(p.caps, func() (*Policy, error) { return p.read(policies, waivers) })
+func Load(paths []string, options Options) (*Policy, error) {
+	p := Policy{caps: caps.Caps{Time: options.MaxTime, Memory: options.MaxMemory, Noun: "policy", Flags: "--policy-max-"}}
+	return caps.Run(p.caps, func() (*Policy, error) { return p.read(paths, options.Waivers) })
 }
 
 func (p *Policy) read(policies, waivers []string) (*Policy, error) {

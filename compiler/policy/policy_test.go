@@ -54,7 +54,7 @@ func load(t testing.TB, rules string, waivers ...string) *Policy {
 	for i, text := range waivers {
 		waivers[i] = write(t, "waivers.cue", text)
 	}
-	policy, err := Load([]string{rules}, waivers)
+	policy, err := Load([]string{rules}, Options{Waivers: waivers})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -160,8 +160,8 @@ func TestDefinitionsAcceptTheExamples(t *testing.T) {
 		file       string
 		wrapper    string
 	}{
-		{schema.PolicyRule, "../../examples/policy/rules.cue", "\nrules: [string]: #Spec\n"},
-		{schema.PolicyWaiver, "../../examples/policy/waivers.cue", "\nwaivers: [...#Spec]\n"},
+		{schema.RuleDefinition, "../../examples/policy/rules.cue", "\nrules: [string]: #Spec\n"},
+		{schema.WaiverDefinition, "../../examples/policy/waivers.cue", "\nwaivers: [...#Spec]\n"},
 	} {
 		text, err := os.ReadFile(test.file)
 		if err != nil {

@@ -31,7 +31,7 @@ func (p *Policy) verdict(plan *schema.Plan, now time.Time) (*Verdict, error) {
 	}
 	verdict.Waivers = waivers.idle()
 	verdict.count(p.rules, matched)
-	verdict.gate = newGate(plan, waivers, verdict.Findings)
+	verdict.gate = newGate(plan, waivers, verdict.Findings, p.caps)
 	return verdict, nil
 }
 

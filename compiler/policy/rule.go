@@ -45,7 +45,7 @@ type rule struct {
 	file  *document
 }
 
-// settings are the plain fields of [schema.PolicyRule].
+// settings are the plain fields of [schema.RuleDefinition].
 type settings struct {
 	Each      string `json:"each"`
 	Message   string `json:"message"`
@@ -63,7 +63,7 @@ func (d *document) readRule(name string, v cue.Value, index *reads.Index) *rule 
 		d.fail(v, label, nil, "not a name for a rule", `use letters, digits, spaces and "_./:-"`)
 	}
 	mistakes := len(d.problems)
-	plain, nested := d.readFields(v, label, schema.PolicyRule.Fields())
+	plain, nested := d.readFields(v, label, schema.RuleDefinition.Fields())
 	r.settings = schema.As[settings](plain)
 	if len(d.problems) > mistakes {
 		return r
@@ -83,7 +83,7 @@ func (d *document) readRule(name string, v cue.Value, index *reads.Index) *rule 
 	case !requires && !forbids:
 		d.fail(v, label, nil, "the rule can never be violated", "give it require, forbid or violations")
 	case r.Each == "":
-		d.fail(v, label, schema.Path{"each"}, "is missing", schema.Suggest("", shape.Choices(schema.PolicyRule.Fields().Get("each"))))
+		d.fail(v, label, schema.Path{"each"}, "is missing", schema.Suggest("", shape.Choices(schema.RuleDefinition.Fields().Get("each"))))
 	default:
 		r.readPatterns(label, nested)
 	}

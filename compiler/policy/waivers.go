@@ -54,7 +54,7 @@ func (d *document) readWaivers() (waivers []*Waiver) {
 }
 
 func (d *document) readWaiver(label string, v cue.Value) *Waiver {
-	plain, _ := d.readFields(v, label, schema.PolicyWaiver.Fields())
+	plain, _ := d.readFields(v, label, schema.WaiverDefinition.Fields())
 	waiver := schema.As[Waiver](plain)
 	waiver.Source = d.sourceOf(v)
 	wildcards := strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`)

@@ -46,7 +46,7 @@ func apply(ctx context.Context, spec, location string) error {
 		return err
 	}
 
-	rules, err := policy.Load([]string{policy.Baseline}, nil)
+	rules, err := policy.Load([]string{policy.Baseline}, policy.Options{})
 	if err != nil {
 		return err
 	}

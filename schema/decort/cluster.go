@@ -18,22 +18,22 @@ const (
 
 // The keys of an action's details that the driver acts on.
 const (
-	// DetailNodeIDs lists the only nodes that a shrink may remove.
-	DetailNodeIDs = "nodeIDs"
-	// DetailGroupID names a group that is removed because an older one has its name.
-	DetailGroupID = "groupID"
-	// DetailReplaces is on the actions of a replacement, and names the group or cluster that is replaced.
-	DetailReplaces = "replaces"
-	// DetailOnlyFor is on a change of run state that is needed only if the workers have to change.
-	DetailOnlyFor = "onlyFor"
+	// NodeIDsDetail lists the only nodes that a shrink may remove.
+	NodeIDsDetail = "nodeIDs"
+	// GroupIDDetail names a group that is removed because an older one has its name.
+	GroupIDDetail = "groupID"
+	// ReplacesDetail is on the actions of a replacement, and names the group or cluster that is replaced.
+	ReplacesDetail = "replaces"
+	// OnlyForDetail is on a change of run state that is needed only if the workers have to change.
+	OnlyForDetail = "onlyFor"
 )
 
 // The facts that the driver notes and the diff rules read.
 const (
-	// FactAdopted is set if this stack did not make the cluster.
-	FactAdopted = "adopted"
-	// FactBuilt holds, as JSON, the real values of the fields that cannot change in place.
-	FactBuilt = "built"
+	// AdoptedFact is set if this stack did not make the cluster.
+	AdoptedFact = "adopted"
+	// BuiltFact holds, as JSON, the real values of the fields that cannot change in place.
+	BuiltFact = "built"
 )
 
 // GroupFact names the fact that holds, as JSON, the [Hardware] of a group that this stack made.
@@ -41,7 +41,7 @@ func GroupFact(group string) string { return "group." + group }
 
 // Inherited reports whether a group came with an adopted cluster.
 func Inherited(facts map[string]string, group string) bool {
-	return facts[FactAdopted] != "" && facts[GroupFact(group)] == ""
+	return facts[AdoptedFact] != "" && facts[GroupFact(group)] == ""
 }
 
 // Cluster holds the normalised props of a decort.cluster.

@@ -16,12 +16,12 @@
 	// Log in at the controller as a user. The key is renewed as needed.
 	legacy?: {
 		// The user's name. By default $DECORT_USER.
-		user?: string @also(username)
+		username?: string @also(user)
 		// The user's password, as a secret reference. By default $DECORT_PASSWORD.
 		password?: string
 	} @also(user, username, password)
 	// Check the certificates of the controller and the SSO.
 	verifyCert?: bool @default(true) @also(verify_ssl, insecure, allow_unverified_ssl)
-	// PEM certificates to trust besides the system's.
-	caCert?: string @also(ca_file)
+	// The authorities to trust in place of the system's: a path, which may start with ~, or the PEM text.
+	caCert?: string @also(ca_file, caFile)
 }

@@ -28,7 +28,7 @@ type OAuth2 struct {
 
 // Legacy is the login of a user at the controller.
 type Legacy struct {
-	User     string `json:"user,omitzero"`
+	Username string `json:"username,omitzero"`
 	Password string `json:"password,omitzero"`
 }
 

@@ -4,8 +4,8 @@
 	name?: string @change(replace) @also(ifname, conn_name)
 	// Whether the bridge exists.
 	state?: "present" | "absent" @default("present") @also(ensure)
-	// The IPv4 or IPv6 network, such as "10.244.1.0/24". The bridge holds its first host address.
-	cidr!: string @change(disruptive) @also(subnet, network, address, addresses, ip4, ip6, ipaddr)
+	// The IPv4 or IPv6 network, such as "10.244.1.0/24". The bridge holds its first host address. Required unless absent.
+	cidr?: string @change(disruptive) @also(subnet, network, address, addresses, ip4, ip6, ipaddr)
 	// The largest packet, in bytes.
 	mtu?: int @default(1460)
 	// Whether the link is up.

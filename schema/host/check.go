@@ -24,7 +24,12 @@ func checkBridge(r *schema.Resource, report schema.Report) {
 	if name := bridge.Netns; name != "" && schema.Known(name) && !plainName(name) {
 		report.Error(schema.Path{"netns"}, fmt.Sprintf("%q is not the name of a network namespace", name), `give a name that "ip netns" lists, not a path`)
 	}
-	network := checkNetwork(bridge.CIDR, schema.Path{"cidr"}, report)
+	var network netip.Prefix
+	if bridge.CIDR != "" {
+		network = checkNetwork(bridge.CIDR, schema.Path{"cidr"}, report)
+	} else if r.State != schema.Absent {
+		report.Error(nil, "a bridge needs a cidr", `add its network, such as cidr: "10.244.1.0/24"`)
+	}
 	if network.IsValid() {
 		checkRoom(network, report)
 	}

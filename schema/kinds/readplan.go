@@ -29,21 +29,32 @@ func ReadPlan(data []byte) (*schema.Plan, error) {
 			return nil, errors.New("not a plan: if it is a spec, make a plan of it with plan compile")
 		}
 		if format, _ := strconv.Atoi(string(found[1])); format > schema.PlanFormat {
-			return nil, newerFormat(format)
+			return nil, newerFormat("plan", format, schema.PlanFormat)
 		}
 		return nil, fmt.Errorf("not a valid plan: %w", err)
 	}
 	return &plan, CheckPlan(&plan)
 }
 
-func newerFormat(format int) error {
-	return fmt.Errorf("the plan has format %d and this build reads format %d: upgrade plan", format, schema.PlanFormat)
+func newerFormat(document string, format, known int) error {
+	return fmt.Errorf("the %s has format %d and this build reads format %d: upgrade plan", document, format, known)
+}
+
+// unknownKey returns the first of a resource's props that its kind does not have, or "".
+func unknownKey(resource *schema.Resource) (first string) {
+	fields := Get(resource.Kind).Fields()
+	for name := range resource.Props {
+		if fields.Get(name) == nil && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
 }
 
 // CheckPlan refuses a plan whose parts disagree, so that what policy reads is what exec acts on.
 func CheckPlan(plan *schema.Plan) error {
 	if plan.Format > schema.PlanFormat {
-		return newerFormat(plan.Format)
+		return newerFormat("plan", plan.Format, schema.PlanFormat)
 	}
 	if plan.Format != schema.PlanFormat || plan.Actions == nil && plan.Digest == "" {
 		return errors.New("not a plan: if it is a spec, make a plan of it with plan compile")
@@ -135,13 +146,9 @@ func (c *planCheck) resource(address string, resource *schema.Resource) {
 	}
 	c.label(address, resource.Connection, resource.Kind)
 	c.label(address, resource.MigrateFrom, resource.Kind)
-	for _, name := range schema.SortedKeys(resource.Props) {
-		if kind.Fields().Get(name) == nil {
-			c.fault(address, "unknown key %q", name)
-			return
-		}
-	}
-	if kind.Fits(resource.Props) != nil {
+	if name := unknownKey(resource); name != "" {
+		c.fault(address, "unknown key %q", name)
+	} else if kind.Fits(resource.Props) != nil {
 		c.fault(address, "its fields are not those of %s", resource.Kind)
 	}
 }

@@ -9,7 +9,7 @@
 	// The LXD project. By default the remote's, or else "default".
 	project?: string @locates()
 	// The client certificate: a path, which may start with ~, or a secret reference to the PEM text. By default that of the lxc configuration.
-	cert?: string @also(client_cert, cert_file)
+	cert?: string @also(client_cert, clientCert, cert_file)
 	// The client key: a path, which may start with ~, or a secret reference to the PEM text.
 	key?: string @also(client_key, key_file)
 	// The certificate of a self-signed server: a path or the PEM text.

@@ -38,9 +38,6 @@ func (c Connection) Pin() string { return strings.ToLower(strings.ReplaceAll(c.F
 // Insecure reports whether any server certificate is accepted.
 func (c Connection) Insecure() bool { return c.VerifyCert != nil && !*c.VerifyCert }
 
-// IsPEM tells the text of a certificate or key from a path to one.
-func IsPEM(value string) bool { return strings.Contains(value, "-----BEGIN ") }
-
 // local reports whether the server seems to be on the machine that runs exec.
 func (c Connection) local() bool {
 	if _, ok := c.Socket(); ok {
@@ -63,17 +60,7 @@ func checkConnection(connection schema.Connection, report schema.Report) {
 		report.Error(schema.Path{"address"}, "not a socket path or an https address without credentials",
 			`write "/path/to/unix.socket", "unix:///path/to/unix.socket" or "https://host:8443"`)
 	}
-	if (c.Cert == "") != (c.Key == "") {
-		given := "cert"
-		if c.Cert == "" {
-			given = "key"
-		}
-		report.Error(schema.Path{given}, "cert and key go together", "give both, or neither to use those of the lxc configuration")
-	}
-	if IsPEM(c.Key) {
-		report.Error(schema.Path{"key"}, "a private key written here would be published with the plan",
-			`give its path, or "${{ secret.env.NAME }}"`)
-	}
+	connection.CheckClientCertificate(report)
 	if digest, err := hex.DecodeString(c.Pin()); c.Fingerprint != "" && schema.Known(c.Fingerprint) && (err != nil || len(digest) != 32) {
 		report.Error(schema.Path{"fingerprint"}, "not a whole SHA-256 fingerprint",
 			"copy the 64 digits of certificate_fingerprint from lxc info on the server")

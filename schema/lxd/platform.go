@@ -61,7 +61,7 @@ var Platform = &schema.Platform{
 		Name:       ProfileKind,
 		Definition: &schema.Definition{CUE: profileCUE},
 		Verbs:      []schema.Verb{Rename},
-		NewProps:   func() any { return new(Profile) },
+		NewProps:   func() any { return new(Settings) },
 		Normalize:  normalizeProfile,
 		Check:      checkProfile,
 		Keys:       configKeys(instanceBooleans, instanceKeys),

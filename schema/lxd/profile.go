@@ -10,9 +10,6 @@ import (
 // DefaultProfile is the profile that LXD makes by itself, and neither deletes nor renames.
 const DefaultProfile = "default"
 
-// Profile holds the normalised props of an lxd.profile.
-type Profile struct{ Settings }
-
 func normalizeProfile(r *schema.Resource, report schema.Report) {
 	normalizeSettings(r, report)
 	if r.Name == DefaultProfile && r.State != schema.Absent {

@@ -29,12 +29,12 @@
 	applicationCredentialSecret?: string
 	// Which of the catalog's endpoints to use. By default the public ones.
 	interface?: "public" | "internal" | "admin" @also(endpoint_type)
-	// The path of a file of CA certificates to trust in place of the system's.
-	caFile?: string @also(ca_cert, cacert, cacert_file)
-	// The path of a client certificate.
-	clientCert?: string @also(cert)
-	// The path of the client certificate's key.
-	clientKey?: string @also(key)
+	// The authorities to trust in place of the system's: a path, which may start with ~, or the PEM text.
+	caCert?: string @also(cacert_file, ca_file, caFile)
+	// The client certificate: a path, which may start with ~, or a secret reference to the PEM text.
+	cert?: string @also(client_cert, clientCert)
+	// The client key: a path, which may start with ~, or a secret reference to the PEM text.
+	key?: string @also(client_key, clientKey)
 	// Check the servers' certificates. True unless clouds.yaml or OS_INSECURE says otherwise.
 	verifyCert?: bool @also(validate_certs, verify, insecure)
 }

@@ -45,9 +45,9 @@ type Connection struct {
 	ApplicationCredentialName   string `json:"applicationCredentialName,omitzero"`
 	ApplicationCredentialSecret string `json:"applicationCredentialSecret,omitzero"`
 	Interface                   string `json:"interface,omitzero"`
-	CAFile                      string `json:"caFile,omitzero"`
-	ClientCert                  string `json:"clientCert,omitzero"`
-	ClientKey                   string `json:"clientKey,omitzero"`
+	CACert                      string `json:"caCert,omitzero"`
+	Cert                        string `json:"cert,omitzero"`
+	Key                         string `json:"key,omitzero"`
 	VerifyCert                  *bool  `json:"verifyCert,omitzero"`
 }
 
@@ -64,8 +64,7 @@ func checkConnection(connection schema.Connection, report schema.Report) {
 	exclusive(props, nil, report, "cloud", "authURL")
 	exclusive(props, nil, report, "project", "projectID")
 	exclusive(props, nil, report, "applicationCredentialID", "applicationCredentialName")
-	requires(props, nil, report, "clientCert", "clientKey")
-	requires(props, nil, report, "clientKey", "clientCert")
+	connection.CheckClientCertificate(report)
 	if c.AuthURL == "" {
 		return
 	}

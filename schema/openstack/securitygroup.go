@@ -14,12 +14,11 @@ import (
 
 // Values of a rule's fields.
 const (
-	Ingress     = "ingress"
 	Egress      = "egress"
 	AnyProtocol = "any"
 	ICMP        = "icmp"
-	IPv4        = "IPv4"
-	IPv6        = "IPv6"
+	ipv4        = "IPv4"
+	ipv6        = "IPv6"
 	// Self is the remoteGroup that stands for the rule's own group.
 	Self    = "self"
 	MaxPort = 65535
@@ -60,14 +59,14 @@ func (r Rule) Canonical() Rule {
 	}
 	if r.RemoteCIDR == "" && r.RemoteGroup == "" {
 		r.RemoteCIDR = "0.0.0.0/0"
-		if r.EtherType == IPv6 {
+		if r.EtherType == ipv6 {
 			r.RemoteCIDR = "::/0"
 		}
 	}
 	if prefix, ok := parseRemote(r.RemoteCIDR); ok {
 		r.RemoteCIDR, r.EtherType = prefix.Masked().String(), cmp.Or(r.EtherType, etherTypeOf(prefix))
 	} else if r.RemoteCIDR == "" {
-		r.EtherType = cmp.Or(r.EtherType, IPv4)
+		r.EtherType = cmp.Or(r.EtherType, ipv4)
 	}
 	return r
 }
@@ -146,9 +145,9 @@ func parseRemote(text string) (netip.Prefix, bool) {
 
 func etherTypeOf(prefix netip.Prefix) string {
 	if prefix.Addr().Is4() {
-		return IPv4
+		return ipv4
 	}
-	return IPv6
+	return ipv6
 }
 
 //go:embed securitygroup.cue
@@ -185,7 +184,7 @@ func normalizeSecurityGroup(r *schema.Resource, report schema.Report) {
 		report.Error(schema.Path{"denyEgress"}, "cannot be given with an egress rule", "remove it: a group that lists egress rules allows only those")
 	}
 	if !listsEgress && !group.DenyEgress {
-		group.Rules = append(group.Rules, Rule{Direction: Egress}.Canonical(), Rule{Direction: Egress, EtherType: IPv6}.Canonical())
+		group.Rules = append(group.Rules, Rule{Direction: Egress}.Canonical(), Rule{Direction: Egress, EtherType: ipv6}.Canonical())
 	}
 	group.Rules = SortRules(group.Rules)
 	r.Props = schema.PropsOf(group)

@@ -32,7 +32,7 @@ import "list"
 }`}
 
 func definitions() map[string]*schema.Definition {
-	all := map[string]*schema.Definition{"common": schema.Common, "constraints": constraints}
+	all := map[string]*schema.Definition{"common": schema.CommonDefinition, "constraints": constraints}
 	for _, platform := range kinds.Platforms() {
 		if platform.Connection != nil {
 			all[platform.Name] = platform.Connection

@@ -130,11 +130,11 @@ func (a *actor) on(method string, fields map[string]any) request {
 }
 
 // describe sets the user's description with our mark, and the name unless that is "".
-func (a *actor) describe(ctx context.Context, name, text string, replaced bool) error {
-	return a.setDescription(ctx, name, description{text, a.Mark, replaced})
+func (a *actor) describe(ctx context.Context, name, text, note string) error {
+	return a.setDescription(ctx, name, driver.Description{Text: text, Mark: a.Mark, Note: note})
 }
 
-func (a *actor) setDescription(ctx context.Context, name string, d description) error {
+func (a *actor) setDescription(ctx context.Context, name string, d driver.Description) error {
 	c := a.now.cluster
 	if name == c.Name {
 		name = ""
@@ -151,7 +151,7 @@ func (a *actor) update(ctx context.Context) error {
 	if err := a.Verify(a.now.Sighting); err != nil {
 		return err
 	}
-	name, text := "", a.now.cluster.description().text
+	name, text := "", a.now.cluster.description().Text
 	for _, change := range a.Action.Changes {
 		switch change.Field() {
 		case "name":
@@ -160,18 +160,18 @@ func (a *actor) update(ctx context.Context) error {
 			text, _ = change.To.(string)
 		}
 	}
-	return a.describe(ctx, name, text, false)
+	return a.describe(ctx, name, text, "")
 }
 
 // adopt leaves a cluster in the recycle bin for its restore to mark; till then the recorded id stands in.
 func (a *actor) adopt(ctx context.Context) error {
-	if a.Found.Facts[decort.FactAdopted] != "" || owner(a.now.cluster) != a.lineage {
-		if err := a.Note(map[string]string{decort.FactAdopted: "true"}); err != nil {
+	if a.Found.Facts[decort.AdoptedFact] != "" || owner(a.now.cluster) != a.lineage {
+		if err := a.Note(map[string]string{decort.AdoptedFact: "true"}); err != nil {
 			return err
 		}
 	}
 	if a.now.cluster.live() {
-		if err := a.describe(ctx, "", a.now.cluster.description().text, false); err != nil {
+		if err := a.describe(ctx, "", a.now.cluster.description().Text, ""); err != nil {
 			return err
 		}
 	}
@@ -184,7 +184,7 @@ func (a *actor) forget(ctx context.Context) error {
 	}
 	c := a.now.cluster
 	if c.live() && !c.passing() {
-		if err := a.setDescription(ctx, "", description{text: c.description().text}); err != nil {
+		if err := a.setDescription(ctx, "", driver.Description{Text: c.description().Text}); err != nil {
 			return err
 		}
 	}
@@ -201,8 +201,8 @@ func (a *actor) delete(ctx context.Context) error {
 		return nil
 	}
 	a.id = a.now.ID
-	if c := a.now.cluster; a.Action.Details[decort.DetailReplaces] != "" && !c.passing() {
-		if err := a.describe(ctx, "", c.description().text, true); err != nil || !a.now.Exists {
+	if c := a.now.cluster; a.Action.Details[decort.ReplacesDetail] != "" && !c.passing() {
+		if err := a.describe(ctx, "", c.description().Text, replacedNote); err != nil || !a.now.Exists {
 			return err
 		}
 	}

@@ -54,13 +54,8 @@ func statusOf(err error) int {
 	return 0
 }
 
-func transient(err error) bool {
-	_, is := errors.AsType[*driver.TransientError](err)
-	return is
-}
-
 // refused reports whether the server gave an answer that asking again will not change.
-func refused(err error) bool { return statusOf(err) != 0 && !transient(err) }
+func refused(err error) bool { return statusOf(err) != 0 && !driver.IsTransient(err) }
 
 // unreachable reports whether what was asked for is missing or forbidden; which status means which is not known.
 func unreachable(err error) bool {

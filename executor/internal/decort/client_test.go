@@ -7,21 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 )
-
-func TestDescriptionRoundTrips(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{" ", "\n", "]", "[plan:", "[plan:a/b]", " replaced]"}))
-		want := description{strings.Join(rapid.SliceOf(piece).Draw(t, "text"), ""), "lineage/token", rapid.Bool().Draw(t, "replaced")}
-		if got := (&cluster{Desc: want.String()}).description(); got != want {
-			t.Fatalf("got %#v, want %#v", got, want)
-		}
-	})
-}
 
 // A list that cannot be read whole must never pass for one without the cluster.
 func TestBrokenListIsAnError(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"net/http"
 	"os"
@@ -46,13 +45,8 @@ func Connect(_ context.Context, connection schema.Connection, env driver.Env) (d
 
 func httpClient(settings decort.Connection) (*http.Client, error) {
 	config := &tls.Config{InsecureSkipVerify: settings.VerifyCert != nil && !*settings.VerifyCert}
-	if settings.CACert != "" {
-		if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM([]byte(settings.CACert)) {
-			return nil, errors.New(`caCert holds no PEM certificate: give the text itself, or "${{ secret.file.PATH }}"`)
-		}
+	if err := driver.TrustAuthorities(config, settings.CACert); err != nil {
+		return nil, err
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig, transport.MaxIdleConnsPerHost = config, parallelReads

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/decort"
 )
@@ -17,7 +18,7 @@ func (a *actor) create(ctx context.Context) error {
 		}
 	}
 	a.id = a.now.ID
-	if err := a.describe(ctx, "", a.now.cluster.description().text, false); err != nil {
+	if err := a.describe(ctx, "", a.now.cluster.description().Text, ""); err != nil {
 		return err
 	}
 	// The plan counts on a new cluster being started.
@@ -53,7 +54,7 @@ func (a *actor) build(ctx context.Context) error {
 	text, _ := a.Want.Props["description"].(string)
 	fields := groupFields(first)
 	maps.Copy(fields, map[string]any{
-		"name": a.Want.Name, "desc": description{text: text, mark: a.Mark}, "rgId": rgID, "k8ciId": want.K8CIID,
+		"name": a.Want.Name, "desc": driver.Description{Text: text, Mark: a.Mark}, "rgId": rgID, "k8ciId": want.K8CIID,
 		"networkPlugin": plugin, "workerGroupName": first.Name, "chipset": cmp.Or(want.Masters.Chipset, first.Chipset),
 		"masterNum": want.Masters.Count, "masterCpu": want.Masters.CPU, "masterRam": want.Masters.RAM, "masterDisk": want.Masters.Disk,
 		"masterSepId": want.Masters.SepID, "masterSepPool": want.Masters.Pool,
@@ -73,7 +74,7 @@ func (a *actor) build(ctx context.Context) error {
 	}
 	r := api("k8s/create", fields)
 	r.certificate = want.OIDCCert
-	if err := a.Note(map[string]string{decort.FactAdopted: "", decort.GroupFact(first.Name): jsonText(first.Hardware)}); err != nil {
+	if err := a.Note(map[string]string{decort.AdoptedFact: "", decort.GroupFact(first.Name): jsonText(first.Hardware)}); err != nil {
 		return err
 	}
 	if err := a.once(ctx, r, p); err != nil {

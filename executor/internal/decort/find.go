@@ -32,11 +32,11 @@ func counts(t *driver.Target, c *cluster) bool {
 	case leaving(t):
 		return t.Resource().Props["permanent"] == true
 	}
-	return !c.description().replaced || t.Want.Props["id"] != nil
+	return !c.replaced() || t.Want.Props["id"] != nil
 }
 
 func owner(c *cluster) string {
-	lineage, _ := c.description().mark.Split()
+	lineage, _ := c.description().Mark.Split()
 	return lineage
 }
 
@@ -45,7 +45,7 @@ func (s search) find() (*cluster, error) {
 	relevant := func(c *cluster) bool { return counts(s.Target, c) || c.passing() }
 	own := s.where(func(c *cluster) bool { return c.key() == s.ID && relevant(c) })
 	if len(own) == 0 && s.Mark != "" {
-		own = s.where(func(c *cluster) bool { return c.description().mark == s.Mark && relevant(c) })
+		own = s.where(func(c *cluster) bool { return c.description().Mark == s.Mark && relevant(c) })
 	}
 	if len(own) > 0 {
 		return one(own, "carry this resource's mark", "delete all but one")
@@ -93,7 +93,7 @@ func (s search) byName(r *schema.Resource) (*cluster, error) {
 	if leaving(s.Target) && s.ID != "" {
 		return nil, nil
 	}
-	s.clusters = s.where(func(c *cluster) bool { return counts(s.Target, c) && !c.description().replaced })
+	s.clusters = s.where(func(c *cluster) bool { return counts(s.Target, c) && !c.replaced() })
 	if ours := s.where(func(c *cluster) bool { return s.lineage != "" && owner(c) == s.lineage }); len(ours) > 0 {
 		return slices.MaxFunc(ours, func(a, b *cluster) int { return cmp.Compare(a.ID, b.ID) }), nil
 	}

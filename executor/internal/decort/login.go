@@ -67,7 +67,7 @@ func newLogin(c decort.Connection, controller string, conceal func(string)) (*lo
 	case c.Legacy != nil:
 		l.inForm = true
 		l.request = request{name: "the login", url: controller + apiPrefix + "user/authenticate", form: url.Values{
-			"username": {setting(c.Legacy.User, "legacy.user", "DECORT_USER")},
+			"username": {setting(c.Legacy.Username, "legacy.username", "DECORT_USER")},
 			"password": {setting(c.Legacy.Password, "legacy.password", "DECORT_PASSWORD")},
 		}}
 	default:

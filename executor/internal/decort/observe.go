@@ -56,7 +56,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 					_, err = c.resourceGroup(ctx, p)
 				}
 			}
-			if transient(err) || err != nil && ctx.Err() != nil {
+			if driver.IsTransient(err) || err != nil && ctx.Err() != nil {
 				return err
 			}
 			sightings[i], sightings[i].Err = v.Sighting, err
@@ -99,7 +99,7 @@ func (c cloud) view(ctx context.Context, target *driver.Target, all []*cluster) 
 }
 
 func recorded(target *driver.Target, c *cluster) bool {
-	return c.key() == target.ID || target.Mark != "" && c.description().mark == target.Mark
+	return c.key() == target.ID || target.Mark != "" && c.description().Mark == target.Mark
 }
 
 // detail adds what the list does not show. A cluster that is not in service may show no more.

@@ -12,7 +12,7 @@ import (
 	"github.com/plan/plan/executor/internal/driver"
 )
 
-const factPending = "pending"
+const pendingFact = "pending"
 
 // A pending is a call that must not be made twice. It is noted before the call and
 // cleared once the outcome is known, so that whoever comes next looks for that first.
@@ -36,7 +36,7 @@ type pending struct {
 
 func pendingOf(t *driver.Target) pending {
 	var p pending
-	_ = json.Unmarshal([]byte(t.Facts[factPending]), &p) // no fact, no call
+	_ = json.Unmarshal([]byte(t.Facts[pendingFact]), &p) // no fact, no call
 	return p
 }
 
@@ -128,9 +128,9 @@ func (a *actor) write(ctx context.Context, r request) (string, error) {
 
 func (a *actor) notePending(p pending) error {
 	if p.Call == "" {
-		return a.Note(map[string]string{factPending: ""})
+		return a.Note(map[string]string{pendingFact: ""})
 	}
-	return a.Note(map[string]string{factPending: jsonText(p)})
+	return a.Note(map[string]string{pendingFact: jsonText(p)})
 }
 
 // once makes a call that must not be repeated, and waits until its work shows.

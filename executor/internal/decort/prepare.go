@@ -77,7 +77,7 @@ func adoptable(want *schema.Resource, seen schema.Props) error {
 // needsNoReplacement fails if a group that was to be added is there in a form that the plan does not mend.
 func needsNoReplacement(step *driver.Step, seen driver.Sighting) error {
 	have, want := decort.WorkersOf(seen.Fields).Get(step.Action.Part), decort.WorkersOf(step.Want.Props).Get(step.Action.Part)
-	if have == nil || want == nil || step.Action.Details[decort.DetailReplaces] != "" {
+	if have == nil || want == nil || step.Action.Details[decort.ReplacesDetail] != "" {
 		return nil
 	}
 	for _, change := range have.Rebuilds(*want) {

@@ -11,7 +11,7 @@ import (
 // changeState makes the one call of a transition, if the cluster is where that starts.
 func (a *actor) changeState(ctx context.Context) error {
 	verb, goal := a.Action.Verb, a.Action.Reaches()
-	if a.Action.Details[decort.DetailOnlyFor] != "" && decort.WorkersOf(a.now.Fields).Match(a.want.Workers) {
+	if a.Action.Details[decort.OnlyForDetail] != "" && decort.WorkersOf(a.now.Fields).Match(a.want.Workers) {
 		return nil
 	}
 	// The states in order: a call that raises the cluster is not needed from above its goal, nor the reverse.
@@ -32,7 +32,7 @@ func (a *actor) changeState(ctx context.Context) error {
 			return fmt.Errorf("DECORT accepted k8s/%s, and %s", verb, a.now.cluster)
 		}
 	}
-	if err := a.describe(ctx, "", a.now.cluster.description().text, false); err != nil {
+	if err := a.describe(ctx, "", a.now.cluster.description().Text, ""); err != nil {
 		return err
 	}
 	// Restoring may also enable, and enabling may also start: what goes past the wanted state is taken back.

@@ -32,9 +32,9 @@ func newSpelling(t *driver.Target, c *cluster, lineage string) spelling {
 	if recorded(t, c) {
 		maps.Copy(s.facts, t.Facts)
 	}
-	stranger := owner(c) == "" || owner(c) != lineage && c.description().mark != t.Mark
+	stranger := owner(c) == "" || owner(c) != lineage && c.description().Mark != t.Mark
 	if stranger || s.resource.Adopt && !recorded(t, c) {
-		s.facts[decort.FactAdopted] = "true"
+		s.facts[decort.AdoptedFact] = "true"
 	}
 	return s
 }
@@ -46,14 +46,14 @@ func (s spelling) namesUserData(name string) bool {
 func (s spelling) sighting(c *cluster) driver.Sighting {
 	built := builtFields(c)
 	seen := schema.Observation{
-		Exists: true, ID: c.key(), Mark: c.description().mark, Status: c.state(), Unfinished: c.passing(), Unhealthy: unhealthy(c),
+		Exists: true, ID: c.key(), Mark: c.description().Mark, Status: c.state(), Unfinished: c.passing(), Unhealthy: unhealthy(c),
 		Fields: s.fields(c, built), Outputs: outputs(c), Facts: map[string]string{},
 	}
 	if c.live() && !c.passing() {
-		seen.Facts[decort.FactBuilt] = jsonText(built)
+		seen.Facts[decort.BuiltFact] = jsonText(built)
 	}
-	if s.facts[decort.FactAdopted] != "" {
-		seen.Facts[decort.FactAdopted] = "true"
+	if s.facts[decort.AdoptedFact] != "" {
+		seen.Facts[decort.AdoptedFact] = "true"
 	}
 	return driver.Sighting{Observation: seen}
 }
@@ -95,7 +95,7 @@ func (g *group) nodes() decort.Nodes {
 func (s spelling) fields(c *cluster, built schema.Props) schema.Props {
 	fields := maps.Clone(built)
 	fields["name"], fields["description"] = c.Name, nil
-	if text := c.description().text; text != "" || s.resource != nil && s.resource.Props["description"] == "" {
+	if text := c.description().Text; text != "" || s.resource != nil && s.resource.Props["description"] == "" {
 		fields["description"] = text
 	}
 	if len(c.Workers) > 0 {
@@ -122,7 +122,7 @@ func (s spelling) fields(c *cluster, built schema.Props) schema.Props {
 	if chipset(s.had) == chipset(s.resource) {
 		show(schema.Path{"masters", "chipset"}, s.resource)
 	}
-	if s.facts[decort.FactAdopted] != "" {
+	if s.facts[decort.AdoptedFact] != "" {
 		for _, text := range s.resource.Defaulted {
 			if path, err := schema.ParsePath(text); err == nil && path[0] != "workers" {
 				show(path, s.resource)

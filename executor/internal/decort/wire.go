@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/decort"
 )
@@ -103,40 +104,11 @@ func (c *cluster) String() string {
 	return "cluster " + c.key() + " is " + c.Status + "/" + c.TechStatus
 }
 
-// A description is the platform's one free text: the user's, then our tag.
-type description struct {
-	text string
-	mark schema.Mark
-	// replaced keeps a cluster in the recycle bin from being taken for its successor.
-	replaced bool
-}
+// replacedNote, in a description, keeps a cluster in the recycle bin from being taken for its successor.
+const replacedNote = "replaced"
 
-func (c *cluster) description() description {
-	open := strings.LastIndex(c.Desc, "[plan:")
-	tag, closed := strings.CutSuffix(c.Desc[max(open, 0):], "]")
-	if open < 0 || !closed || open > 0 && c.Desc[open-1] != ' ' {
-		return description{text: c.Desc}
-	}
-	mark, replaced := strings.CutSuffix(strings.TrimPrefix(tag, "[plan:"), " replaced")
-	if lineage, token := schema.Mark(mark).Split(); lineage == "" || token == "" || strings.ContainsAny(mark, " ]") {
-		return description{text: c.Desc}
-	}
-	return description{c.Desc[:max(open-1, 0)], schema.Mark(mark), replaced}
-}
-
-func (d description) String() string {
-	if d.mark == "" {
-		return d.text
-	}
-	tag := "[plan:" + string(d.mark)
-	if d.replaced {
-		tag += " replaced"
-	}
-	if d.text == "" {
-		return tag + "]"
-	}
-	return d.text + " " + tag + "]"
-}
+func (c *cluster) description() driver.Description { return driver.ParseDescription(c.Desc) }
+func (c *cluster) replaced() bool                  { return c.description().Note == replacedNote }
 
 type task struct {
 	ID        string `json:"auditId"`

@@ -13,12 +13,12 @@ import (
 )
 
 func (a *actor) changeWorkers(ctx context.Context) error {
-	name, replaces := a.Action.Part, a.Action.Details[decort.DetailReplaces]
+	name, replaces := a.Action.Part, a.Action.Details[decort.ReplacesDetail]
 	have, want := a.now.cluster.group(name), a.want.Workers.Get(cmp.Or(replaces, name))
 	switch verb := a.Action.Verb; {
-	case a.Action.Details[decort.DetailGroupID] != "":
+	case a.Action.Details[decort.GroupIDDetail] != "":
 		return a.removeGroups(ctx, func(g group) bool {
-			return strconv.Itoa(g.ID) == a.Action.Details[decort.DetailGroupID] && a.now.cluster.isTwin(g)
+			return strconv.Itoa(g.ID) == a.Action.Details[decort.GroupIDDetail] && a.now.cluster.isTwin(g)
 		})
 	case verb == decort.RemoveGroup && name == "":
 		return a.removeGroups(ctx, func(g group) bool { return len(a.want.Workers) > 0 && a.want.Workers.Get(g.Name) == nil })
@@ -39,7 +39,7 @@ func (a *actor) changeWorkers(ctx context.Context) error {
 	case verb == decort.Grow:
 		return a.grow(ctx, *have, *want)
 	case verb == decort.Shrink:
-		return a.shrink(ctx, *want, a.Action.Details[decort.DetailNodeIDs])
+		return a.shrink(ctx, *want, a.Action.Details[decort.NodeIDsDetail])
 	}
 	return a.setUserData(ctx, *have, *want)
 }

@@ -25,6 +25,12 @@ func (e *TransientError) Unwrap() error { return e.Err }
 // Transient marks an error as a fault that may pass.
 func Transient(err error) error { return &TransientError{Err: err} }
 
+// IsTransient reports whether an error is a fault that may pass.
+func IsTransient(err error) bool {
+	_, is := errors.AsType[*TransientError](err)
+	return is
+}
+
 // FromHTTP marks err as transient if the status of the reply says so. header may be nil.
 func FromHTTP(err error, status int, header http.Header) error {
 	switch status {

@@ -50,7 +50,7 @@ func Connect(ctx context.Context, connection schema.Connection, env driver.Env) 
 	}
 	s := &session{client: &client{project: cmp.Or(settings.Project, api.ProjectDefaultName)}}
 	if path, ok := settings.Socket(); ok {
-		socket, err := expandHome(cmp.Or(path, defaultSocket()))
+		socket, err := driver.ExpandHome(cmp.Or(path, defaultSocket()))
 		if err != nil {
 			return nil, err
 		}

@@ -84,7 +84,7 @@ func (a *act) explainCreate(ctx context.Context, err error) error {
 	if o, _ := a.fetch(ctx, a.Kind, a.name); o != nil && o.mark() == a.Mark && strings.Contains(err.Error(), "already exists") {
 		return driver.Transient(err)
 	}
-	if _, passing := errors.AsType[*driver.TransientError](err); !passing && a.Kind == lxd.InstanceKind {
+	if !driver.IsTransient(err) && a.Kind == lxd.InstanceKind {
 		v, instance := a.newInventory(), schema.As[lxd.Instance](a.Resource().Props)
 		if lack := errors.Join(v.checkSource(ctx, instance), v.checkPlace(ctx, instance)); lack != nil {
 			return lack

@@ -166,7 +166,7 @@ func (m migration) copy(ctx context.Context, original *object) (*object, error) 
 	if err == nil {
 		return copied, m.record(m.to.Server(), true, lastUsed)
 	}
-	if _, passing := errors.AsType[*driver.TransientError](err); !passing && ctx.Err() == nil {
+	if !driver.IsTransient(err) && ctx.Err() == nil {
 		err = errors.Join(fmt.Errorf("%w\nthe instance is still at %s", err, m.from.where), m.abort(ctx))
 	}
 	return nil, err

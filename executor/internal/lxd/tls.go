@@ -9,9 +9,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema/lxd"
@@ -37,21 +34,7 @@ func clientTLS(settings lxd.Connection, host string, env driver.Env) (*tls.Confi
 			return config, nil
 		}
 	}
-	cert, err := readPEM("cert", settings.Cert)
-	if err != nil {
-		return nil, err
-	}
-	key, err := readPEM("key", settings.Key)
-	if err != nil {
-		return nil, err
-	}
-	env.Conceal(string(key))
-	pair, err := tls.X509KeyPair(cert, key)
-	if err != nil {
-		return nil, fmt.Errorf("cert and key are not a certificate and its unencrypted key: %w", err)
-	}
-	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
-	return config, nil
+	return config, env.PresentCertificate(config, settings.Cert, settings.Key)
 }
 
 // serverTLS returns the configuration that decides whether to trust a server. LXD's own
@@ -64,7 +47,7 @@ func serverTLS(settings lxd.Connection, host string) (*tls.Config, error) {
 	var pinned string
 	options := x509.VerifyOptions{DNSName: host}
 	if settings.ServerCert != "" {
-		text, err := readPEM("serverCert", settings.ServerCert)
+		text, err := driver.ReadPEM("serverCert", settings.ServerCert)
 		if err != nil {
 			return nil, err
 		}
@@ -104,32 +87,4 @@ func serverTLS(settings lxd.Connection, host string) (*tls.Config, error) {
 func fingerprint(der []byte) string {
 	sum := sha256.Sum256(der)
 	return hex.EncodeToString(sum[:])
-}
-
-// readPEM returns the text that a field holds, or that is in the file it names.
-func readPEM(field, value string) ([]byte, error) {
-	if lxd.IsPEM(value) {
-		return []byte(value), nil
-	}
-	path, err := expandHome(value)
-	if err != nil {
-		return nil, err
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s is neither PEM text nor a file that can be read: %w", field, err)
-	}
-	return text, nil
-}
-
-func expandHome(path string) (string, error) {
-	rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/")
-	if !ok {
-		return path, nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("cannot expand %s: %w", path, err)
-	}
-	return filepath.Join(home, rest), nil
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // imageWithID returns nil if there is no such image. Glance does not list community and hidden ones.
@@ -73,7 +73,7 @@ func pickImage(x *index[image], text, exclude string) (*image, error) {
 }
 
 // resolveFlavor returns the flavor that a server's fields ask for.
-func (s *session) resolveFlavor(ctx context.Context, want spec.Server) (*flavor, error) {
+func (s *session) resolveFlavor(ctx context.Context, want openstack.Server) (*flavor, error) {
 	x, err := s.flavors.cached(ctx)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (s *session) resolveFlavor(ctx context.Context, want spec.Server) (*flavor,
 	return pickFlavor(x, want)
 }
 
-func pickFlavor(x *index[flavor], want spec.Server) (*flavor, error) {
+func pickFlavor(x *index[flavor], want openstack.Server) (*flavor, error) {
 	if want.Flavor != "" {
 		return x.resolve(want.Flavor)
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 const (
@@ -28,8 +28,8 @@ const (
 
 // Connect implements [driver.Connect].
 func Connect(ctx context.Context, connection schema.Connection, env driver.Env) (driver.Session, error) {
-	c := schema.As[spec.Connection](connection.Props)
-	a, err := readAccess(c)
+	c := schema.As[openstack.Connection](connection.Props)
+	a, err := readAccess(c, env)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func Connect(ctx context.Context, connection schema.Connection, env driver.Env) 
 
 func signIn(ctx context.Context, a access, env driver.Env) (*gophercloud.ProviderClient, error) {
 	conceal := func(secret string) {
-		if secret != "" && env.Conceal != nil {
+		if secret != "" {
 			env.Conceal(secret)
 		}
 	}

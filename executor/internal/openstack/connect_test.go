@@ -19,7 +19,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // A scriptedCloud shows what the lab cannot: TLS, short-lived tokens, other versions and broken paging.
@@ -53,10 +53,10 @@ func newScriptedCloud(t *testing.T) *scriptedCloud {
 	return c
 }
 
-func (c *scriptedCloud) connect(t *testing.T, fields spec.Connection) (*session, error) {
+func (c *scriptedCloud) connect(t *testing.T, fields openstack.Connection) (*session, error) {
 	t.Helper()
 	fields.AuthURL, fields.Username, fields.Password, fields.Project = c.URL, "u", "secret", "p"
-	opened, err := Connect(t.Context(), schema.Connection{Kind: "openstack", Props: schema.PropsOf(fields)}, driver.Env{})
+	opened, err := Connect(t.Context(), schema.Connection{Kind: "openstack", Props: schema.PropsOf(fields)}, driver.Env{Conceal: func(string) {}})
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (c *scriptedCloud) connect(t *testing.T, fields spec.Connection) (*session,
 func (c *scriptedCloud) start(t *testing.T) *session {
 	t.Helper()
 	c.Start()
-	s, err := c.connect(t, spec.Connection{})
+	s, err := c.connect(t, openstack.Connection{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,14 +98,14 @@ func TestTLS(t *testing.T) {
 	}
 	cert, key := write("CERTIFICATE", c.Certificate().Raw), write("PRIVATE KEY", der)
 	for _, test := range []struct {
-		fields spec.Connection
+		fields openstack.Connection
 		want   string
 	}{
-		{spec.Connection{CAFile: cert, ClientCert: cert, ClientKey: key}, ""},
-		{spec.Connection{VerifyCert: new(false), ClientCert: cert, ClientKey: key}, ""},
-		{spec.Connection{ClientCert: cert, ClientKey: key}, "failed to verify certificate"},
-		{spec.Connection{CAFile: cert}, "cannot sign in"},
-		{spec.Connection{CAFile: key}, "failed to parse the CA"},
+		{openstack.Connection{CACert: cert, Cert: cert, Key: key}, ""},
+		{openstack.Connection{VerifyCert: new(false), Cert: cert, Key: key}, ""},
+		{openstack.Connection{Cert: cert, Key: key}, "failed to verify certificate"},
+		{openstack.Connection{CACert: cert}, "cannot sign in"},
+		{openstack.Connection{CACert: key}, "caCert holds no PEM certificate"},
 	} {
 		_, err := c.connect(t, test.fields)
 		wantError(t, err, test.want)
@@ -116,7 +116,7 @@ func TestAnAuthURLGetsNoAmbientCredentials(t *testing.T) {
 	t.Setenv("OS_CLOUD", "prod")
 	t.Setenv("OS_PASSWORD", "ambient")
 	t.Setenv("OS_APPLICATION_CREDENTIAL_SECRET", "ambient")
-	a, err := readAccess(spec.Connection{AuthURL: "http://127.0.0.1:1", Token: "given"})
+	a, err := readAccess(openstack.Connection{AuthURL: "http://127.0.0.1:1", Token: "given"}, driver.Env{})
 	if text := fmt.Sprintf("%+v", a.auth); err != nil || strings.Contains(text, "ambient") || a.auth.TokenID != "given" {
 		t.Errorf("got %s, %v", text, err)
 	}
@@ -128,7 +128,7 @@ func TestACloudWithoutAuthIsAnError(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("OS_CLIENT_CONFIG_FILE", file)
-	_, err := readAccess(spec.Connection{Cloud: "prod"})
+	_, err := readAccess(openstack.Connection{Cloud: "prod"}, driver.Env{})
 	wantError(t, err, "no auth section")
 }
 
@@ -191,7 +191,7 @@ func TestBrokenPagingIsNeverTheEnd(t *testing.T) {
 			fmt.Fprint(w, test.body)
 		})
 		_, err := c.start(t).servers.fresh(t.Context())
-		if wantError(t, err, test.want); isTransient(err) != test.transient {
+		if wantError(t, err, test.want); driver.IsTransient(err) != test.transient {
 			t.Errorf("%v: transient is %t", err, !test.transient)
 		}
 	}
@@ -227,7 +227,7 @@ func TestAServerThatIsNotListedIsAskedFor(t *testing.T) {
 	c.HandleFunc("GET /v2.1/p/servers/hidden", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"server": {"id": "hidden", "status": "UNKNOWN"}}`)
 	})
-	targets := []*driver.Target{{Kind: spec.ServerKind, ID: "hidden"}, {Kind: spec.ServerKind, ID: "gone"}}
+	targets := []*driver.Target{{Kind: openstack.ServerKind, ID: "hidden"}, {Kind: openstack.ServerKind, ID: "gone"}}
 	servers, err := serverDriver{c.start(t)}.withUnlisted(t.Context(), indexOf[server]("server", nil), targets)
 	if err != nil || len(servers.all) != 1 || servers.withID("hidden") == nil {
 		t.Errorf("got %v, %v", servers, err)

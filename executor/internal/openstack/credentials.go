@@ -12,7 +12,8 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
 
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // access is all that it takes to sign in and choose endpoints.
@@ -24,15 +25,12 @@ type access struct {
 
 // readAccess lays a connection's fields over its one source of defaults: nothing
 // if it has an authURL, or else a named cloud, or else the OS_* variables.
-func readAccess(c spec.Connection) (access, error) {
+func readAccess(c openstack.Connection, env driver.Env) (access, error) {
 	cloud := c.Cloud
 	if c.AuthURL == "" {
 		cloud = cmp.Or(cloud, os.Getenv("OS_CLOUD"))
 	}
-	options := []clouds.ParseOption{
-		clouds.WithCloudName(cloud), clouds.WithCACertPath(c.CAFile),
-		clouds.WithClientCertPath(c.ClientCert), clouds.WithClientKeyPath(c.ClientKey),
-	}
+	options := []clouds.ParseOption{clouds.WithCloudName(cloud)}
 	if cloud == "" {
 		// An empty entry lets the library read the TLS files in this case too.
 		options = append(options, clouds.WithCloudName("none"), clouds.WithCloudsYAML(strings.NewReader("clouds: {none: {auth: {}}}")))
@@ -56,6 +54,12 @@ func readAccess(c spec.Connection) (access, error) {
 	}
 
 	a, err := parseClouds(options)
+	if err == nil {
+		err = driver.TrustAuthorities(a.tls, c.CACert)
+	}
+	if err == nil && c.Cert != "" {
+		err = env.PresentCertificate(a.tls, c.Cert, c.Key)
+	}
 	if err != nil {
 		return a, err
 	}
@@ -113,7 +117,7 @@ func environmentAuth() gophercloud.AuthOptions {
 	}
 }
 
-func overrideAuth(auth *gophercloud.AuthOptions, c spec.Connection) {
+func overrideAuth(auth *gophercloud.AuthOptions, c openstack.Connection) {
 	if auth.Scope == nil {
 		auth.Scope = &gophercloud.AuthScope{}
 	}

@@ -90,11 +90,6 @@ func ignoreMissing(err error) error {
 	return err
 }
 
-func isTransient(err error) bool {
-	_, ok := errors.AsType[*driver.TransientError](err)
-	return ok
-}
-
 // hadNoEffect reports whether a failed request is certain not to be carried out after all.
 func hadNoEffect(err error) bool {
 	if refused, ok := errors.AsType[*refusal](err); ok {
@@ -129,7 +124,7 @@ type findings struct {
 
 // ok keeps the error of a field, whose second line is the next step, and reports whether there is none.
 func (f *findings) ok(field string, err error) bool {
-	if isTransient(err) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+	if driver.IsTransient(err) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		f.fault = err
 	} else if err != nil {
 		cause, hint, _ := strings.Cut(err.Error(), "\n")

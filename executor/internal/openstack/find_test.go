@@ -5,7 +5,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 func TestARestoredBackupIsNotTakenForItsOriginal(t *testing.T) {
@@ -22,8 +22,8 @@ func TestARestoredBackupIsNotTakenForItsOriginal(t *testing.T) {
 	// The original's deletion went through, and its result was never recorded.
 	x = indexOf("volume", []*volume{restored, overwritten})
 	deleting := &driver.Target{
-		Kind: spec.VolumeKind, Had: &schema.Resource{Name: "data"}, ID: original.ID, Mark: "l/t", Uncertain: true,
-		Facts: map[string]string{idFact(spec.VolumeKind): original.ID},
+		Kind: openstack.VolumeKind, Had: &schema.Resource{Name: "data"}, ID: original.ID, Mark: "l/t", Uncertain: true,
+		Facts: map[string]string{idFact(openstack.VolumeKind): original.ID},
 	}
 	if got, err := x.find(deleting); got != nil || err != nil {
 		t.Errorf("the deletion goes on with %v, %v", got, err)

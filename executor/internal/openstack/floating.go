@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // association is the body that attaches an address, or with a nil port detaches it.
@@ -87,7 +87,7 @@ func (f *floater) converge() error {
 // isListed reports whether the server's own spec, or another step of the plan, names an address.
 func (s *session) isListed(t *driver.Target, ip *floatingIP) bool {
 	_, inPlan := s.spokenFor.Load(ip.Address)
-	return inPlan || slices.ContainsFunc(versions[spec.Server](t), func(v spec.Server) bool { return slices.Contains(v.FloatingIPs, ip.Address) })
+	return inPlan || slices.ContainsFunc(versions[openstack.Server](t), func(v openstack.Server) bool { return slices.Contains(v.FloatingIPs, ip.Address) })
 }
 
 // release gives back an address that was allocated for a server. One that has
@@ -154,7 +154,7 @@ func (f *floater) takeAny() error {
 	var causes []string
 	for _, pool := range pools {
 		err := f.takeFrom(pool.ID)
-		if err == nil || isTransient(err) || f.ctx.Err() != nil {
+		if err == nil || driver.IsTransient(err) || f.ctx.Err() != nil {
 			return err
 		}
 		causes = append(causes, fmt.Sprintf("no floating address from %s: %v", pool.Name, err))

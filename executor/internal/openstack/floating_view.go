@@ -7,7 +7,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // The ids of the address that was allocated for a server, which also has its mark, and of the one that reuseIPs took.
@@ -32,15 +32,15 @@ func allocatedFor(t *driver.Target, all *index[floatingIP]) []*floatingIP {
 }
 
 // suits reports whether an address is one that a version asks for.
-func (r serverReading) suits(v spec.Server, f *floatingIP) bool {
+func (r serverReading) suits(v openstack.Server, f *floatingIP) bool {
 	return v.WantsAutoIP() || slices.Contains(v.FloatingIPs, f.Address) ||
 		slices.ContainsFunc(v.FloatingIPPools, func(pool string) bool { return r.networks.denotes(pool, "", f.Network) })
 }
 
 // surplus returns the addresses that the server must give up to follow a version.
 // Only a list is exact; otherwise what someone else attached is left alone.
-func (r serverReading) surplus(v spec.Server) []*floatingIP {
-	listed := r.everListed(func(v spec.Server) []string { return v.FloatingIPs })
+func (r serverReading) surplus(v openstack.Server) []*floatingIP {
+	listed := r.everListed(func(v openstack.Server) []string { return v.FloatingIPs })
 	return where(r.floating, func(f *floatingIP) bool {
 		ours := isAllocatedFor(r.target, f) || f.ID == r.target.Facts[reusedFact] || slices.Contains(listed, f.Address)
 		return !r.suits(v, f) && (v.FloatingIPs != nil || ours)
@@ -48,7 +48,7 @@ func (r serverReading) surplus(v spec.Server) []*floatingIP {
 }
 
 // lacksAny reports whether a version asks for some address, and the server has none that will do.
-func (r serverReading) lacksAny(v spec.Server) bool {
+func (r serverReading) lacksAny(v openstack.Server) bool {
 	if v.WantsAutoIP() && slices.ContainsFunc(r.ports, r.isExternal) {
 		return false
 	}
@@ -56,14 +56,14 @@ func (r serverReading) lacksAny(v spec.Server) bool {
 }
 
 // lacks returns the addresses that a version lists and the server does not hold.
-func (r serverReading) lacks(v spec.Server) []string {
+func (r serverReading) lacks(v openstack.Server) []string {
 	return where(v.FloatingIPs, func(address string) bool {
 		return !slices.ContainsFunc(r.floating, func(f *floatingIP) bool { return f.Address == address })
 	})
 }
 
-func (r serverReading) seeFloating(seen *spec.Server) []string {
-	v, found := firstThat(r.all, func(v spec.Server) bool { return len(r.surplus(v)) == 0 && len(r.lacks(v)) == 0 && !r.lacksAny(v) })
+func (r serverReading) seeFloating(seen *openstack.Server) []string {
+	v, found := firstThat(r.all, func(v openstack.Server) bool { return len(r.surplus(v)) == 0 && len(r.lacks(v)) == 0 && !r.lacksAny(v) })
 	current := r.current()
 	switch {
 	case found:
@@ -128,7 +128,7 @@ func (r *resolver) checkFloating() {
 		}
 		if ports, err := r.ports.cached(r.ctx); r.ok("floatingIPs", err) {
 			p := ports.withID(f.Port)
-			given := p != nil && slices.ContainsFunc(r.want.NICs, func(nic spec.NIC) bool { return nic.Port == p.ID || nic.Port != "" && nic.Port == p.Name })
+			given := p != nil && slices.ContainsFunc(r.want.NICs, func(nic openstack.NIC) bool { return nic.Port == p.ID || nic.Port != "" && nic.Port == p.Name })
 			if !given && (p == nil || p.Device == "" || r.heldByOther(p.Device)) {
 				r.ok("floatingIPs", takenError(f))
 			}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // A keypair has no room for a mark. Its name is its id, so Nova refuses a duplicate.
@@ -22,7 +22,7 @@ func (d keypairDriver) observe(ctx context.Context, targets []*driver.Target) ([
 }
 
 func sightKeypair(t *driver.Target, k *keypairEntry) driver.Sighting {
-	seen, holds := firstThat(versions[spec.Keypair](t), func(v spec.Keypair) bool {
+	seen, holds := firstThat(versions[openstack.Keypair](t), func(v openstack.Keypair) bool {
 		return strings.TrimSpace(v.PublicKey) == strings.TrimSpace(k.Keypair.PublicKey)
 	})
 	if !holds {
@@ -64,7 +64,7 @@ func (d keypairDriver) act(ctx context.Context, step *driver.Step) (driver.Sight
 }
 
 func (d keypairDriver) create(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
-	key := keypair{Name: step.Want.Name, PublicKey: strings.TrimSpace(schema.As[spec.Keypair](step.Want.Props).PublicKey)}
+	key := keypair{Name: step.Want.Name, PublicKey: strings.TrimSpace(schema.As[openstack.Keypair](step.Want.Props).PublicKey)}
 	made, err := sendNoted(step, step.Kind, nil, func() (*keypairEntry, error) {
 		body, err := d.keypairs.send(ctx, request{method: http.MethodPost, path: d.keypairs.path, body: keypairEntry{key}})
 		if err != nil {

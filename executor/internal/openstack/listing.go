@@ -53,7 +53,7 @@ func (l *listing[T]) fresh(ctx context.Context) (*index[T], error) {
 // freshIfOffered is [listing.fresh] for a part of Neutron that a cloud with provider networks alone does not have.
 func (l *listing[T]) freshIfOffered(ctx context.Context) (*index[T], error) {
 	x, err := l.fresh(ctx)
-	if refusedWith(err, http.StatusNotFound) && !isTransient(err) {
+	if refusedWith(err, http.StatusNotFound) && !driver.IsTransient(err) {
 		return indexOf[T](l.noun(), nil), nil
 	}
 	return x, err

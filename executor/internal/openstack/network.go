@@ -11,7 +11,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 type networkDriver struct{ *session }
@@ -52,7 +52,7 @@ func (d networkDriver) prepare(ctx context.Context, step *driver.Step, _ *outloo
 	if !makes(step) && (step.Action.Verb != schema.Update || !changes(step, "router")) {
 		return nil
 	}
-	if r := schema.As[spec.Network](step.Want.Props).Router; r != nil && schema.Known(r.ExternalNetwork) {
+	if r := schema.As[openstack.Network](step.Want.Props).Router; r != nil && schema.Known(r.ExternalNetwork) {
 		_, err := d.resolveExternal(ctx, r.ExternalNetwork)
 		return atField("router", err)
 	}
@@ -117,7 +117,7 @@ type networkRequest struct {
 }
 
 func (d networkDriver) create(ctx context.Context, step *driver.Step) (*networkView, error) {
-	want := schema.As[spec.Network](step.Want.Props)
+	want := schema.As[openstack.Network](step.Want.Props)
 	made, err := createOnce(ctx, step, d.networks, step.Kind, nil, func() (*network, error) {
 		return d.networks.create(ctx, networkRequest{naming{&step.Want.Name, new(describe(want.Description, step.Mark))}, want.MTU})
 	})
@@ -130,7 +130,7 @@ func (d networkDriver) create(ctx context.Context, step *driver.Step) (*networkV
 
 // furnish adds the subnets and the router that a network lacks.
 func (d networkDriver) furnish(ctx context.Context, step *driver.Step, v *networkView) error {
-	want := schema.As[spec.Network](step.Want.Props)
+	want := schema.As[openstack.Network](step.Want.Props)
 	for _, listed := range want.Subnets {
 		if v.subnet(listed.CIDR) == nil {
 			if err := d.addSubnet(ctx, v, listed); err != nil {
@@ -145,7 +145,7 @@ func (d networkDriver) furnish(ctx context.Context, step *driver.Step, v *networ
 }
 
 func (d networkDriver) update(ctx context.Context, step *driver.Step, v *networkView) error {
-	all := versions[spec.Network](&step.Target)
+	all := versions[openstack.Network](&step.Target)
 	want := all[0]
 	body := networkRequest{naming: renaming(step, describe(want.Description, step.Mark))}
 	if changes(step, "mtu") {
@@ -167,7 +167,7 @@ func (d networkDriver) update(ctx context.Context, step *driver.Step, v *network
 	if changes(step, "subnets") {
 		for _, n := range v.managed(all) {
 			var err error
-			if listed, kept := firstThat(want.Subnets, func(s spec.Subnet) bool { return sameRange(s.CIDR, n.CIDR) }); !kept {
+			if listed, kept := firstThat(want.Subnets, func(s openstack.Subnet) bool { return sameRange(s.CIDR, n.CIDR) }); !kept {
 				err = d.removeSubnet(ctx, v, n)
 			} else if !n.follows(listed) {
 				err = d.editSubnet(ctx, v, n, listed)
@@ -186,17 +186,17 @@ type subnetRequest struct {
 	Version int    `json:"ip_version,omitzero"`
 	Name    string `json:"name,omitzero"`
 	// Gateway is left out for Neutron's choice, and is null for none.
-	Gateway     **string    `json:"gateway_ip,omitzero"`
-	DHCP        bool        `json:"enable_dhcp"`
-	DNS         []string    `json:"dns_nameservers"`
-	Pools       []spec.Pool `json:"allocation_pools,omitempty"`
-	AddressMode string      `json:"ipv6_address_mode,omitzero"`
-	RouterMode  string      `json:"ipv6_ra_mode,omitzero"`
+	Gateway     **string         `json:"gateway_ip,omitzero"`
+	DHCP        bool             `json:"enable_dhcp"`
+	DNS         []string         `json:"dns_nameservers"`
+	Pools       []openstack.Pool `json:"allocation_pools,omitempty"`
+	AddressMode string           `json:"ipv6_address_mode,omitzero"`
+	RouterMode  string           `json:"ipv6_ra_mode,omitzero"`
 }
 
-func requestSubnet(listed spec.Subnet) subnetRequest {
+func requestSubnet(listed openstack.Subnet) subnetRequest {
 	body := subnetRequest{Name: listed.Name, DHCP: listed.DHCP, DNS: listed.DNS, Pools: listed.Pools}
-	if listed.Gateway == spec.NoGateway {
+	if listed.Gateway == openstack.NoGateway {
 		body.Gateway = new(*string)
 	} else if listed.Gateway != "" {
 		body.Gateway = new(&listed.Gateway)
@@ -204,7 +204,7 @@ func requestSubnet(listed spec.Subnet) subnetRequest {
 	return body
 }
 
-func (d networkDriver) addSubnet(ctx context.Context, v *networkView, listed spec.Subnet) error {
+func (d networkDriver) addSubnet(ctx context.Context, v *networkView, listed openstack.Subnet) error {
 	body := requestSubnet(listed)
 	body.Network, body.CIDR, body.Version, body.Name = v.ID, listed.CIDR, 4, cmp.Or(listed.Name, v.Name)
 	if strings.Contains(listed.CIDR, ":") {
@@ -226,12 +226,12 @@ func (d networkDriver) addSubnet(ctx context.Context, v *networkView, listed spe
 	return err
 }
 
-func (d networkDriver) editSubnet(ctx context.Context, v *networkView, n *subnet, listed spec.Subnet) error {
+func (d networkDriver) editSubnet(ctx context.Context, v *networkView, n *subnet, listed openstack.Subnet) error {
 	if listed.Gateway == "" {
 		listed.Gateway = cmp.Or(n.Gateway, firstHost(n.CIDR))
 	}
 	body := requestSubnet(listed)
-	if listed.Gateway == cmp.Or(n.Gateway, spec.NoGateway) {
+	if listed.Gateway == cmp.Or(n.Gateway, openstack.NoGateway) {
 		body.Gateway = nil
 	} else if err := d.unjoin(ctx, v, n); err != nil {
 		return err
@@ -273,7 +273,7 @@ func unused(ports []*port) error {
 
 func (d networkDriver) remark(ctx context.Context, step *driver.Step, v *networkView) error {
 	take := v.ownsRouter()
-	if v.router != nil && step.Action.Verb == schema.Adopt && schema.As[spec.Network](step.Resource().Props).Router != nil && v.router.identity().mark == "" {
+	if v.router != nil && step.Action.Verb == schema.Adopt && schema.As[openstack.Network](step.Resource().Props).Router != nil && v.router.identity().mark == "" {
 		// A router that also serves other networks is used, but never changed or deleted.
 		ports, err := d.ports.list(ctx, url.Values{"device_id": {v.router.ID}})
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // A topology is the project's networks and what hangs on them.
@@ -39,7 +39,7 @@ var routerOwners = []string{"network:router_interface", "network:router_interfac
 
 // hasRouter reports whether any version of a network asks for a router.
 func hasRouter(t *driver.Target) bool {
-	return slices.ContainsFunc(versions[spec.Network](t), func(v spec.Network) bool { return v.Router != nil })
+	return slices.ContainsFunc(versions[openstack.Network](t), func(v openstack.Network) bool { return v.Router != nil })
 }
 
 // survey reads the topology: of the subnets only one network's if an id is given, and the routers only if asked.
@@ -117,7 +117,7 @@ func (v *networkView) subnet(cidr string) *subnet {
 }
 
 // managed returns the subnets that any of the versions lists, in their order; with no version, all.
-func (v *networkView) managed(all []spec.Network) []*subnet {
+func (v *networkView) managed(all []openstack.Network) []*subnet {
 	if len(all) == 0 {
 		return v.subnets
 	}
@@ -139,43 +139,43 @@ func firstHost(cidr string) string {
 }
 
 // read returns the subnet in a spec's terms, leaving out what listed leaves to Neutron.
-func (n *subnet) read(listed spec.Subnet) spec.Subnet {
-	seen := spec.Subnet{CIDR: cmp.Or(listed.CIDR, n.CIDR), DHCP: n.DHCP, DNS: n.DNS}
+func (n *subnet) read(listed openstack.Subnet) openstack.Subnet {
+	seen := openstack.Subnet{CIDR: cmp.Or(listed.CIDR, n.CIDR), DHCP: n.DHCP, DNS: n.DNS}
 	if listed.Name != "" {
 		seen.Name = n.Name
 	}
 	if listed.Gateway != "" || n.Gateway == "" || listed.CIDR == "" && n.Gateway != firstHost(n.CIDR) {
-		seen.Gateway = cmp.Or(n.Gateway, spec.NoGateway)
+		seen.Gateway = cmp.Or(n.Gateway, openstack.NoGateway)
 	}
 	if len(listed.Pools) > 0 {
 		seen.Pools = n.Pools
-		if len(n.Pools) == len(listed.Pools) && !slices.ContainsFunc(n.Pools, func(p spec.Pool) bool { return !slices.Contains(listed.Pools, p) }) {
+		if len(n.Pools) == len(listed.Pools) && !slices.ContainsFunc(n.Pools, func(p openstack.Pool) bool { return !slices.Contains(listed.Pools, p) }) {
 			seen.Pools = listed.Pools
 		}
 	}
 	return seen
 }
 
-func (n *subnet) follows(listed spec.Subnet) bool {
+func (n *subnet) follows(listed openstack.Subnet) bool {
 	return schema.Equal(schema.ValueOf(n.read(listed)), schema.ValueOf(listed))
 }
 
-func (v *networkView) seenSubnets(all []spec.Network) []spec.Subnet {
+func (v *networkView) seenSubnets(all []openstack.Network) []openstack.Subnet {
 	managed := v.managed(all)
-	if version, found := firstThat(all, func(version spec.Network) bool {
-		return len(version.Subnets) == len(managed) && !slices.ContainsFunc(version.Subnets, func(listed spec.Subnet) bool {
+	if version, found := firstThat(all, func(version openstack.Network) bool {
+		return len(version.Subnets) == len(managed) && !slices.ContainsFunc(version.Subnets, func(listed openstack.Subnet) bool {
 			n := v.subnet(listed.CIDR)
 			return n == nil || !n.follows(listed)
 		})
 	}); found {
 		return version.Subnets
 	}
-	var everListed, seen []spec.Subnet
+	var everListed, seen []openstack.Subnet
 	for _, version := range all {
 		everListed = append(everListed, version.Subnets...)
 	}
 	for _, n := range managed {
-		listed, _ := firstThat(everListed, func(listed spec.Subnet) bool { return sameRange(listed.CIDR, n.CIDR) })
+		listed, _ := firstThat(everListed, func(listed openstack.Subnet) bool { return sameRange(listed.CIDR, n.CIDR) })
 		seen = append(seen, n.read(listed))
 	}
 	return seen
@@ -188,18 +188,18 @@ func (v *networkView) routed(subnets []*subnet) bool {
 }
 
 // seenRouter shows a half-made router as missing where one is wanted, and as there where none is.
-func (v *networkView) seenRouter(networks *index[network], all []spec.Network) *spec.Router {
+func (v *networkView) seenRouter(networks *index[network], all []openstack.Network) *openstack.Router {
 	wanted := len(all) == 0 || all[0].Router != nil
 	if v.router == nil || wanted && !v.routed(v.managed(all[:min(len(all), 1)])) {
 		return nil
 	}
 	external := v.router.Gateway.Network
-	if version, found := firstThat(all, func(version spec.Network) bool {
+	if version, found := firstThat(all, func(version openstack.Network) bool {
 		return version.Router != nil && networks.denotes(version.Router.ExternalNetwork, "", external)
 	}); found {
 		return version.Router
 	}
-	return &spec.Router{ExternalNetwork: cmp.Or(networks.spell(external), "none")}
+	return &openstack.Router{ExternalNetwork: cmp.Or(networks.spell(external), "none")}
 }
 
 func (top *topology) sight(t *driver.Target, n *network) driver.Sighting {
@@ -207,8 +207,8 @@ func (top *topology) sight(t *driver.Target, n *network) driver.Sighting {
 }
 
 func (v *networkView) sight(t *driver.Target, networks *index[network]) driver.Sighting {
-	n, all := v.network, versions[spec.Network](t)
-	seen := spec.Network{Subnets: v.seenSubnets(all), Router: v.seenRouter(networks, all), MTU: n.MTU, Description: n.text()}
+	n, all := v.network, versions[openstack.Network](t)
+	seen := openstack.Network{Subnets: v.seenSubnets(all), Router: v.seenRouter(networks, all), MTU: n.MTU, Description: n.text()}
 	if t.Had != nil && n.MTU != all[0].MTU && t.Had.Props["mtu"] == nil {
 		seen.MTU = 0 // it is still the cloud's choice
 	}

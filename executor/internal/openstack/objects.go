@@ -7,8 +7,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // An identity is what tells one object from others.
@@ -33,49 +34,28 @@ type neutronObject struct {
 }
 
 func (o neutronObject) identity() identity {
-	_, mark := splitDescription(o.Description)
-	return identity{id: o.ID, name: o.Name, mark: mark, created: o.Created}
+	return identity{id: o.ID, name: o.Name, mark: driver.ParseDescription(o.Description).Mark, created: o.Created}
 }
 
 // text returns the description without the mark.
-func (o neutronObject) text() string {
-	text, _ := splitDescription(o.Description)
-	return text
-}
-
-const markOpening = "[plan:"
-
-func splitDescription(description string) (text string, mark schema.Mark) {
-	if i := strings.LastIndex(description, markOpening); i >= 0 {
-		if inside, closed := strings.CutSuffix(description[i+len(markOpening):], "]"); closed && strings.Contains(inside, "/") {
-			return strings.TrimSuffix(description[:i], " "), schema.Mark(inside)
-		}
-	}
-	return description, ""
-}
+func (o neutronObject) text() string { return driver.ParseDescription(o.Description).Text }
 
 func describe(text string, mark schema.Mark) string {
-	if mark == "" {
-		return text
-	}
-	if text != "" {
-		text += " "
-	}
-	return text + markOpening + string(mark) + "]"
+	return driver.Description{Text: text, Mark: mark}.String()
 }
 
 // metadata is that of a server or a volume, and holds its mark.
 type metadata map[string]string
 
-func (m metadata) mark() schema.Mark { return schema.Mark(m[spec.MarkKey]) }
+func (m metadata) mark() schema.Mark { return schema.Mark(m[openstack.MarkKey]) }
 
 // with returns a copy that holds the given mark, or none for "".
 func (m metadata) with(mark schema.Mark) metadata {
 	marked := metadata{}
 	maps.Copy(marked, m)
-	delete(marked, spec.MarkKey)
+	delete(marked, openstack.MarkKey)
 	if mark != "" {
-		marked[spec.MarkKey] = string(mark)
+		marked[openstack.MarkKey] = string(mark)
 	}
 	return marked
 }
@@ -88,12 +68,12 @@ type network struct {
 
 type subnet struct {
 	neutronObject
-	Network string      `json:"network_id"`
-	CIDR    string      `json:"cidr"`
-	Gateway string      `json:"gateway_ip"`
-	DHCP    bool        `json:"enable_dhcp"`
-	DNS     []string    `json:"dns_nameservers"`
-	Pools   []spec.Pool `json:"allocation_pools"`
+	Network string           `json:"network_id"`
+	CIDR    string           `json:"cidr"`
+	Gateway string           `json:"gateway_ip"`
+	DHCP    bool             `json:"enable_dhcp"`
+	DNS     []string         `json:"dns_nameservers"`
+	Pools   []openstack.Pool `json:"allocation_pools"`
 }
 
 type router struct {

@@ -9,18 +9,18 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 type groupDriver struct{ *session }
 
 // read returns the rule in a spec's terms, with the id of its remote group.
-func (r groupRule) read() spec.Rule {
-	rule := spec.Rule{Direction: r.Direction, EtherType: r.EtherType, Protocol: r.Protocol, RemoteCIDR: r.RemoteCIDR, RemoteGroup: r.RemoteGroup}
+func (r groupRule) read() openstack.Rule {
+	rule := openstack.Rule{Direction: r.Direction, EtherType: r.EtherType, Protocol: r.Protocol, RemoteCIDR: r.RemoteCIDR, RemoteGroup: r.RemoteGroup}
 	if r.AddressGroup != "" {
 		rule.RemoteGroup = "address-group:" + r.AddressGroup
 	}
-	if rule = rule.Canonical(); rule.Protocol == spec.ICMP {
+	if rule = rule.Canonical(); rule.Protocol == openstack.ICMP {
 		rule.ICMPType, rule.ICMPCode = r.Min, r.Max
 	} else if r.Min != nil && r.Max != nil {
 		rule.PortMin, rule.PortMax = *r.Min, *r.Max
@@ -29,22 +29,22 @@ func (r groupRule) read() spec.Rule {
 }
 
 // writeRule is the inverse of [groupRule.read].
-func writeRule(group string, rule spec.Rule) groupRule {
+func writeRule(group string, rule openstack.Rule) groupRule {
 	r := groupRule{
 		Group: group, Direction: rule.Direction, EtherType: rule.EtherType, Min: rule.ICMPType, Max: rule.ICMPCode,
 		RemoteCIDR: rule.RemoteCIDR, RemoteGroup: rule.RemoteGroup,
 	}
-	if rule.Protocol != spec.AnyProtocol {
+	if rule.Protocol != openstack.AnyProtocol {
 		r.Protocol = rule.Protocol
 	}
-	if rule.HasPorts() && (rule.PortMin > 1 || rule.PortMax < spec.MaxPort) {
+	if rule.HasPorts() && (rule.PortMin > 1 || rule.PortMax < openstack.MaxPort) {
 		r.Min, r.Max = &rule.PortMin, &rule.PortMax
 	}
 	return r
 }
 
 // ruleSet holds rules with the ids of their remote groups, by their descriptions.
-type ruleSet map[string]spec.Rule
+type ruleSet map[string]openstack.Rule
 
 func (g *securityGroup) ruleSet() ruleSet {
 	set := ruleSet{}
@@ -55,10 +55,10 @@ func (g *securityGroup) ruleSet() ruleSet {
 }
 
 // wantedRules resolves the remote groups of a spec's rules.
-func (g *securityGroup) wantedRules(rules []spec.Rule, resolve func(string) (*securityGroup, error)) (ruleSet, error) {
+func (g *securityGroup) wantedRules(rules []openstack.Rule, resolve func(string) (*securityGroup, error)) (ruleSet, error) {
 	set := ruleSet{}
 	for _, rule := range rules {
-		if rule = rule.Canonical(); rule.RemoteGroup == spec.Self {
+		if rule = rule.Canonical(); rule.RemoteGroup == openstack.Self {
 			rule.RemoteGroup = g.ID
 		} else if rule.RemoteGroup != "" {
 			remote, err := resolve(rule.RemoteGroup)
@@ -91,22 +91,22 @@ func (d groupDriver) observe(ctx context.Context, targets []*driver.Target) ([]d
 }
 
 func sightGroup(x *index[securityGroup], t *driver.Target, g *securityGroup) driver.Sighting {
-	actual, all := g.ruleSet(), versions[spec.SecurityGroup](t)
-	holds := func(v spec.SecurityGroup) bool {
+	actual, all := g.ruleSet(), versions[openstack.SecurityGroup](t)
+	holds := func(v openstack.SecurityGroup) bool {
 		wanted, err := g.wantedRules(v.Rules, func(text string) (*securityGroup, error) { return g.remote(x, text) })
-		return err == nil && maps.EqualFunc(wanted, actual, func(_, _ spec.Rule) bool { return true })
+		return err == nil && maps.EqualFunc(wanted, actual, func(_, _ openstack.Rule) bool { return true })
 	}
 	seen, found := firstThat(all, holds)
 	if !found {
 		for _, rule := range actual {
 			if rule.RemoteGroup == g.ID {
-				rule.RemoteGroup = spec.Self
+				rule.RemoteGroup = openstack.Self
 			} else if rule.RemoteGroup != "" {
 				rule.RemoteGroup = x.spell(rule.RemoteGroup)
 			}
 			seen.Rules = append(seen.Rules, rule)
 		}
-		seen.Rules = spec.SortRules(seen.Rules)
+		seen.Rules = openstack.SortRules(seen.Rules)
 	}
 	seen.Description = g.text()
 	sighting := sight(g, driver.Seen(g.Name, seen, "rules", "description"))
@@ -122,7 +122,7 @@ func (d groupDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 	var sightings []driver.Sighting
 	for _, g := range where(x.all, func(g *securityGroup) bool { return g.Name != "default" && g.Name != "" }) {
 		sighting := sightGroup(x, &driver.Target{}, g)
-		sighting.Fields["denyEgress"] = !slices.ContainsFunc(g.Rules, func(r groupRule) bool { return r.Direction == spec.Egress })
+		sighting.Fields["denyEgress"] = !slices.ContainsFunc(g.Rules, func(r groupRule) bool { return r.Direction == openstack.Egress })
 		sightings = append(sightings, sighting)
 	}
 	return sightings, nil
@@ -133,8 +133,8 @@ func (d groupDriver) prepare(ctx context.Context, step *driver.Step, plan *outlo
 		return nil
 	}
 	var r findings
-	for _, rule := range schema.As[spec.SecurityGroup](step.Want.Props).Rules {
-		if text := rule.RemoteGroup; text != "" && text != spec.Self && !plan.pending(spec.SecurityGroupKind, text) {
+	for _, rule := range schema.As[openstack.SecurityGroup](step.Want.Props).Rules {
+		if text := rule.RemoteGroup; text != "" && text != openstack.Self && !plan.pending(openstack.SecurityGroupKind, text) {
 			_, err := d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) {
 				if g := x.withID(step.Found.ID); g != nil {
 					return g.remote(x, text)
@@ -184,7 +184,7 @@ func (d groupDriver) act(ctx context.Context, step *driver.Step) (driver.Sightin
 }
 
 func (d groupDriver) create(ctx context.Context, step *driver.Step) (id string, err error) {
-	want := schema.As[spec.SecurityGroup](step.Want.Props)
+	want := schema.As[openstack.SecurityGroup](step.Want.Props)
 	var g *securityGroup
 	if step.Found.Exists {
 		g, err = d.groups.must(ctx, step.Found.ID)
@@ -200,7 +200,7 @@ func (d groupDriver) create(ctx context.Context, step *driver.Step) (id string, 
 }
 
 func (d groupDriver) update(ctx context.Context, step *driver.Step) error {
-	want := schema.As[spec.SecurityGroup](step.Want.Props)
+	want := schema.As[openstack.SecurityGroup](step.Want.Props)
 	g, err := d.groups.must(ctx, step.Found.ID)
 	if err != nil {
 		return err
@@ -220,7 +220,7 @@ func (d groupDriver) update(ctx context.Context, step *driver.Step) error {
 }
 
 // setRules adds before it removes, so that traffic which both lists allow is never cut.
-func (d groupDriver) setRules(ctx context.Context, g *securityGroup, rules []spec.Rule) error {
+func (d groupDriver) setRules(ctx context.Context, g *securityGroup, rules []openstack.Rule) error {
 	wanted, err := g.wantedRules(rules, func(text string) (*securityGroup, error) {
 		return d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) { return g.remote(x, text) })
 	})

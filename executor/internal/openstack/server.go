@@ -9,7 +9,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 type serverDriver struct{ *session }
@@ -17,7 +17,7 @@ type serverDriver struct{ *session }
 // powerActions are Nova's names for the verbs that change a run state.
 var powerActions = map[schema.Verb]string{
 	schema.Start: "os-start", schema.Stop: "os-stop",
-	spec.Suspend: "suspend", spec.Resume: "resume", spec.Pause: "pause", spec.Unpause: "unpause",
+	openstack.Suspend: "suspend", openstack.Resume: "resume", openstack.Pause: "pause", openstack.Unpause: "unpause",
 }
 
 func (d serverDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
@@ -38,7 +38,7 @@ func (d serverDriver) act(ctx context.Context, step *driver.Step) (driver.Sighti
 		v, err = d.power(ctx, step, powerActions[verb])
 	case verb == schema.Restart:
 		v, err = d.reboot(ctx, step)
-	case verb == spec.Resize:
+	case verb == openstack.Resize:
 		v, err = d.resize(ctx, step)
 	case changes(step, floatingFields...):
 		v, err = d.setFloating(ctx, step)
@@ -146,7 +146,7 @@ func (d serverDriver) power(ctx context.Context, step *driver.Step, action strin
 		return v, err
 	}
 	refused := d.order(ctx, v.ID, action, nil)
-	if refused != nil && (!refusedWith(refused, http.StatusConflict) || isTransient(refused)) {
+	if refused != nil && (!refusedWith(refused, http.StatusConflict) || driver.IsTransient(refused)) {
 		return nil, refused
 	}
 	s, err := d.awaitSound(ctx, step, v.ID)

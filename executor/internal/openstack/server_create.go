@@ -8,7 +8,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 type serverRequest struct {
@@ -73,7 +73,7 @@ func (r *resolver) request() serverRequest {
 }
 
 func (d serverDriver) create(ctx context.Context, step *driver.Step) (*serverView, error) {
-	want := schema.As[spec.Server](step.Want.Props)
+	want := schema.As[openstack.Server](step.Want.Props)
 	id := step.Found.ID
 	if !step.Found.Exists {
 		made, err := d.launch(ctx, step)
@@ -105,7 +105,7 @@ func (d serverDriver) create(ctx context.Context, step *driver.Step) (*serverVie
 	if err != nil {
 		return nil, err
 	}
-	if !step.Found.Exists && !slices.ContainsFunc(want.NICs, func(nic spec.NIC) bool { return nic.Port != "" }) {
+	if !step.Found.Exists && !slices.ContainsFunc(want.NICs, func(nic openstack.NIC) bool { return nic.Port != "" }) {
 		// Ports that Nova has just made have no floating addresses.
 		ports, err := d.portsOf(ctx, id)
 		return newServerView(s, ports, nil), err
@@ -127,8 +127,8 @@ func (d serverDriver) launch(ctx context.Context, step *driver.Step) (*server, e
 		}
 		root.ID, body.Image = v.ID, ""
 	}
-	if r.facts[spec.BootVolumeFact] = ""; root.Source == "volume" {
-		r.facts[spec.BootVolumeFact] = root.ID
+	if r.facts[openstack.BootVolumeFact] = ""; root.Source == "volume" {
+		r.facts[openstack.BootVolumeFact] = root.ID
 	}
 	if len(body.Disks) > 1 || root.Source == "volume" {
 		defer d.volumes.outdate()
@@ -144,18 +144,18 @@ func (d serverDriver) launch(ctx context.Context, step *driver.Step) (*server, e
 
 // hasOwnVolume reports whether a boot volume may have been made for the target.
 func hasOwnVolume(t *driver.Target) bool {
-	return t.Facts[idFact(spec.VolumeKind)]+t.Facts[sentFact(spec.VolumeKind)] != ""
+	return t.Facts[idFact(openstack.VolumeKind)]+t.Facts[sentFact(openstack.VolumeKind)] != ""
 }
 
 // ownVolumes returns the boot volumes that were made for the target. A restored backup of one
 // has its mark too, so others than the recorded one count only if a request went unanswered.
 func ownVolumes(t *driver.Target, x *index[volume]) []*volume {
-	id := t.Facts[idFact(spec.VolumeKind)]
+	id := t.Facts[idFact(openstack.VolumeKind)]
 	return where(x.marked(t.Mark), func(v *volume) bool { return v.ID == id || id == "" || t.Facts[resentFact] != "" })
 }
 
 // makeBootVolume asks Cinder itself. A volume that Nova makes has no name and no mark, and is lost track of if the build fails.
-func (d serverDriver) makeBootVolume(ctx context.Context, step *driver.Step, want spec.Server, image string) (*volume, error) {
+func (d serverDriver) makeBootVolume(ctx context.Context, step *driver.Step, want openstack.Server, image string) (*volume, error) {
 	if hasOwnVolume(&step.Target) {
 		x, err := d.volumes.fresh(ctx)
 		if err != nil {
@@ -163,7 +163,7 @@ func (d serverDriver) makeBootVolume(ctx context.Context, step *driver.Step, wan
 		}
 		for _, v := range ownVolumes(&step.Target, x) {
 			switch {
-			case step.Facts[spec.BootVolumeFact] == v.ID && recordedID(&step.Target) != "":
+			case step.Facts[openstack.BootVolumeFact] == v.ID && recordedID(&step.Target) != "":
 				// It is the disk of an earlier server that someone else deleted.
 				err = markMetadata(ctx, d.volumes.collection, v.ID, "")
 			case v.Status == "in-use" || v.Status == "reserved" || v.Status == "attaching":

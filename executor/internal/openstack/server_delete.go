@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/plan/plan/executor/internal/driver"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // delete removes the server, then what was made for it. Each piece carries
@@ -59,7 +59,7 @@ func (d serverDriver) wasPortOf(servers []string, portID string) bool {
 // strip does what cannot be done once the server is gone: it saves each volume
 // that the plan keeps, and releases the addresses that only their port ties to the server.
 func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) error {
-	releaseAll := step.Action.Details[spec.FloatingDetail] == spec.AllReleased
+	releaseAll := step.Action.Details[openstack.FloatingDetail] == openstack.AllReleased
 	if v := d.lastView(id); v != nil && v.Launched != "" && len(v.Volumes) == 0 && !releaseAll {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) e
 		}
 		boot, _ := dir.read(&step.Target, v).bootVolume()
 		for _, a := range doomed {
-			if fate := step.Action.Details[spec.BootVolumeDetail]; a != boot || fate == spec.Kept || fate == "" {
+			if fate := step.Action.Details[openstack.BootVolumeDetail]; a != boot || fate == openstack.Kept || fate == "" {
 				if err := d.setDoomed(ctx, id, a.ID, false); err != nil {
 					return fmt.Errorf("the plan keeps the volume %s, which Nova would delete: %w", a.ID, err)
 				}
@@ -116,7 +116,7 @@ func (d serverDriver) retireBootVolume(ctx context.Context, step *driver.Step, f
 	if !hasOwnVolume(&step.Target) {
 		return nil
 	}
-	if _, err := awaitSent(ctx, step, d.volumes, spec.VolumeKind); err != nil {
+	if _, err := awaitSent(ctx, step, d.volumes, openstack.VolumeKind); err != nil {
 		return err
 	}
 	x, err := d.volumes.fresh(ctx)
@@ -126,7 +126,7 @@ func (d serverDriver) retireBootVolume(ctx context.Context, step *driver.Step, f
 	// A volume that no server was ever asked to boot from holds nothing but the image.
 	neverUsed := !found && recordedID(&step.Target) == "" && step.Facts[sentFact(step.Kind)] == ""
 	for _, v := range ownVolumes(&step.Target, x) {
-		if neverUsed || step.Action.Details[spec.BootVolumeDetail] == spec.Lost {
+		if neverUsed || step.Action.Details[openstack.BootVolumeDetail] == openstack.Lost {
 			err = errors.Join(err, d.deleteVolume(ctx, v.ID))
 		} else {
 			err = errors.Join(err, markMetadata(ctx, d.volumes.collection, v.ID, ""))

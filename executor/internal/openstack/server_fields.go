@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // Each see method sets fields as the first version that the server follows spells
@@ -14,9 +14,9 @@ import (
 
 func (r serverReading) seenTags() []string {
 	tags := where(r.Tags, func(tag string) bool {
-		return len(r.all) == 0 || slices.ContainsFunc(r.all, func(v spec.Server) bool { return slices.Contains(v.Tags, tag) })
+		return len(r.all) == 0 || slices.ContainsFunc(r.all, func(v openstack.Server) bool { return slices.Contains(v.Tags, tag) })
 	})
-	if v, found := firstThat(r.all, func(v spec.Server) bool {
+	if v, found := firstThat(r.all, func(v openstack.Server) bool {
 		return coverEachOther(v.Tags, tags, func(a, b string) bool { return a == b })
 	}); found {
 		return v.Tags
@@ -47,7 +47,7 @@ func spellAll(ids, known []string, denotes func(name, id string) bool, fallback 
 	return names
 }
 
-func (r serverReading) everListed(field func(spec.Server) []string) []string {
+func (r serverReading) everListed(field func(openstack.Server) []string) []string {
 	var names []string
 	for _, v := range r.all {
 		names = append(names, field(v)...)
@@ -56,13 +56,13 @@ func (r serverReading) everListed(field func(spec.Server) []string) []string {
 }
 
 // hasFlavor reports whether the server's flavor is the one that a version asks for.
-func (r serverReading) hasFlavor(v spec.Server) bool {
+func (r serverReading) hasFlavor(v openstack.Server) bool {
 	if v.Flavor == r.Flavor.Name {
 		return true
 	}
 	recorded, asked := r.target.Facts[flavorNameFact], r.target.Facts[flavorAskedFact]
 	if r.target.Had != nil && len(r.target.Attempts) == 0 && asked != "" {
-		asked = flavorAsked(schema.As[spec.Server](r.target.Had.Props))
+		asked = flavorAsked(schema.As[openstack.Server](r.target.Had.Props))
 	}
 	if recorded == r.Flavor.Name && asked == flavorAsked(v) {
 		return true
@@ -75,7 +75,7 @@ func (r serverReading) hasFlavor(v spec.Server) bool {
 	return err == nil && f.Name == r.Flavor.Name
 }
 
-func (r serverReading) seeFlavor(seen *spec.Server) []string {
+func (r serverReading) seeFlavor(seen *openstack.Server) []string {
 	v, found := firstThat(r.all, r.hasFlavor)
 	switch {
 	case found:
@@ -90,14 +90,14 @@ func (r serverReading) seeFlavor(seen *spec.Server) []string {
 }
 
 // hasImage reports whether a version's image is the one with that id.
-func (r serverReading) hasImage(v spec.Server, id string) bool {
+func (r serverReading) hasImage(v openstack.Server, id string) bool {
 	facts, built := r.target.Facts, r.images[id]
 	switch {
 	case v.Image == "":
 		return false
-	case v.Image == id, facts[spec.ImageFact] == id && r.target.Had != nil && r.target.Had.Props["image"] == v.Image:
+	case v.Image == id, facts[openstack.ImageFact] == id && r.target.Had != nil && r.target.Had.Props["image"] == v.Image:
 		return true
-	case facts[spec.ImageFact] != "":
+	case facts[openstack.ImageFact] != "":
 		return built != nil && built.Name == v.Image
 	}
 	// An image that is gone cannot speak against an adoption.
@@ -109,7 +109,7 @@ func (r serverReading) bootVolume() (boot attachedVolume, found bool) {
 	if r.imageID() != "" || len(r.Volumes) == 0 {
 		return boot, false
 	}
-	if boot, found = firstThat(r.Volumes, func(a attachedVolume) bool { return a.ID == r.target.Facts[spec.BootVolumeFact] }); found {
+	if boot, found = firstThat(r.Volumes, func(a attachedVolume) bool { return a.ID == r.target.Facts[openstack.BootVolumeFact] }); found {
 		return boot, true
 	}
 	// Nova shows the root device only to administrators. It is the first disk.
@@ -124,12 +124,12 @@ func (r serverReading) bootVolume() (boot attachedVolume, found bool) {
 	return slices.MinFunc(r.Volumes, func(a, b attachedVolume) int { return cmp.Compare(device(a), device(b)) }), true
 }
 
-func (r serverReading) seeBoot(seen *spec.Server) []string {
+func (r serverReading) seeBoot(seen *openstack.Server) []string {
 	if id := r.imageID(); id != "" {
-		v, found := firstThat(r.all, func(v spec.Server) bool { return r.hasImage(v, id) })
+		v, found := firstThat(r.all, func(v openstack.Server) bool { return r.hasImage(v, id) })
 		if seen.Image = v.Image; !found {
 			seen.Image = id
-			if built := r.images[id]; built != nil && built.Name != "" && !slices.ContainsFunc(r.all, func(v spec.Server) bool { return v.Image == built.Name }) {
+			if built := r.images[id]; built != nil && built.Name != "" && !slices.ContainsFunc(r.all, func(v openstack.Server) bool { return v.Image == built.Name }) {
 				seen.Image = built.Name
 			}
 		}
@@ -140,7 +140,7 @@ func (r serverReading) seeBoot(seen *spec.Server) []string {
 		return nil
 	}
 	seen.TerminateVolume = boot.Doomed
-	v, found := firstThat(r.all, func(v spec.Server) bool { return v.BootFromVolume || r.denotesVolume(v.BootVolume, boot.ID) })
+	v, found := firstThat(r.all, func(v openstack.Server) bool { return v.BootFromVolume || r.denotesVolume(v.BootVolume, boot.ID) })
 	if seen.BootFromVolume, seen.BootVolume = v.BootFromVolume, v.BootVolume; !found {
 		seen.BootVolume = r.volumes.spell(boot.ID)
 	}
@@ -148,13 +148,13 @@ func (r serverReading) seeBoot(seen *spec.Server) []string {
 }
 
 func (r serverReading) denotesVolume(name, id string) bool {
-	return name != "" && r.volumes.denotes(name, r.recorded(spec.VolumeKind, name), id)
+	return name != "" && r.volumes.denotes(name, r.recorded(openstack.VolumeKind, name), id)
 }
 
 // managedVolumes returns the ids of the attached volumes that any version lists; with no version, of all but the boot volume.
 func (r serverReading) managedVolumes() []string {
 	boot, _ := r.bootVolume()
-	listed := r.everListed(func(v spec.Server) []string { return v.Volumes })
+	listed := r.everListed(func(v openstack.Server) []string { return v.Volumes })
 	var ids []string
 	for _, a := range r.Volumes {
 		if a != boot && (len(r.all) == 0 || slices.ContainsFunc(listed, func(name string) bool { return r.denotesVolume(name, a.ID) })) {
@@ -167,14 +167,16 @@ func (r serverReading) managedVolumes() []string {
 func (r serverReading) seenVolumes() []string {
 	ids := r.managedVolumes()
 	// Nova lists a server's volumes only once it has placed the server.
-	if v, found := firstThat(r.all, func(v spec.Server) bool { return r.Launched == "" || coverEachOther(v.Volumes, ids, r.denotesVolume) }); found {
+	if v, found := firstThat(r.all, func(v openstack.Server) bool {
+		return r.Launched == "" || coverEachOther(v.Volumes, ids, r.denotesVolume)
+	}); found {
 		return v.Volumes
 	}
-	return spellAll(ids, r.everListed(func(v spec.Server) []string { return v.Volumes }), r.denotesVolume, r.volumes.spell)
+	return spellAll(ids, r.everListed(func(v openstack.Server) []string { return v.Volumes }), r.denotesVolume, r.volumes.spell)
 }
 
 // matchNICs returns the port of each NIC, or nil. Neutron keeps no order, so the NICs that say most choose first.
-func (r serverReading) matchNICs(nics []spec.NIC) []*port {
+func (r serverReading) matchNICs(nics []openstack.NIC) []*port {
 	matched := make([]*port, len(nics))
 	for _, exact := range []bool{true, false} {
 		for i, nic := range nics {
@@ -186,20 +188,20 @@ func (r serverReading) matchNICs(nics []spec.NIC) []*port {
 	return matched
 }
 
-func (r serverReading) isNIC(nic spec.NIC, p *port) bool {
+func (r serverReading) isNIC(nic openstack.NIC, p *port) bool {
 	if nic.Port != "" {
 		return nic.Port == p.ID || nic.Port == p.Name || r.recorded(portKind, nic.Port) == p.ID
 	}
-	return r.networks.denotes(nic.Network, r.recorded(spec.NetworkKind, nic.Network), p.Network) &&
+	return r.networks.denotes(nic.Network, r.recorded(openstack.NetworkKind, nic.Network), p.Network) &&
 		(nic.FixedIP == "" || slices.ContainsFunc(p.FixedIPs, func(ip fixedIP) bool { return ip.Address == nic.FixedIP }))
 }
 
-func (r serverReading) seeNICs(seen *spec.Server) []string {
-	complete := func(v spec.Server) bool { return !slices.Contains(r.matchNICs(v.NICs), nil) }
+func (r serverReading) seeNICs(seen *openstack.Server) []string {
+	complete := func(v openstack.Server) bool { return !slices.Contains(r.matchNICs(v.NICs), nil) }
 	holding := where(r.all, complete)
 	if len(holding) == 0 {
 		for _, p := range r.orderedPorts() {
-			seen.NICs = append(seen.NICs, spec.NIC{Network: r.networks.spell(p.Network)})
+			seen.NICs = append(seen.NICs, openstack.NIC{Network: r.networks.spell(p.Network)})
 		}
 		return []string{"nics"}
 	}
@@ -207,7 +209,7 @@ func (r serverReading) seeNICs(seen *spec.Server) []string {
 	seen.NICs = holding[0].NICs
 	if len(holding) > 1 && len(holding[1].NICs) > 0 {
 		wanted, built := holding[0].NICs, holding[1].NICs
-		if !slices.Equal(r.matchNICs(wanted), r.matchNICs(built)) || !slices.EqualFunc(wanted, built, func(a, b spec.NIC) bool { return a.Tag == b.Tag }) {
+		if !slices.Equal(r.matchNICs(wanted), r.matchNICs(built)) || !slices.EqualFunc(wanted, built, func(a, b openstack.NIC) bool { return a.Tag == b.Tag }) {
 			seen.NICs = built
 		}
 	}
@@ -215,7 +217,7 @@ func (r serverReading) seeNICs(seen *spec.Server) []string {
 }
 
 // guardedPorts returns the ports that a version's security groups apply to.
-func (r serverReading) guardedPorts(v spec.Server) []*port {
+func (r serverReading) guardedPorts(v openstack.Server) []*port {
 	ports := r.ports
 	if len(v.NICs) > 0 {
 		ports = nil
@@ -229,19 +231,19 @@ func (r serverReading) guardedPorts(v spec.Server) []*port {
 }
 
 func (r serverReading) denotesGroup(name, id string) bool {
-	return r.groups.denotes(name, r.recorded(spec.SecurityGroupKind, name), id)
+	return r.groups.denotes(name, r.recorded(openstack.SecurityGroupKind, name), id)
 }
 
-func (r serverReading) seeGroups(seen *spec.Server) []string {
-	built, _ := firstThat(r.all, func(v spec.Server) bool { return len(r.guardedPorts(v)) > 0 })
+func (r serverReading) seeGroups(seen *openstack.Server) []string {
+	built, _ := firstThat(r.all, func(v openstack.Server) bool { return len(r.guardedPorts(v)) > 0 })
 	ports := r.guardedPorts(built)
 	if len(ports) == 0 || len(r.all) > 0 && r.current().SecurityGroups == nil {
 		return nil
 	}
-	differs := func(v spec.Server) func(*port) bool {
+	differs := func(v openstack.Server) func(*port) bool {
 		return func(p *port) bool { return !coverEachOther(v.SecurityGroups, p.Groups, r.denotesGroup) }
 	}
-	if v, found := firstThat(r.all, func(v spec.Server) bool { return !slices.ContainsFunc(ports, differs(v)) }); found {
+	if v, found := firstThat(r.all, func(v openstack.Server) bool { return !slices.ContainsFunc(ports, differs(v)) }); found {
 		seen.SecurityGroups = v.SecurityGroups
 		return []string{"securityGroups"}
 	}
@@ -249,6 +251,6 @@ func (r serverReading) seeGroups(seen *spec.Server) []string {
 	if !found {
 		odd = ports[0]
 	}
-	seen.SecurityGroups = spellAll(odd.Groups, r.everListed(func(v spec.Server) []string { return v.SecurityGroups }), r.denotesGroup, r.groups.spell)
+	seen.SecurityGroups = spellAll(odd.Groups, r.everListed(func(v openstack.Server) []string { return v.SecurityGroups }), r.denotesGroup, r.groups.spell)
 	return []string{"securityGroups"}
 }

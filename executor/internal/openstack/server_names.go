@@ -9,7 +9,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // The facts that keep a flavor's meaning until the spec changes: what was asked for, and what it came to.
@@ -20,7 +20,7 @@ const (
 	portKind = "openstack.port"
 )
 
-func flavorAsked(v spec.Server) string {
+func flavorAsked(v openstack.Server) string {
 	if v.Flavor != "" {
 		return v.Flavor
 	}
@@ -32,7 +32,7 @@ type resolver struct {
 	*session
 	ctx  context.Context
 	step *driver.Step
-	want spec.Server
+	want openstack.Server
 	// plan is set in Prepare, where names that an earlier step makes are passed over.
 	plan  *outlook
 	facts map[string]string
@@ -40,7 +40,7 @@ type resolver struct {
 }
 
 func (s *session) resolver(ctx context.Context, step *driver.Step, plan *outlook) *resolver {
-	return &resolver{session: s, ctx: ctx, step: step, want: schema.As[spec.Server](step.Resource().Props), plan: plan, facts: map[string]string{}}
+	return &resolver{session: s, ctx: ctx, step: step, want: schema.As[openstack.Server](step.Resource().Props), plan: plan, facts: map[string]string{}}
 }
 
 func (r *resolver) pending(kind string, names ...string) bool {
@@ -57,11 +57,11 @@ func (r *resolver) image() string {
 	if r.want.Image == "" || r.pending("", r.want.Image, r.want.ImageExclude) {
 		return ""
 	}
-	found, err := r.resolveImage(r.ctx, cmp.Or(r.step.Action.Details[spec.ImageFact], r.want.Image), r.want.ImageExclude)
+	found, err := r.resolveImage(r.ctx, cmp.Or(r.step.Action.Details[openstack.ImageFact], r.want.Image), r.want.ImageExclude)
 	if !r.ok("image", err) {
 		return ""
 	}
-	r.facts[spec.ImageFact] = found.ID
+	r.facts[openstack.ImageFact] = found.ID
 	return found.ID
 }
 
@@ -71,12 +71,12 @@ func (r *resolver) flavor() flavor {
 		return flavor{}
 	}
 	asked := r.want
-	asked.Flavor = cmp.Or(r.step.Action.Details[spec.FlavorFact], asked.Flavor)
+	asked.Flavor = cmp.Or(r.step.Action.Details[openstack.FlavorFact], asked.Flavor)
 	found, err := r.resolveFlavor(r.ctx, asked)
 	if !r.ok("flavor", err) {
 		return flavor{}
 	}
-	r.facts[spec.FlavorFact], r.facts[flavorNameFact], r.facts[flavorAskedFact] = found.ID, found.Name, flavorAsked(r.want)
+	r.facts[openstack.FlavorFact], r.facts[flavorNameFact], r.facts[flavorAskedFact] = found.ID, found.Name, flavorAsked(r.want)
 	return *found
 }
 
@@ -85,7 +85,7 @@ func named[T object](r *resolver, l *listing[T], kind, field, name string) *T {
 	if r.pending(kind, name) {
 		return nil
 	}
-	key := spec.NameFact(kind, name)
+	key := openstack.NameFact(kind, name)
 	found, err := l.lookUp(r.ctx, func(x *index[T]) (*T, error) {
 		if before := x.withID(r.step.Facts[key]); before != nil && r.step.Action.Verb != schema.Create {
 			return before, nil
@@ -104,19 +104,19 @@ func named[T object](r *resolver, l *listing[T], kind, field, name string) *T {
 // forgetUnlisted drops the facts of the names of a kind that are no longer given.
 func (r *resolver) forgetUnlisted(kind string, kept ...string) {
 	for key := range r.step.Facts {
-		if _, listed := r.facts[key]; strings.HasPrefix(key, spec.NameFact(kind, "")) && !listed {
+		if _, listed := r.facts[key]; strings.HasPrefix(key, openstack.NameFact(kind, "")) && !listed {
 			r.facts[key] = ""
 		}
 	}
 	for _, name := range kept {
-		delete(r.facts, spec.NameFact(kind, name))
+		delete(r.facts, openstack.NameFact(kind, name))
 	}
 }
 
 func (r *resolver) groupIDs() []string {
 	ids := []string{}
 	for _, name := range r.want.SecurityGroups {
-		if g := named(r, r.groups, spec.SecurityGroupKind, "securityGroups", name); g != nil {
+		if g := named(r, r.groups, openstack.SecurityGroupKind, "securityGroups", name); g != nil {
 			ids = append(ids, g.ID)
 		}
 	}
@@ -124,7 +124,7 @@ func (r *resolver) groupIDs() []string {
 }
 
 func (r *resolver) volumeID(field, name string) string {
-	v := named(r, r.volumes, spec.VolumeKind, field, name)
+	v := named(r, r.volumes, openstack.VolumeKind, field, name)
 	if v == nil {
 		return ""
 	}
@@ -166,7 +166,7 @@ func (r *resolver) nics() []nicRequest {
 	for i, nic := range r.want.NICs {
 		requests[i] = nicRequest{FixedIP: nic.FixedIP, Tag: nic.Tag}
 		if nic.Port == "" {
-			if n := named(r, r.networks, spec.NetworkKind, "nics", nic.Network); n != nil {
+			if n := named(r, r.networks, openstack.NetworkKind, "nics", nic.Network); n != nil {
 				requests[i].Network = n.ID
 			}
 		} else if p := named(r, r.ports, portKind, "nics", nic.Port); p != nil {
@@ -182,13 +182,13 @@ func (d serverDriver) prepare(ctx context.Context, step *driver.Step, plan *outl
 	r := d.resolver(ctx, step, plan)
 	switch {
 	case step.Action.Verb == schema.Delete:
-		if id := step.Facts[spec.BootVolumeFact]; id != "" && step.Action.Details[spec.BootVolumeDetail] == spec.Lost {
+		if id := step.Facts[openstack.BootVolumeFact]; id != "" && step.Action.Details[openstack.BootVolumeDetail] == openstack.Lost {
 			plan.lost[id] = true
 		}
 	case makes(step):
 		r.request()
 		if r.want.KeyName != "" {
-			named(r, d.keypairs, spec.KeypairKind, "keyName", r.want.KeyName)
+			named(r, d.keypairs, openstack.KeypairKind, "keyName", r.want.KeyName)
 		}
 	default:
 		// What the server already follows needs no look-up, and may no longer have one.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // A fleet is all the project's servers, with what Neutron holds for them.
@@ -113,14 +113,14 @@ func (d serverDriver) leftBehind(ctx context.Context, t *driver.Target, floating
 
 // preview sets the facts from which a live plan shows what the wanted names resolve to.
 func (d serverDriver) preview(ctx context.Context, t *driver.Target, facts map[string]string) error {
-	want := schema.As[spec.Server](t.Want.Props)
+	want := schema.As[openstack.Server](t.Want.Props)
 	note := func(field string, found object, err error) error {
-		if isTransient(err) || ctx.Err() != nil {
+		if driver.IsTransient(err) || ctx.Err() != nil {
 			return err
 		} else if err != nil {
-			facts[spec.UnresolvedPrefix+field] = err.Error()
+			facts[openstack.UnresolvedPrefix+field] = err.Error()
 		} else {
-			facts[spec.ResolvedPrefix+field], facts[spec.ResolvedPrefix+field+"ID"] = found.identity().name, found.identity().id
+			facts[openstack.ResolvedPrefix+field], facts[openstack.ResolvedPrefix+field+"ID"] = found.identity().name, found.identity().id
 		}
 		return nil
 	}
@@ -140,13 +140,13 @@ func (d serverDriver) preview(ctx context.Context, t *driver.Target, facts map[s
 	for _, nic := range want.NICs {
 		networks = append(networks, nic.Network)
 	}
-	if err := previewNames(ctx, d.networks, spec.NetworkKind, networks, facts); err != nil {
+	if err := previewNames(ctx, d.networks, openstack.NetworkKind, networks, facts); err != nil {
 		return err
 	}
-	if err := previewNames(ctx, d.groups, spec.SecurityGroupKind, want.SecurityGroups, facts); err != nil {
+	if err := previewNames(ctx, d.groups, openstack.SecurityGroupKind, want.SecurityGroups, facts); err != nil {
 		return err
 	}
-	return previewNames(ctx, d.volumes, spec.VolumeKind, append(want.Volumes, want.BootVolume), facts)
+	return previewNames(ctx, d.volumes, openstack.VolumeKind, append(want.Volumes, want.BootVolume), facts)
 }
 
 // previewNames passes over what is missing, since the plan may make it.
@@ -160,7 +160,7 @@ func previewNames[T object](ctx context.Context, l *listing[T], kind string, nam
 			continue
 		}
 		if found, err := x.resolve(name); err == nil {
-			facts[spec.ResolvedPrefix+spec.NameFact(kind, name)] = (*found).identity().id
+			facts[openstack.ResolvedPrefix+openstack.NameFact(kind, name)] = (*found).identity().id
 		}
 	}
 	return nil
@@ -182,16 +182,16 @@ func (d serverDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 	sightings := make([]driver.Sighting, len(views))
 	for i, v := range views {
 		sightings[i] = dir.read(&driver.Target{}, v).sighting()
-		if !slices.Contains([]string{spec.Running, spec.Stopped, spec.Suspended, spec.Paused}, sightings[i].Status) {
+		if !slices.Contains([]string{openstack.Running, openstack.Stopped, openstack.Suspended, openstack.Paused}, sightings[i].Status) {
 			sightings[i].Status = schema.Present
 		}
 		if slices.ContainsFunc(v.ports, func(p *port) bool {
 			return !coverEachOther(p.Groups, v.ports[0].Groups, func(a, b string) bool { return a == b })
 		}) {
 			// One list of groups cannot describe these ports, so they are named and left as they are.
-			var nics []spec.NIC
+			var nics []openstack.NIC
 			for _, p := range v.ports {
-				nics = append(nics, spec.NIC{Port: p.ID})
+				nics = append(nics, openstack.NIC{Port: p.ID})
 			}
 			sightings[i].Fields["nics"], sightings[i].Fields["securityGroups"] = schema.ValueOf(nics), nil
 		}

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/plan/plan/executor/internal/driver"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 func (d serverDriver) settledReading(ctx context.Context, step *driver.Step) (serverReading, error) {
@@ -54,7 +54,7 @@ func (d serverDriver) update(ctx context.Context, step *driver.Step) (*serverVie
 
 func (d serverDriver) setTags(ctx context.Context, r serverReading) (err error) {
 	wanted := r.current().Tags
-	for _, tag := range sortedOnce(r.everListed(func(v spec.Server) []string { return v.Tags })) {
+	for _, tag := range sortedOnce(r.everListed(func(v openstack.Server) []string { return v.Tags })) {
 		if keep, has := slices.Contains(wanted, tag), slices.Contains(r.Tags, tag); keep && !has {
 			err = errors.Join(err, d.servers.put(ctx, d.servers.at(r.ID, "tags", tag), nil))
 		} else if has && !keep {
@@ -79,7 +79,7 @@ func (d serverDriver) setGroups(ctx context.Context, step *driver.Step, r server
 		}
 		ports[slices.Index(ports, p)] = updated
 	}
-	names.forgetUnlisted(spec.SecurityGroupKind)
+	names.forgetUnlisted(openstack.SecurityGroupKind)
 	return &serverView{r.server, ports, r.floating}, step.Note(names.facts)
 }
 
@@ -119,7 +119,7 @@ func (d serverDriver) setVolumes(ctx context.Context, step *driver.Step) (*serve
 			return nil, fmt.Errorf("cannot attach the volume %s: %w", id, err)
 		}
 	}
-	names.forgetUnlisted(spec.VolumeKind, names.want.BootVolume)
+	names.forgetUnlisted(openstack.VolumeKind, names.want.BootVolume)
 	if err := step.Note(names.facts); err != nil {
 		return nil, err
 	}
@@ -211,22 +211,22 @@ func (d serverDriver) remark(ctx context.Context, step *driver.Step) (*serverVie
 func (r serverReading) adoptionFacts() map[string]string {
 	want, facts := r.current(), map[string]string{}
 	if id := r.imageID(); id != "" && r.hasImage(want, id) {
-		facts[spec.ImageFact] = id
+		facts[openstack.ImageFact] = id
 	}
 	if facts[flavorNameFact] = r.Flavor.Name; r.hasFlavor(want) {
 		facts[flavorAskedFact] = flavorAsked(want)
 	}
 	if boot, found := r.bootVolume(); found {
-		facts[spec.BootVolumeFact] = boot.ID
+		facts[openstack.BootVolumeFact] = boot.ID
 	}
 	for i, p := range r.matchNICs(want.NICs) {
 		if name := want.NICs[i].Network; p != nil && name != "" && name != p.Network {
-			facts[spec.NameFact(spec.NetworkKind, name)] = p.Network
+			facts[openstack.NameFact(openstack.NetworkKind, name)] = p.Network
 		}
 	}
 	for _, name := range append(want.Volumes, want.BootVolume) {
 		if a, found := firstThat(r.Volumes, func(a attachedVolume) bool { return r.denotesVolume(name, a.ID) }); found && a.ID != name {
-			facts[spec.NameFact(spec.VolumeKind, name)] = a.ID
+			facts[openstack.NameFact(openstack.VolumeKind, name)] = a.ID
 		}
 	}
 	return facts

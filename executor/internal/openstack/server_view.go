@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // A serverView is one server with what Neutron holds for it. It is never changed once shared.
@@ -63,27 +63,27 @@ func (s server) runState() string {
 	const shutDown = 4 // a power state
 	switch s.Task {
 	case "powering-off":
-		return spec.Stopped
+		return openstack.Stopped
 	case "suspending":
-		return spec.Suspended
+		return openstack.Suspended
 	case "pausing":
-		return spec.Paused
+		return openstack.Paused
 	case "powering-on", "resuming", "unpausing":
-		return spec.Running
+		return openstack.Running
 	}
 	switch s.Status {
 	case "ACTIVE", "BUILD", "REBOOT", "HARD_REBOOT", "PASSWORD":
-		return spec.Running
+		return openstack.Running
 	case "SHUTOFF":
-		return spec.Stopped
+		return openstack.Stopped
 	case "RESIZE", "VERIFY_RESIZE", "REVERT_RESIZE", "MIGRATING", "REBUILD":
-		if s.VMState == spec.Paused {
-			return spec.Paused
+		if s.VMState == openstack.Paused {
+			return openstack.Paused
 		}
-		if s.VMState == spec.Stopped || s.Power == shutDown {
-			return spec.Stopped
+		if s.VMState == openstack.Stopped || s.Power == shutDown {
+			return openstack.Stopped
 		}
-		return spec.Running
+		return openstack.Running
 	}
 	return strings.ToLower(s.Status)
 }
@@ -107,7 +107,7 @@ func (s server) fault() string {
 type serverReading struct {
 	*serverView
 	target *driver.Target
-	all    []spec.Server
+	all    []openstack.Server
 	*directory
 }
 
@@ -154,7 +154,7 @@ func (s *session) directoryFor(ctx context.Context, views []*serverView) (_ *dir
 }
 
 func (dir *directory) read(t *driver.Target, v *serverView) serverReading {
-	return serverReading{v, t, versions[spec.Server](t), dir}
+	return serverReading{v, t, versions[openstack.Server](t), dir}
 }
 
 // read returns the reading of one server, and keeps its view for the next step.
@@ -168,20 +168,20 @@ func (s *session) read(ctx context.Context, t *driver.Target, v *serverView) (se
 }
 
 // current returns the first version, or the zero one for a server that no spec describes.
-func (r serverReading) current() spec.Server {
+func (r serverReading) current() openstack.Server {
 	if len(r.all) == 0 {
-		return spec.Server{}
+		return openstack.Server{}
 	}
 	return r.all[0]
 }
 
 // recorded returns the id that a name once resolved to, or "".
 func (r serverReading) recorded(kind, name string) string {
-	return r.target.Facts[spec.NameFact(kind, name)]
+	return r.target.Facts[openstack.NameFact(kind, name)]
 }
 
 func (r serverReading) sighting() driver.Sighting {
-	seen := spec.Server{Meta: r.Metadata.with(""), Description: r.Description, KeyName: r.KeyName, Tags: r.seenTags(), Volumes: r.seenVolumes()}
+	seen := openstack.Server{Meta: r.Metadata.with(""), Description: r.Description, KeyName: r.KeyName, Tags: r.seenTags(), Volumes: r.seenVolumes()}
 	fields := slices.Concat([]string{"meta", "description", "keyName", "tags", "volumes"}, r.seeFlavor(&seen), r.seeBoot(&seen), r.seeFloating(&seen))
 	// A server that is being built, or never was, has not all its ports.
 	if r.Launched != "" {
@@ -197,7 +197,7 @@ func (r serverReading) sighting() driver.Sighting {
 		sighting.Unfinished = r.current().Wait
 	}
 	if r.resizing() {
-		sighting.Facts = map[string]string{spec.ResizingFact: r.Flavor.Name}
+		sighting.Facts = map[string]string{openstack.ResizingFact: r.Flavor.Name}
 	}
 	if r.Status == "UNKNOWN" && r.Name == "" {
 		sighting.Err = fmt.Errorf("the cell that holds the server %s does not answer\ntry again when it does", r.ID)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // A session is the client of one project in one region.
@@ -77,11 +77,11 @@ type kind interface {
 
 func (s *session) kinds() map[string]kind {
 	return map[string]kind{
-		spec.KeypairKind:       keypairDriver{s},
-		spec.NetworkKind:       networkDriver{s},
-		spec.SecurityGroupKind: groupDriver{s},
-		spec.ServerKind:        serverDriver{s},
-		spec.VolumeKind:        volumeDriver{s},
+		openstack.KeypairKind:       keypairDriver{s},
+		openstack.NetworkKind:       networkDriver{s},
+		openstack.SecurityGroupKind: groupDriver{s},
+		openstack.ServerKind:        serverDriver{s},
+		openstack.VolumeKind:        volumeDriver{s},
 	}
 }
 

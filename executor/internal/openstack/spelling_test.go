@@ -7,20 +7,20 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 func TestARuleIsReadBackAsItWasWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		rule := spec.Rule{
-			Direction:  rapid.SampledFrom([]string{spec.Ingress, spec.Egress}).Draw(t, "direction"),
+		rule := openstack.Rule{
+			Direction:  rapid.SampledFrom([]string{"ingress", openstack.Egress}).Draw(t, "direction"),
 			Protocol:   rapid.SampledFrom([]string{"any", "TCP", "17", "icmp", "ipv6-icmp", "112", "200", "sctp"}).Draw(t, "protocol"),
 			RemoteCIDR: rapid.SampledFrom([]string{"", "10.1.2.3/8", "10.0.0.1", "::/0", "FD00::1"}).Draw(t, "remote"),
 		}.Canonical()
 		if narrowed := rapid.Bool().Draw(t, "narrowed"); narrowed && rule.HasPorts() {
-			rule.PortMin = rapid.IntRange(1, spec.MaxPort).Draw(t, "min")
-			rule.PortMax = rapid.IntRange(rule.PortMin, spec.MaxPort).Draw(t, "max")
-		} else if narrowed && rule.Protocol == spec.ICMP {
+			rule.PortMin = rapid.IntRange(1, openstack.MaxPort).Draw(t, "min")
+			rule.PortMax = rapid.IntRange(rule.PortMin, openstack.MaxPort).Draw(t, "max")
+		} else if narrowed && rule.Protocol == openstack.ICMP {
 			rule.ICMPType = new(rapid.IntRange(0, 255).Draw(t, "type"))
 		}
 		if got := writeRule("g", rule).read(); !schema.Equal(schema.ValueOf(got), schema.ValueOf(rule)) {
@@ -29,17 +29,8 @@ func TestARuleIsReadBackAsItWasWritten(t *testing.T) {
 	})
 }
 
-func TestAMarkLeavesAnyDescriptionWhole(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.StringMatching(`([a ]|\[plan:|/|\])*`).Draw(t, "text")
-		if got, mark := splitDescription(describe(text, "l/t")); got != text || mark != "l/t" {
-			t.Fatalf("got %q and %q", got, mark)
-		}
-	})
-}
-
 func TestPortsInAnyOrderFollowTheNICs(t *testing.T) {
-	want := spec.Server{NICs: []spec.NIC{{Network: "b"}, {Network: "a"}, {Network: "id-a", FixedIP: "10.1.0.1"}, {Port: "given"}}}
+	want := openstack.Server{NICs: []openstack.NIC{{Network: "b"}, {Network: "a"}, {Network: "id-a", FixedIP: "10.1.0.1"}, {Port: "given"}}}
 	on := func(network, name, address string) *port {
 		return &port{neutronObject: neutronObject{ID: address, Name: name}, Network: "id-" + network, FixedIPs: []fixedIP{{Address: address}}}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // changes reports whether the step changes any of the fields.
@@ -86,7 +86,7 @@ func editMetadata[T any](ctx context.Context, c collection[T], id string, step *
 // markMetadata puts a mark on a server or a volume, or takes it off for "".
 func markMetadata[T any](ctx context.Context, c collection[T], id string, mark schema.Mark) error {
 	if mark == "" {
-		return c.remove(ctx, c.at(id, "metadata", spec.MarkKey))
+		return c.remove(ctx, c.at(id, "metadata", openstack.MarkKey))
 	}
 	return c.post(ctx, c.at(id, "metadata"), wrap("metadata", metadata{}.with(mark)))
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 type volumeDriver struct{ *session }
@@ -34,7 +34,7 @@ func (d volumeDriver) observe(ctx context.Context, targets []*driver.Target) ([]
 }
 
 func sightVolume(_ *driver.Target, v *volume) driver.Sighting {
-	seen := spec.Volume{Size: v.Size, Meta: v.Metadata.with(""), Description: v.Description}
+	seen := openstack.Volume{Size: v.Size, Meta: v.Metadata.with(""), Description: v.Description}
 	sighting := sight(v, driver.Seen(v.Name, seen, "size", "meta", "description"))
 	sighting.Unfinished = v.busy() || v.Status == "error"
 	if v.broken() {
@@ -71,8 +71,8 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 
 func (d volumeDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
 	if makes(step) {
-		if want := schema.As[spec.Volume](step.Want.Props); want.Image != "" && schema.Known(want.Image) {
-			_, err := d.resolveImage(ctx, want.Image, spec.DeprecatedImages)
+		if want := schema.As[openstack.Volume](step.Want.Props); want.Image != "" && schema.Known(want.Image) {
+			_, err := d.resolveImage(ctx, want.Image, openstack.DeprecatedImages)
 			return atField("image", err)
 		}
 	}
@@ -139,13 +139,13 @@ func (d volumeDriver) create(ctx context.Context, step *driver.Step) (*volume, e
 	if step.Found.Exists {
 		return d.awaitUsable(ctx, step.Found.ID)
 	}
-	want := schema.As[spec.Volume](step.Want.Props)
+	want := schema.As[openstack.Volume](step.Want.Props)
 	body := volumeRequest{
 		Name: step.Want.Name, Description: want.Description, Size: want.Size, Type: want.Type,
 		Zone: want.AvailabilityZone, Metadata: metadata(want.Meta).with(step.Mark),
 	}
 	if want.Image != "" {
-		source, err := d.resolveImage(ctx, want.Image, spec.DeprecatedImages)
+		source, err := d.resolveImage(ctx, want.Image, openstack.DeprecatedImages)
 		if err != nil {
 			return nil, err
 		}
@@ -155,7 +155,7 @@ func (d volumeDriver) create(ctx context.Context, step *driver.Step) (*volume, e
 }
 
 func (s *session) makeVolume(ctx context.Context, step *driver.Step, body volumeRequest) (*volume, error) {
-	made, err := createOnce(ctx, step, s.volumes, spec.VolumeKind, nil, func() (*volume, error) { return s.volumes.create(ctx, body) })
+	made, err := createOnce(ctx, step, s.volumes, openstack.VolumeKind, nil, func() (*volume, error) { return s.volumes.create(ctx, body) })
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +198,7 @@ func (s *session) volumeFault(ctx context.Context, id string) string {
 }
 
 func (d volumeDriver) update(ctx context.Context, step *driver.Step) (*volume, error) {
-	id, want := step.Found.ID, schema.As[spec.Volume](step.Want.Props)
+	id, want := step.Found.ID, schema.As[openstack.Volume](step.Want.Props)
 	if n := renaming(step, want.Description); n != (naming{}) {
 		if _, err := d.volumes.update(ctx, id, n); err != nil {
 			return nil, err

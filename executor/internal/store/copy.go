@@ -23,7 +23,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, stack string, holder 
 	case state.Lineage == "":
 		return nil, false, fmt.Errorf("stack %q has never run in %s, so there is nothing to copy", stack, s)
 	case source.holder != nil:
-		return nil, false, fmt.Errorf("stack %q is being changed in %s by %s\nCopy it when that run has ended", stack, s, source.holder)
+		return nil, false, schema.Problem{Message: fmt.Sprintf("stack %q is being changed in %s by %s", stack, s, source.holder), Hint: "copy it when that run has ended"}
 	}
 	w, err := target.Lock(ctx, stack, holder, wait)
 	if err != nil {
@@ -35,7 +35,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, stack string, holder 
 		return nil, false, err
 	}
 	if conflict := conflict(state, there); conflict != "" {
-		return nil, false, fmt.Errorf("%s holds %s\nNothing was copied; choose another target", target, conflict)
+		return nil, false, schema.Problem{Message: fmt.Sprintf("%s holds %s", target, conflict), Hint: "nothing was copied; choose another target"}
 	}
 	if there.Lineage != "" && there.Serial == state.Serial && (!unfinished(there) || unfinished(state)) {
 		return state, false, nil

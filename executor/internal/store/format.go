@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+
+	"github.com/plan/plan/schema"
 )
 
 // migrations[n] takes a store from format n to n+1; format 0 is an empty
@@ -78,5 +80,5 @@ func migrate(ctx context.Context, b backend, db *session, steps [][]string) erro
 }
 
 func damaged(cause string) error {
-	return fmt.Errorf("it is damaged: %s\nMove it aside and restore an export with 'plan state copy FILE.json STATE'", cause)
+	return schema.Problem{Message: "it is damaged: " + cause, Hint: "move it aside and restore an export with  plan state copy FILE.json STATE"}
 }

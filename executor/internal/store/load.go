@@ -73,7 +73,13 @@ func (s *Store) head(ctx context.Context, stack string) (h head, err error) {
 // Load returns one consistent snapshot of a stack, which is empty if the stack has never run.
 func (s *Store) Load(ctx context.Context, stack string, revisions bool) (*schema.State, error) {
 	if s.export != nil {
-		return loadExport(s.export, stack, revisions), nil
+		if stack != s.export.Stack { // an export never gains a stack, so this is the wrong file
+			return nil, s.failure(schema.Problem{
+				Message: fmt.Sprintf("it is the export of stack %q, not of %q", s.export.Stack, stack),
+				Hint:    "name that stack's export or, if it has never run, leave the state out",
+			})
+		}
+		return loadExport(s.export, revisions), nil
 	}
 	for {
 		state, h := schema.NewState(stack), head{}

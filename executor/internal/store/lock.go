@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/plan/plan/schema"
 )
 
 // A Holder is the process that has a stack's lock.
@@ -35,7 +37,7 @@ func (e *LockedError) Error() string {
 	if e.Holder != nil {
 		who = e.Holder.String()
 	}
-	return fmt.Sprintf("stack %q is locked by %s\nWait for it with --lock-timeout, or stop it with 'plan cancel'", e.Stack, who)
+	return schema.Problem{Message: fmt.Sprintf("stack %q is locked by %s", e.Stack, who), Hint: "wait for it with --lock-timeout, or stop it with  plan cancel"}.Error()
 }
 
 var errSuperseded = errors.New("another process has taken over the stack's lock")
@@ -147,8 +149,10 @@ func (s *Store) RequestCancel(ctx context.Context, stack string, request Cancel)
 	case h.holder == nil:
 		return Holder{}, idle
 	case request.Rollback && !h.holder.CanUndo:
-		return *h.holder, errors.New("the running plan has no undo, since it was compiled without --rollback; it keeps running\n" +
-			"Stop it with 'plan cancel', then plan the way back with 'plan compile --op rollback'")
+		return *h.holder, schema.Problem{
+			Message: "the running plan has no undo, since it was compiled without --rollback; it keeps running",
+			Hint:    "stop it with  plan cancel, then plan the way back with  plan compile --op rollback",
+		}
 	}
 	text, err := encode(request)
 	if err != nil {

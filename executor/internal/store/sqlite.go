@@ -17,6 +17,8 @@ import (
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
+
+	"github.com/plan/plan/schema"
 )
 
 // sqliteFile is a database in WAL mode, with a lock file for each stack beside it.
@@ -28,7 +30,7 @@ var opening sync.RWMutex
 
 const busyTimeout = time.Minute
 
-var errForeignFile = errors.New("it is not a state file, or its start is damaged\nThe name of an export must end in .json")
+var errForeignFile error = schema.Problem{Message: "it is not a state file, or its start is damaged", Hint: "the name of an export must end in .json"}
 
 func openSQLite(location string) (backend, error) {
 	path, err := filepath.Abs(location)

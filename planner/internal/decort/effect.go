@@ -20,7 +20,7 @@ func effect(r *rules.Request, change schema.Change) schema.Effect {
 		same = len(workerSteps(r)) == 0
 	default:
 		same = leavesOpen(change) || isBuiltSo(r.Have, change) ||
-			r.Have.Facts[decort.FactAdopted] != "" && (change.To == nil || decort.Defaulted(r.Want, change.Path...))
+			r.Have.Facts[decort.AdoptedFact] != "" && (change.To == nil || decort.Defaulted(r.Want, change.Path...))
 	}
 	if same {
 		return schema.RecordOnly
@@ -44,7 +44,7 @@ func isBuiltSo(have *rules.Object, change schema.Change) bool {
 		return decort.Hardware{Chipset: from}.EffectiveChipset() == decort.Hardware{Chipset: to}.EffectiveChipset()
 	}
 	var built schema.Props
-	_ = json.Unmarshal([]byte(have.Facts[decort.FactBuilt]), &built) // without the fact, nothing is known
+	_ = json.Unmarshal([]byte(have.Facts[decort.BuiltFact]), &built) // without the fact, nothing is known
 	return change.To != nil && schema.Equal(change.To, change.Path.Lookup(built))
 }
 

@@ -112,7 +112,7 @@ func aroundWork(from, to string) (before, after []rules.Step) {
 	for i, step := range before {
 		if step.Verb == schema.Start && to != decort.Running || step.Verb == decort.Enable && to == decort.Disabled {
 			before[i].Reason = "the workers change only while it runs"
-			before[i].Details = map[string]string{decort.DetailOnlyFor: "workers"}
+			before[i].Details = map[string]string{decort.OnlyForDetail: "workers"}
 		}
 	}
 	if from == "" && to == decort.Disabled {
@@ -127,7 +127,7 @@ func remove(r *rules.Request) []rules.Step {
 	}
 	step := rules.Step{Verb: schema.Delete, Impact: schema.Disruptive, Reason: "it goes to the recycle bin"}
 	if r.Replacing {
-		step.Details = map[string]string{decort.DetailReplaces: "the cluster"}
+		step.Details = map[string]string{decort.ReplacesDetail: "the cluster"}
 	}
 	return []rules.Step{step}
 }

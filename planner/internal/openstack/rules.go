@@ -6,28 +6,28 @@ import (
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // Kinds are the rules, by kind.
 var Kinds = map[string]*rules.Kind{
-	spec.ServerKind: {
+	openstack.ServerKind: {
 		Create: createServer, Update: updateServer, Delete: deleteServer, Effect: serverEffect,
-		Asleep: spec.Suspended, Claims: serverClaims, SharesNames: true, Restarts: true,
+		Asleep: openstack.Suspended, Claims: serverClaims, SharesNames: true, Restarts: true,
 	},
-	spec.NetworkKind: {
+	openstack.NetworkKind: {
 		Create: rules.Single(schema.Create, schema.Safe), Update: updateNetwork, Delete: deletion(schema.Disruptive),
 		Effect: cloudsChoice("mtu"), SharesNames: true,
 	},
-	spec.SecurityGroupKind: {
+	openstack.SecurityGroupKind: {
 		Create: rules.Single(schema.Create, schema.Safe), Update: rules.Single(schema.Update, schema.Safe),
 		Delete: deletion(schema.Disruptive), SharesNames: true,
 	},
-	spec.VolumeKind: {
+	openstack.VolumeKind: {
 		Create: rules.Single(schema.Create, schema.Safe), Update: rules.Single(schema.Update, schema.Safe),
 		Delete: deletion(schema.Destructive), Effect: volumeEffect, SharesNames: true,
 	},
-	spec.KeypairKind: {
+	openstack.KeypairKind: {
 		Create: rules.Single(schema.Create, schema.Safe), Update: func(*rules.Request) []rules.Step { return nil },
 		Delete: deletion(schema.Disruptive),
 	},
@@ -60,7 +60,7 @@ func updateNetwork(r *rules.Request) []rules.Step {
 		return nil
 	}
 	step := rules.Step{Verb: schema.Update, Impact: schema.Safe, Changes: r.Changes}
-	want := schema.As[spec.Network](r.Want.Props)
+	want := schema.As[openstack.Network](r.Want.Props)
 	for _, change := range r.Changes {
 		switch change.Field() {
 		case "router":
@@ -71,8 +71,8 @@ func updateNetwork(r *rules.Request) []rules.Step {
 				step.Unsettles = append(step.Unsettles, "routerID")
 			}
 		case "subnets":
-			before := schema.As[spec.Network](schema.Props{"subnets": change.From}).Subnets
-			if slices.ContainsFunc(before, func(old spec.Subnet) bool { return !keepsServing(old, want.Subnets) }) {
+			before := schema.As[openstack.Network](schema.Props{"subnets": change.From}).Subnets
+			if slices.ContainsFunc(before, func(old openstack.Subnet) bool { return !keepsServing(old, want.Subnets) }) {
 				step.Impact = schema.Disruptive
 			}
 			if len(before) == 0 || len(want.Subnets) == 0 || before[0].CIDR != want.Subnets[0].CIDR {
@@ -84,8 +84,8 @@ func updateNetwork(r *rules.Request) []rules.Step {
 }
 
 // keepsServing reports whether a subnet stays, with its gateway and its DHCP.
-func keepsServing(old spec.Subnet, wanted []spec.Subnet) bool {
-	return slices.ContainsFunc(wanted, func(s spec.Subnet) bool {
-		return s.CIDR == old.CIDR && (s.Gateway == old.Gateway || s.Gateway == "" || old.Gateway == spec.NoGateway) && (s.DHCP || !old.DHCP)
+func keepsServing(old openstack.Subnet, wanted []openstack.Subnet) bool {
+	return slices.ContainsFunc(wanted, func(s openstack.Subnet) bool {
+		return s.CIDR == old.CIDR && (s.Gateway == old.Gateway || s.Gateway == "" || old.Gateway == openstack.NoGateway) && (s.DHCP || !old.DHCP)
 	})
 }

@@ -7,16 +7,16 @@ import (
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 var transitions = rules.Transitions{
-	{Verb: schema.Start, From: spec.Stopped, To: spec.Running, Impact: schema.Safe},
-	{Verb: spec.Resume, From: spec.Suspended, To: spec.Running, Impact: schema.Safe},
-	{Verb: spec.Unpause, From: spec.Paused, To: spec.Running, Impact: schema.Safe},
-	{Verb: schema.Stop, From: spec.Running, To: spec.Stopped, Impact: schema.Disruptive},
-	{Verb: spec.Suspend, From: spec.Running, To: spec.Suspended, Impact: schema.Disruptive},
-	{Verb: spec.Pause, From: spec.Running, To: spec.Paused, Impact: schema.Disruptive},
+	{Verb: schema.Start, From: openstack.Stopped, To: openstack.Running, Impact: schema.Safe},
+	{Verb: openstack.Resume, From: openstack.Suspended, To: openstack.Running, Impact: schema.Safe},
+	{Verb: openstack.Unpause, From: openstack.Paused, To: openstack.Running, Impact: schema.Safe},
+	{Verb: schema.Stop, From: openstack.Running, To: openstack.Stopped, Impact: schema.Disruptive},
+	{Verb: openstack.Suspend, From: openstack.Running, To: openstack.Suspended, Impact: schema.Disruptive},
+	{Verb: openstack.Pause, From: openstack.Running, To: openstack.Paused, Impact: schema.Disruptive},
 }
 
 var (
@@ -27,7 +27,7 @@ var (
 )
 
 func createServer(r *rules.Request) []rules.Step {
-	want := schema.As[spec.Server](r.Want.Props)
+	want := schema.As[openstack.Server](r.Want.Props)
 	r.Take(floatingFields...)
 	create := rules.Step{Verb: schema.Create, Impact: schema.Safe, Details: resolved(r, "")}
 	reportUnresolved(r, "image", "flavor")
@@ -36,7 +36,7 @@ func createServer(r *rules.Request) []rules.Step {
 		if want.TerminateVolume {
 			fate = "deleted with the server"
 		}
-		create.Details[spec.BootVolumeDetail] = fmt.Sprintf("a new volume of %d GB, %s", want.VolumeSize, fate)
+		create.Details[openstack.BootVolumeDetail] = fmt.Sprintf("a new volume of %d GB, %s", want.VolumeSize, fate)
 	}
 	if setsGroupsLater(want) {
 		r.Take("securityGroups")
@@ -44,16 +44,16 @@ func createServer(r *rules.Request) []rules.Step {
 	// A switch that is off changes nothing.
 	create.Changes = slices.DeleteFunc(r.Changes, func(change schema.Change) bool { return change.To == false })
 
-	return slices.Concat([]rules.Step{create}, finishing(r, want, nil), runSteps(spec.Running, r.Want.State))
+	return slices.Concat([]rules.Step{create}, finishing(r, want, nil), runSteps(openstack.Running, r.Want.State))
 }
 
 // setsGroupsLater reports whether Nova cannot give a new server the wanted security groups by itself.
-func setsGroupsLater(want spec.Server) bool {
+func setsGroupsLater(want openstack.Server) bool {
 	return want.SecurityGroups != nil && (len(want.SecurityGroups) == 0 || want.OnlyPorts())
 }
 
 // finishing returns the steps that follow a creation, but for those whose fields have steps already.
-func finishing(r *rules.Request, want spec.Server, planned []schema.Change) []rules.Step {
+func finishing(r *rules.Request, want openstack.Server, planned []schema.Change) []rules.Step {
 	lacks := func(fields ...string) bool {
 		return !slices.ContainsFunc(planned, func(change schema.Change) bool { return slices.Contains(fields, change.Field()) })
 	}
@@ -84,7 +84,7 @@ func waiting(outputs []string) rules.Step {
 	return rules.Step{Verb: schema.Wait, Impact: schema.Safe, Reason: "others need its " + strings.Join(outputs, ", "), Unsettles: outputs}
 }
 
-func wantsAddress(s spec.Server) bool {
+func wantsAddress(s openstack.Server) bool {
 	return s.WantsAutoIP() || len(s.FloatingIPs) > 0 || len(s.FloatingIPPools) > 0
 }
 
@@ -97,33 +97,33 @@ func runSteps(from, to string) []rules.Step {
 }
 
 func updateServer(r *rules.Request) []rules.Step {
-	want := schema.As[spec.Server](r.Want.Props)
+	want := schema.As[openstack.Server](r.Want.Props)
 	planned := slices.Clone(r.Changes)
 	resize, floating, volumes := r.Take(flavorFields...), r.Take(floatingFields...), r.Take("volumes")
 
 	status, goal := r.Have.Status, r.Want.State
 	var awake []string // the states in which Nova refuses the work
 	if len(volumes) > 0 {
-		awake = []string{spec.Suspended}
+		awake = []string{openstack.Suspended}
 	}
 	if len(resize) > 0 {
-		awake = []string{spec.Suspended, spec.Paused}
+		awake = []string{openstack.Suspended, openstack.Paused}
 	}
 	var steps, asleepAgain []rules.Step
 	for _, asleep := range awake {
 		if status != asleep && status != "" {
 			continue
 		}
-		wake, sleep := runSteps(asleep, spec.Running)[0], runSteps(spec.Running, asleep)[0]
+		wake, sleep := runSteps(asleep, openstack.Running)[0], runSteps(openstack.Running, asleep)[0]
 		wake.Reason, wake.Conditional = "Nova cannot make this change while it is "+asleep, status == ""
 		sleep.Reason, sleep.Conditional, sleep.After = "it was "+asleep+" before", status == "", wake.Verb
 		steps, asleepAgain = append(steps, wake), append(asleepAgain, sleep)
 		if status != "" {
-			status = spec.Running
+			status = openstack.Running
 		}
 	}
 
-	if len(resize) > 0 || r.Facts[spec.ResizingFact] != "" {
+	if len(resize) > 0 || r.Facts[openstack.ResizingFact] != "" {
 		steps = append(steps, resizeStep(r, resize))
 	}
 	if len(r.Changes) > 0 {
@@ -148,14 +148,14 @@ func updateServer(r *rules.Request) []rules.Step {
 	} else if status != goal && r.Have.Unhealthy == "" {
 		r.Report.Warn(schema.Path{schema.StateField}, fmt.Sprintf("stays %s: no action leads from there to %s", status, goal), "bring it back with the openstack client")
 	}
-	if r.Restart && (goal == spec.Running || goal == schema.Present) && (status == spec.Running || status == "") {
-		steps = append(steps, rules.Step{Verb: schema.Restart, Impact: schema.Disruptive, Reason: "restarted on request", From: []string{spec.Running}, Conditional: status == ""})
+	if r.Restart && (goal == openstack.Running || goal == schema.Present) && (status == openstack.Running || status == "") {
+		steps = append(steps, rules.Step{Verb: schema.Restart, Impact: schema.Disruptive, Reason: "restarted on request", From: []string{openstack.Running}, Conditional: status == ""})
 	}
 	return steps
 }
 
 func resizeStep(r *rules.Request, changes []schema.Change) rules.Step {
-	step := rules.Step{Verb: spec.Resize, Impact: schema.Disruptive, Changes: changes}
+	step := rules.Step{Verb: openstack.Resize, Impact: schema.Disruptive, Changes: changes}
 	if len(changes) == 0 {
 		step.Impact, step.Reason = schema.Safe, "a resize has yet to be confirmed"
 		return step
@@ -180,9 +180,9 @@ func drops(change schema.Change) bool {
 
 // attachment is the step that attaches, detaches, or as an update does both.
 func attachment(part string, changes []schema.Change, adds, removes bool) rules.Step {
-	step := rules.Step{Verb: spec.Attach, Part: part, Impact: schema.Safe, Changes: changes}
+	step := rules.Step{Verb: openstack.Attach, Part: part, Impact: schema.Safe, Changes: changes}
 	if removes {
-		if step.Verb, step.Impact = spec.Detach, schema.Disruptive; adds {
+		if step.Verb, step.Impact = openstack.Detach, schema.Disruptive; adds {
 			step.Verb = schema.Update
 		}
 	}
@@ -194,7 +194,7 @@ func volumesStep(changes []schema.Change) rules.Step {
 	return attachment("volumes", changes, drops(schema.Change{From: change.To, To: change.From}), drops(change))
 }
 
-func floatingStep(want spec.Server, changes []schema.Change) rules.Step {
+func floatingStep(want openstack.Server, changes []schema.Change) rules.Step {
 	adds, removes := wantsAddress(want), false
 	for _, change := range changes {
 		switch {
@@ -216,7 +216,7 @@ func floatingStep(want spec.Server, changes []schema.Change) rules.Step {
 func resolved(r *rules.Request, prefix string) map[string]string {
 	details := map[string]string{}
 	for key, value := range r.Facts {
-		if name, ok := strings.CutPrefix(key, spec.ResolvedPrefix); ok && strings.HasPrefix(name, prefix) {
+		if name, ok := strings.CutPrefix(key, openstack.ResolvedPrefix); ok && strings.HasPrefix(name, prefix) {
 			details[name] = value
 		}
 	}
@@ -225,7 +225,7 @@ func resolved(r *rules.Request, prefix string) map[string]string {
 
 func reportUnresolved(r *rules.Request, fields ...string) {
 	for _, field := range fields {
-		if reason := r.Facts[spec.UnresolvedPrefix+field]; reason != "" {
+		if reason := r.Facts[openstack.UnresolvedPrefix+field]; reason != "" {
 			cause, hint, _ := strings.Cut(reason, "\n")
 			r.Report.Error(schema.Path{field}, cause, hint)
 		}
@@ -233,18 +233,18 @@ func reportUnresolved(r *rules.Request, fields ...string) {
 }
 
 func serverEffect(r *rules.Request, change schema.Change) schema.Effect {
-	want, facts := schema.As[spec.Server](r.Want.Props), r.Have.Facts
+	want, facts := schema.As[openstack.Server](r.Want.Props), r.Have.Facts
 	same := false
 	switch field := change.Field(); field {
 	case "image":
-		same = change.To != nil && change.To == any(facts[spec.ImageFact])
+		same = change.To != nil && change.To == any(facts[openstack.ImageFact])
 	case "flavor":
-		same = change.To != nil && change.To == any(facts[spec.FlavorFact]) && r.Have.Recorded != nil &&
+		same = change.To != nil && change.To == any(facts[openstack.FlavorFact]) && r.Have.Recorded != nil &&
 			change.From == r.Have.Recorded.Props[field] && len(r.Have.Attempts) == 0
 	case "bootVolume":
-		same = change.To != nil && (change.To == any(facts[spec.BootVolumeFact]) || followsRename(r, change))
+		same = change.To != nil && (change.To == any(facts[openstack.BootVolumeFact]) || followsRename(r, change))
 	case "nics":
-		same = followsRename(r, change) || sameNetworks(facts, schema.As[spec.Server](schema.Props{field: change.From}).NICs, want.NICs)
+		same = followsRename(r, change) || sameNetworks(facts, schema.As[openstack.Server](schema.Props{field: change.From}).NICs, want.NICs)
 	case "terminateVolume":
 		same = !want.BootFromVolume && want.BootVolume == ""
 	case "securityGroups":
@@ -269,9 +269,9 @@ func followsRename(r *rules.Request, change schema.Change) bool {
 }
 
 // sameNetworks reports whether NICs differ only in giving the ids that their networks' names resolved to.
-func sameNetworks(facts map[string]string, before, after []spec.NIC) bool {
-	return slices.EqualFunc(before, after, func(a, b spec.NIC) bool {
-		if id := facts[spec.NameFact(spec.NetworkKind, a.Network)]; id != "" && id == b.Network {
+func sameNetworks(facts map[string]string, before, after []openstack.NIC) bool {
+	return slices.EqualFunc(before, after, func(a, b openstack.NIC) bool {
+		if id := facts[openstack.NameFact(openstack.NetworkKind, a.Network)]; id != "" && id == b.Network {
 			a.Network = id
 		}
 		return a == b
@@ -279,7 +279,7 @@ func sameNetworks(facts map[string]string, before, after []spec.NIC) bool {
 }
 
 func serverClaims(r *schema.Resource) []string {
-	s := schema.As[spec.Server](r.Props)
+	s := schema.As[openstack.Server](r.Props)
 	var claims []string
 	for _, name := range append(s.Volumes, s.BootVolume) {
 		if name != "" {

@@ -6,42 +6,42 @@ import (
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
-	spec "github.com/plan/plan/schema/openstack"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // deleteServer says what becomes of each disk and address. The driver holds Nova to that.
 func deleteServer(r *rules.Request) []rules.Step {
-	have := schema.As[spec.Server](r.Have.Fields)
+	have := schema.As[openstack.Server](r.Have.Fields)
 	details := map[string]string{}
 	switch onVolume := have.BootFromVolume || have.BootVolume != ""; {
 	case r.Have.Recorded == nil && r.Have.Unsure:
-		details["rootDisk"], details[spec.BootVolumeDetail] = spec.Lost, "lost if it is set to go with the server"
+		details["rootDisk"], details[openstack.BootVolumeDetail] = openstack.Lost, "lost if it is set to go with the server"
 	case onVolume && have.TerminateVolume && (r.Have.Recorded == nil || r.Have.Recorded.Props["terminateVolume"] == true): // drift dooms nothing
-		details[spec.BootVolumeDetail] = spec.Lost
+		details[openstack.BootVolumeDetail] = openstack.Lost
 	case onVolume:
-		details[spec.BootVolumeDetail] = spec.Kept
+		details[openstack.BootVolumeDetail] = openstack.Kept
 	default:
-		details["rootDisk"] = spec.Lost
+		details["rootDisk"] = openstack.Lost
 	}
 	for _, name := range have.Volumes {
-		details[spec.NameFact(spec.VolumeKind, name)] = spec.Kept
+		details[openstack.NameFact(openstack.VolumeKind, name)] = openstack.Kept
 	}
-	if schema.As[spec.Server](r.Want.Props).DeleteFloatingIPs {
-		details[spec.FloatingDetail] = spec.AllReleased
-	} else if r.Have.Recorded != nil && wantsAddress(schema.As[spec.Server](r.Have.Recorded.Props)) {
-		details[spec.FloatingDetail] = "those allocated for it are released"
+	if schema.As[openstack.Server](r.Want.Props).DeleteFloatingIPs {
+		details[openstack.FloatingDetail] = openstack.AllReleased
+	} else if r.Have.Recorded != nil && wantsAddress(schema.As[openstack.Server](r.Have.Recorded.Props)) {
+		details[openstack.FloatingDetail] = "those allocated for it are released"
 	}
-	if r.Replacing && r.Other.Kind == spec.ServerKind {
+	if r.Replacing && r.Other.Kind == openstack.ServerKind {
 		checkSuccessor(r, have, details)
 	}
 	return []rules.Step{{Verb: schema.Delete, Impact: schema.Destructive, Details: details}}
 }
 
 // checkSuccessor refuses a replacement that cannot have what its spec names.
-func checkSuccessor(r *rules.Request, have spec.Server, details map[string]string) {
-	next := schema.As[spec.Server](r.Other.Props)
-	if details[spec.BootVolumeDetail] == spec.Lost {
-		doomed := []string{have.BootVolume, r.Have.Facts[spec.BootVolumeFact]}
+func checkSuccessor(r *rules.Request, have openstack.Server, details map[string]string) {
+	next := schema.As[openstack.Server](r.Other.Props)
+	if details[openstack.BootVolumeDetail] == openstack.Lost {
+		doomed := []string{have.BootVolume, r.Have.Facts[openstack.BootVolumeFact]}
 		if have.BootFromVolume {
 			doomed = append(doomed, r.Have.Recorded.Name+"-boot")
 		}
@@ -52,7 +52,7 @@ func checkSuccessor(r *rules.Request, have spec.Server, details map[string]strin
 			}
 		}
 	}
-	if details[spec.FloatingDetail] == spec.AllReleased {
+	if details[openstack.FloatingDetail] == openstack.AllReleased {
 		for _, address := range next.FloatingIPs {
 			if slices.Contains(have.FloatingIPs, address) {
 				r.Report.Error(schema.Path{"deleteFloatingIPs"}, "the replacement needs the address "+address+", which is released with the old server",

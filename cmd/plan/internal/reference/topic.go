@@ -33,8 +33,8 @@ type Topic struct {
 // Topics returns every topic: those of a spec, and then the other documents.
 func Topics() []*Topic {
 	topics := []*Topic{
-		newTopic(rootTopic, nil, parse(schema.Common, "#Root")),
-		newTopic(schema.StackKind, nil, parse(schema.Common, "#Stack")),
+		newTopic(rootTopic, nil, parse(schema.CommonDefinition, "#Root")),
+		newTopic(schema.StackKind, nil, parse(schema.CommonDefinition, "#Stack")),
 	}
 	for _, platform := range kinds.Platforms() {
 		if platform.Connection != nil {
@@ -42,7 +42,7 @@ func Topics() []*Topic {
 		}
 		for _, kind := range platform.Kinds {
 			whole := parse(kind.Definition, specDefinition).withKind(kind.Name, "The type of the resource.")
-			whole.inherit(parse(schema.Common, specDefinition))
+			whole.inherit(parse(schema.CommonDefinition, specDefinition))
 			if platform.Connection == nil {
 				whole.drop("connection")
 			}
@@ -50,8 +50,8 @@ func Topics() []*Topic {
 		}
 	}
 	return append(topics,
-		newTopic("policy", nil, parse(schema.PolicyRule, specDefinition)),
-		newTopic("waiver", nil, parse(schema.PolicyWaiver, specDefinition)),
+		newTopic("policy", nil, parse(schema.RuleDefinition, specDefinition)),
+		newTopic("waiver", nil, parse(schema.WaiverDefinition, specDefinition)),
 		newTopic(PlanTopic, nil, parse(schema.PlanDefinition, specDefinition)))
 }
 

@@ -14,7 +14,7 @@ func normalize(kind *schema.Kind, resource *schema.Resource, props schema.Props)
 	normal.Adopt = true
 	normal.Props = schema.MapStrings(props, func(s string) string { return s }).(schema.Props) // the next steps edit in place
 	for _, field := range kind.Fields() {
-		if schema.Common.Fields().Get(field.Name) == nil {
+		if schema.CommonDefinition.Fields().Get(field.Name) == nil {
 			schema.Fields{field}.Fill(normal.Props)
 		}
 	}

@@ -82,7 +82,7 @@ func (s *Spec) admit(resources []*schema.Resource) []*entry {
 		kind := kinds.Get(resource.Kind)
 		normal, problems := normalize(kind, resource, resource.Props)
 		identity := kinds.Identity(resource, schema.Connection{})
-		if cause := obstacle(kind, resource, namesakes[identity]); cause != "" {
+		if cause := obstacle(resource, namesakes[identity]); cause != "" {
 			problems = schema.Problems{{Message: cause}}
 		}
 		if len(problems) == 0 {
@@ -98,7 +98,7 @@ func (s *Spec) admit(resources []*schema.Resource) []*entry {
 	return entries
 }
 
-func obstacle(kind *schema.Kind, resource *schema.Resource, namesakes int) string {
+func obstacle(resource *schema.Resource, namesakes int) string {
 	switch {
 	case resource.TakeOver != "":
 		return "it belongs to the stack with the lineage " + resource.TakeOver
@@ -106,11 +106,6 @@ func obstacle(kind *schema.Kind, resource *schema.Resource, namesakes int) strin
 		return "it has no name: give it one"
 	case namesakes > 1:
 		return fmt.Sprintf("%d objects have this name: rename all but one", namesakes)
-	}
-	for _, field := range kind.Fields() {
-		if field.Required && resource.Fields()[field.Name] == nil && field.Name != "kind" {
-			return fmt.Sprintf("it has no %s that a spec could give", field.Name)
-		}
 	}
 	return ""
 }
@@ -189,7 +184,7 @@ func (e *entry) print(out *printer, props schema.Props) {
 		out.field("name", e.resource.Name)
 	}
 	out.field("adopt", true)
-	state := cmp.Or(e.kind.Fields().Get(schema.StateField), schema.Common.Fields().Get(schema.StateField))
+	state := cmp.Or(e.kind.Fields().Get(schema.StateField), schema.CommonDefinition.Fields().Get(schema.StateField))
 	if e.resource.State != "" && e.resource.State != state.Default {
 		out.field(schema.StateField, e.resource.State)
 	}
