@@ -22,7 +22,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-race test-lab test-install soak lint update bench dist tools peers clean
+.PHONY: build demo test test-race test-lab test-install soak sweep lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -40,12 +40,16 @@ test-race:
 	$(race) -run '^Test(Lifecycle|StateRuns|ExecUnderPolicy|DECORTRenewsItsLogin)$$' ./cmd/plan
 
 test-lab: tools
-	.ci/labs run go test -vet=off -timeout 40m -count 1 -tags lab -run '^TestLab' $(call testing,^func TestLab)
+	.ci/labs run go test -vet=off -timeout 40m -count 1 -parallel 3 -tags lab -run '^TestLab' $(call testing,^func TestLab)
 
+kills = .ci/labs run go test -vet=off -timeout 3h -count 1 -v -parallel 8 -tags lab ./cmd/plan -soak.seed $(SEED)
 soak:
-	LABS="lxd openstack" .ci/labs run go test -vet=off -timeout 2h -count 1 -v -parallel 5 -tags lab -run Soak ./cmd/plan -soak.all -soak.seed $(SEED)
+	$(kills) -run 'Soak|Slow' -soak.all
 	go test -vet=off -timeout 2h -count 1 ./executor -exhaustive
 	go test -vet=off -timeout 2h -count 1 -run DECORT ./cmd/plan -decort.all
+
+sweep:
+	$(kills) -run ^TestSweep
 
 test-install:
 	.ci/test-install

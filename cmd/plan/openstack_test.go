@@ -28,6 +28,12 @@ func TestLabOpenStack(t *testing.T) {
 	runScripts(t, "openstack", withOpenStack(testscript.Params{}))
 }
 
+// Only make soak runs these: CI has no time for them.
+func TestSlowOpenStack(t *testing.T) {
+	t.Parallel()
+	runScripts(t, "openstack-slow", withOpenStack(testscript.Params{}))
+}
+
 // withOpenStack gives each script a project and a user of its own in the lab,
 // behind a fault-injecting proxy, and the commands that work on them. Programs find the
 // project as the cloud "lab", which is also OS_CLOUD. The script sees $PROJECT (the name of
