@@ -97,6 +97,9 @@ func TestKillAtEveryStep(t *testing.T) {
 			s.expect(c.to)
 		},
 		"go back": func(s *simulation, c scenario, _ *schema.Plan) {
+			if c.unmanaged != "" { // to where it was found
+				c.from = withDB(machineSpec{Connection: c.unmanaged[1:], Source: "one", Adopt: true})
+			}
 			isOriginal := func(m *machine) bool { return m.id == "id1." }
 			survives := c.from != nil && c.to["db"].CreateBeforeDelete && slices.ContainsFunc(s.machines, isOriginal)
 			s.apply(c.from)
@@ -109,7 +112,7 @@ func TestKillAtEveryStep(t *testing.T) {
 	for name, c := range scenarios {
 		for turn, way := range schema.SortedKeys(recoveries) {
 			recovery := recoveries[way]
-			if c.unmanaged != "" && (way == "go back" || way == "destroy") || name == "move" && way == "go back" || way == "same command" && c.detour == nil {
+			if c.unmanaged != "" && way == "destroy" || name == "move" && way == "go back" || way == "same command" && c.detour == nil {
 				continue // what is not ours yet stays, and a move is not taken back by the old spec
 			}
 			t.Run(name+"/"+way, func(t *testing.T) {
@@ -123,6 +126,9 @@ func TestKillAtEveryStep(t *testing.T) {
 					_, _ = s.exec(plan, kill, at, "")
 					struck := s.struck
 					recovery(s, c, plan)
+					if slices.ContainsFunc(s.machines, func(m *machine) bool { return m.mark == "" }) {
+						s.Fatalf("a machine has no mark: %q", s.describe())
+					}
 					if c.keepsIDs && way != "destroy" && !slices.Equal(s.ids(), ids) {
 						s.Fatalf("the ids were %v and are %v", ids, s.ids())
 					}

@@ -44,6 +44,9 @@ func (p *planning) relocate(u *unit, request *rules.Request, trip trip, found pr
 		u.up = append(u.up, p.bringBack(u, u.address))
 	}
 	if trip == noTrip {
+		if record.Adopting { // only the copy had got the mark
+			p.addAdopt(u, nil, "finish an interrupted adoption")
+		}
 		p.addUp(u, rulesOf(u.want.Kind).Update(request), request.Have, "")
 		return
 	}
