@@ -18,9 +18,6 @@ func (c *compilation) prepareSyntax() []*ast.File {
 	if inspects {
 		c.guardPlaceholders()
 	}
-	for file := range c.files.Syntax() {
-		c.guardAllocations(file)
-	}
 	return use.definition(c.options.MaxDepth)
 }
 

@@ -43,6 +43,7 @@ type app struct {
 }
 
 func main() {
+	explainOutOfMemory()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(a.run(os.Args[1:]))
 }
@@ -70,19 +71,19 @@ func (a *app) run(args []string) int {
 	} else if !started {
 		status = exitUsage
 	}
-	a.printError(err)
+	a.printError(err, args)
 	if status == exitUsage {
 		a.say("Run '%s --help' for usage.", command.CommandPath())
 	}
 	return status
 }
 
-func (a *app) printError(err error) {
+func (a *app) printError(err error, args []string) {
 	text := strings.TrimSpace(err.Error())
 	if problems, ok := errors.AsType[schema.Problems](err); !ok || problems.Error() != text {
 		text = "plan: " + text
 	}
-	for line := range strings.SplitSeq(text, "\n") {
+	for line := range strings.SplitSeq(withoutPasswords(text, args), "\n") {
 		a.say("%s", schema.Printable(strings.ReplaceAll(line, "\t", "    ")))
 	}
 }
