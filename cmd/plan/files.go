@@ -59,5 +59,9 @@ func fileError(path string, err error) error {
 
 // printJSON writes a document to standard output.
 func (a *app) printJSON(document any) error {
-	return schema.EncodeTo(a.stdout, document)
+	err := schema.EncodeTo(a.stdout, document)
+	if _, unwritten := errors.AsType[*fs.PathError](err); unwritten {
+		return fileError("standard output", err)
+	}
+	return err
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/plan/plan/schema"
 )
@@ -131,6 +133,12 @@ func recordFault(key string, record *schema.Record) string {
 	for _, resource := range append([]*schema.Resource{record.Resource}, record.Attempts...) {
 		if name := unknownKey(resource); name != "" {
 			return fmt.Sprintf("unknown key %q", name)
+		}
+		if resource.Name == "" {
+			return `"name" is missing`
+		}
+		if states := Get(kind).Fields().Get(schema.StateField).Type; !strings.Contains(states, strconv.Quote(resource.State)) {
+			return fmt.Sprintf(`"state" must be one of %s`, states)
 		}
 	}
 	return ""

@@ -11,7 +11,7 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-var formatKey = regexp.MustCompile(`"format"\s*:\s*(\d+)`)
+var formatKey = regexp.MustCompile(`"format"\s*:\s*(\d*)`)
 
 // ReadPlan decodes a plan and checks it with [CheckPlan].
 func ReadPlan(data []byte) (*schema.Plan, error) {
@@ -56,7 +56,7 @@ func CheckPlan(plan *schema.Plan) error {
 	if plan.Format > schema.PlanFormat {
 		return newerFormat("plan", plan.Format, schema.PlanFormat)
 	}
-	if plan.Format != schema.PlanFormat || plan.Actions == nil && plan.Digest == "" {
+	if plan.Actions == nil && plan.Digest == "" {
 		return errors.New("not a plan: if it is a spec, make a plan of it with plan compile")
 	}
 	check := planCheck{plan: plan, created: map[string]bool{}}
@@ -84,6 +84,9 @@ func (c *planCheck) fault(where, format string, args ...any) {
 
 func (c *planCheck) parts() {
 	plan := c.plan
+	if plan.Format < 1 {
+		c.fault("format", "is missing")
+	}
 	if plan.Stack == "" {
 		c.fault("stack", "is missing")
 	}

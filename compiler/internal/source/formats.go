@@ -126,6 +126,8 @@ func yamlProblem(in input, err error) *schema.Problem {
 	problem.Message = "not YAML: " + message
 	if bytes.Contains(in.data, []byte("\n\t")) {
 		problem.Hint = "indent with spaces, not tabs"
+	} else if bytes.Contains(in.data, []byte("\u00a0")) {
+		problem.Hint = "the file has a no-break space (U+00A0), which YAML does not take for a space: replace it"
 	}
 	return problem
 }

@@ -237,7 +237,7 @@ func (sqliteFile) explain(err error) error {
 	case codes.SQLITE_READONLY:
 		return errors.New("it is read-only: this command must be able to write to the file and its folder")
 	case codes.SQLITE_CANTOPEN, codes.SQLITE_PERM:
-		return errors.New("it cannot be opened: check the permissions of the file and its folder")
+		return errors.New("it cannot be opened: check the permissions of the file and its folder, and that the file system is not read-only")
 	case codes.SQLITE_BUSY:
 		return errors.New("another program has kept it busy for a minute")
 	}
