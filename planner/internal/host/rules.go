@@ -24,7 +24,7 @@ var Kinds = map[string]*rules.Kind{
 
 func updateBridge(r *rules.Request) []rules.Step {
 	impact := schema.Safe
-	if slices.ContainsFunc(r.Changes, cutsTraffic) {
+	if slices.ContainsFunc(r.Changes, cutsTraffic) || narrowsMasquerade(r.Changes) {
 		impact = schema.Disruptive
 	}
 	return rules.Single(schema.Update, impact)(r)
@@ -39,6 +39,19 @@ func cutsTraffic(change schema.Change) bool {
 		return change.To == false
 	}
 	return false
+}
+
+// narrowsMasquerade reports whether a masquerade that stays on no longer covers some traffic.
+func narrowsMasquerade(changes []schema.Change) bool {
+	return !(schema.Path{"masquerade", "enabled"}).Overlaps(changes) && slices.ContainsFunc(changes, func(change schema.Change) bool {
+		switch change.Path.String() {
+		case "masquerade.uplink":
+			return change.To != nil
+		case "masquerade.except":
+			return rules.Adds(change)
+		}
+		return false
+	})
 }
 
 func bridgeClaims(r *schema.Resource) []string {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
 )
@@ -34,7 +35,7 @@ func updateImpact(changes []schema.Change, mayRun bool) schema.Impact {
 	switch {
 	case slices.ContainsFunc(changes, func(change schema.Change) bool { return removedDevice(change) == "tpm" }):
 		return schema.Destructive // LXD deletes the keys that it holds
-	case mayRun && (unplugsNIC(changes) || slices.ContainsFunc(changes, takesAway)):
+	case mayRun && (unplugsNIC(changes) || slices.ContainsFunc(changes, takesAway) || slices.ContainsFunc(changes, cutsNIC)):
 		return schema.Disruptive
 	}
 	return schema.Safe
@@ -56,9 +57,7 @@ func removedDevice(change schema.Change) string {
 // takesAway reports whether a change removes a device, points one elsewhere, or drops a profile, which may hold devices.
 func takesAway(change schema.Change) bool {
 	if change.Field() == "profiles" {
-		from, _ := change.From.([]any)
-		to, _ := change.To.([]any)
-		return slices.ContainsFunc(from, func(profile any) bool { return !slices.Contains(to, profile) })
+		return rules.Drops(change)
 	}
 	key, ok := deviceKey(change)
 	return removedDevice(change) != "" || ok && change.From != nil && slices.Contains([]string{"source", "path", "pool", "listen", "connect"}, key)

@@ -55,8 +55,10 @@ func updateNetwork(r *rules.Request) []rules.Step {
 	}
 	step := rules.Step{Verb: schema.Update, Impact: schema.Safe, Changes: r.Changes}
 	for _, change := range r.Changes {
-		if output := lxd.GatewayOutput(change.Path[len(change.Path)-1]); output != "" {
+		if cutsTraffic(change) {
 			step.Impact = schema.Disruptive
+		}
+		if output := lxd.GatewayOutput(change.Path[len(change.Path)-1]); output != "" {
 			step.Unsettles = append(step.Unsettles, output)
 		}
 	}

@@ -20,7 +20,7 @@ var Kinds = map[string]*rules.Kind{
 		Effect: cloudsChoice("mtu"), SharesNames: true,
 	},
 	openstack.SecurityGroupKind: {
-		Create: rules.Single(schema.Create, schema.Safe), Update: rules.Single(schema.Update, schema.Safe),
+		Create: rules.Single(schema.Create, schema.Safe), Update: updateSecurityGroup,
 		Delete: deletion(schema.Disruptive), SharesNames: true,
 	},
 	openstack.VolumeKind: {

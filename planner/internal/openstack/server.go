@@ -127,7 +127,7 @@ func updateServer(r *rules.Request) []rules.Step {
 		steps = append(steps, resizeStep(r, resize))
 	}
 	if len(r.Changes) > 0 {
-		steps = append(steps, rules.Step{Verb: schema.Update, Impact: schema.Safe, Changes: r.Changes})
+		steps = append(steps, rules.Step{Verb: schema.Update, Impact: accessImpact(r, "securityGroups", rules.Drops), Changes: r.Changes})
 	}
 	if len(volumes) > 0 {
 		steps = append(steps, volumesStep(volumes))
@@ -165,19 +165,6 @@ func resizeStep(r *rules.Request, changes []schema.Change) rules.Step {
 	return step
 }
 
-// listOf returns the strings in a change's value.
-func listOf(value any) []string {
-	var items []string
-	_ = schema.Decode(value, &items) // any other value has none
-	return items
-}
-
-// drops reports whether a change takes an element out of a list.
-func drops(change schema.Change) bool {
-	kept := listOf(change.To)
-	return slices.ContainsFunc(listOf(change.From), func(item string) bool { return !slices.Contains(kept, item) })
-}
-
 // attachment is the step that attaches, detaches, or as an update does both.
 func attachment(part string, changes []schema.Change, adds, removes bool) rules.Step {
 	step := rules.Step{Verb: openstack.Attach, Part: part, Impact: schema.Safe, Changes: changes}
@@ -191,7 +178,7 @@ func attachment(part string, changes []schema.Change, adds, removes bool) rules.
 
 func volumesStep(changes []schema.Change) rules.Step {
 	change := changes[0]
-	return attachment("volumes", changes, drops(schema.Change{From: change.To, To: change.From}), drops(change))
+	return attachment("volumes", changes, rules.Adds(change), rules.Drops(change))
 }
 
 func floatingStep(want openstack.Server, changes []schema.Change) rules.Step {
@@ -199,9 +186,9 @@ func floatingStep(want openstack.Server, changes []schema.Change) rules.Step {
 	for _, change := range changes {
 		switch {
 		case change.Field() == "floatingIPs" && want.FloatingIPs != nil:
-			adds, removes = drops(schema.Change{From: change.To, To: change.From}), removes || drops(change)
+			adds, removes = rules.Adds(change), removes || rules.Drops(change)
 		case !want.WantsAutoIP():
-			removes = removes || change.From == true || drops(change)
+			removes = removes || change.From == true || rules.Drops(change)
 		}
 	}
 	step := attachment("floatingIPs", changes, adds, removes)
