@@ -59,8 +59,16 @@ func TestPlansFitTheirJSONSchema(t *testing.T) {
 		t.Fatal(err)
 	}
 	spec, state := filepath.Join(scriptDir("show"), "shop.cue"), filepath.Join(scriptDir("show"), "shop.json")
-	for _, args := range [][]string{{spec}, {spec, "--rollback"}, {spec, "--only", "db"}, {"--op", "destroy"}, {"--op", "suspend"}, {"--op", "abandon"}} {
-		plan := succeed(t, "", append([]string{"compile", "--state", state}, args...)...)
+	const withReferences = `stack: "shop"
+		connections: lab: {kind: "lxd", project: "lab", key: "${{ secret.env.KEY }}", cert: "c.pem", address: "https://lxd.example.org"}
+		resources: {
+			br0: {kind: "host.bridge", cidr: "10.244.1.0/24"}
+			one: {kind: "lxd.instance", source: "busybox", config: "user.gateway": br0.#out.gateway}
+			two: {kind: "lxd.instance", source: "busybox", config: "user.peer": "http://\(one.#out.ipv4)"}
+		}
+		outputs: {address: resources.two.#out.ipv4, all: [resources.br0.#out.gateway, 1]}`
+	for _, args := range [][]string{{spec}, {spec, "--rollback"}, {spec, "--only", "db"}, {"--op", "destroy"}, {"--op", "suspend"}, {"--op", "abandon"}, {"-"}} {
+		plan := succeed(t, withReferences, append([]string{"compile", "--state", state}, args...)...)
 		if err := format.Validate(parse(plan)); err != nil {
 			t.Errorf("%v: %v", args, err)
 		}

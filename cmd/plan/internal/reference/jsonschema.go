@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"slices"
 	"strings"
 
 	"cuelang.org/go/cue"
@@ -26,13 +27,33 @@ func (t *Topic) JSONSchema() (string, error) {
 	}
 	document["title"] = t.Name
 	definitions, _ := document["$defs"].(node)
-	addDefaults(document, (&schema.Definition{CUE: source}).Fields(), definitions)
+	openStructs(document)
+	annotate(document, (&schema.Definition{CUE: source}).Fields(), definitions)
 	data, err := schema.Encode(document)
 	return string(data), err
 }
 
-// addDefaults copies the defaults, which are attributes that CUE's generator does not read.
-func addDefaults(at any, fields schema.Fields, definitions node) {
+// openStructs mends each {...}, which CUE's generator takes for the constant {}.
+func openStructs(at any) {
+	switch current := at.(type) {
+	case []any:
+		for _, item := range current {
+			openStructs(item)
+		}
+	case node:
+		if constant, ok := current["const"].(node); ok && len(constant) == 0 {
+			delete(current, "const")
+			current["type"] = "object"
+		}
+		for _, member := range current {
+			openStructs(member)
+		}
+	}
+}
+
+// annotate adds what CUE's generator leaves out: the defaults, which are attributes,
+// and the required fields of a struct that also has a pattern.
+func annotate(at any, fields schema.Fields, definitions node) {
 	current, ok := at.(node)
 	if !ok || len(fields) == 0 {
 		return
@@ -40,7 +61,7 @@ func addDefaults(at any, fields schema.Fields, definitions node) {
 	target, _ := current["$ref"].(string)
 	choices, _ := current["anyOf"].([]any)
 	for _, next := range append([]any{definitions[strings.TrimPrefix(target, "#/$defs/")], current["items"]}, choices...) {
-		addDefaults(next, fields, definitions)
+		annotate(next, fields, definitions)
 	}
 	properties, _ := current["properties"].(node)
 	for _, field := range fields {
@@ -48,7 +69,14 @@ func addDefaults(at any, fields schema.Fields, definitions node) {
 			if field.Default != nil {
 				property["default"] = field.Default
 			}
-			addDefaults(property, field.Fields, definitions)
+			annotate(property, field.Fields, definitions)
+			if field.Values != nil {
+				annotate(property["additionalProperties"], field.Values.Fields, definitions)
+			}
+		} else if field.Required && properties == nil && current["type"] == "object" && current["additionalProperties"] == nil {
+			if required, _ := current["required"].([]string); !slices.Contains(required, field.Name) {
+				current["required"] = append(required, field.Name)
+			}
 		}
 	}
 }

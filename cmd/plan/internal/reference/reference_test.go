@@ -73,6 +73,30 @@ func TestKindAsJSONSchema(t *testing.T) {
 	}
 }
 
+func TestFreeStructsTakeAnyKeyAndNothingButAStruct(t *testing.T) {
+	for _, c := range []struct{ topic, document, free string }{
+		{"spec", `{"stack": "s", "resources": %s}`, `{"br0": {"kind": "host.bridge", "cidr": "10.1.0.0/24"}}`},
+		{"spec", `{"stack": "s", "outputs": %s}`, `{"gateway": "${{ br0.gateway }}"}`},
+		{"spec", `{"stack": "s", "connections": %s}`, `{"lab": {"kind": "lxd"}}`},
+		{"stack", `{"kind": "stack", "params": %[1]s, "outputs": %[1]s}`, `{"size": 2}`},
+		{"policy", `{"each": "action", "message": "m", "where": %[1]s, "require": %[1]s, "forbid": %[1]s}`, `{"impact": "safe"}`},
+		{"decort.cluster", `{"kind": "decort.cluster", "initConfig": %[1]s, "joinConfig": %[1]s}`, `{"skipPhases": ["addon"]}`},
+		{"decort.cluster", `{"kind": "decort.cluster", "workers": [{"name": "all", "userData": %s}]}`, `{"packages": ["jq"]}`},
+		{"lxd.profile", `{"kind": "lxd.profile", "devices": {"eth0": %s}}`, `{"type": "nic", "mtu": 1400}`},
+	} {
+		topic := validator(t, c.topic)
+		for value, valid := range map[string]bool{c.free: true, "7": false, "[]": false} {
+			document := fmt.Sprintf(c.document, value)
+			if err := topic.Validate(parseJSON(t, document)); (err == nil) != valid {
+				t.Errorf("%s: %s: got %v", c.topic, document, err)
+			}
+		}
+	}
+	if validator(t, "lxd.instance").Validate(parseJSON(t, `{"kind": "lxd.instance", "devices": {"eth0": {"network": "lan"}}}`)) == nil {
+		t.Error("a device needs no type")
+	}
+}
+
 // outlineOfType notes each JSON key below a Go type, and whether it is always written.
 func outlineOfType(typ reflect.Type, prefix string, into map[string]bool) {
 	for typ.Kind() == reflect.Pointer || typ.Kind() == reflect.Slice || typ.Kind() == reflect.Map {
