@@ -20,8 +20,10 @@ type Field struct {
 	Required bool
 	Default  any
 	Change   Effect
-	Locates  bool
-	Also     []string
+	// Worst is what a change takes for some values, where that is more than Change.
+	Worst   string
+	Locates bool
+	Also    []string
 	// Fields are those of the structs that the value, or each element of it, can be.
 	Fields Fields
 	// Open says that such a struct takes other keys too.
@@ -187,6 +189,8 @@ func (f *Field) setAttribute(key, body string) {
 		}
 	case "change":
 		f.Change = Effect(body)
+	case "worst":
+		f.Worst = body
 	case "locates":
 		f.Locates = true
 	case "also":

@@ -66,6 +66,7 @@ func (k *Kind) Fits(props Props) error {
 //
 //	@default(JSON)    what Go fills in; CUE defaults would clash with a user's own
 //	@change(EFFECT)   what editing the field takes: see [Effect]
+//	@worst(COST)      what some edits take, as the kind's rules decide: disruptive, destructive or replacement
 //	@locates()        a connection's field that says which server or project it is
 //	@also(a, b)       other tools' names for the field, for "did you mean"
 type Definition struct {

@@ -42,8 +42,8 @@
 		// The chipset; the platform's default is "i440fx". The first worker group must have the same.
 		chipset?: "i440fx" | "Q35"
 	} @change(replace) @also(master_count, master_cpu, master_ram, master_disk, master_sepid, master_pool, master_chipset)
-	// Every worker group, matched by name. One is needed to create; left out, the groups are left alone. Within a group, "replace" means that group alone, and needs no allowReplace.
-	workers?: [...#Group] @also(workerGroups)
+	// Every worker group, matched by name. One is needed to create; left out, the groups are left alone. Within a group, "replace" means that group alone, and needs no allowReplace. Removing, replacing or shrinking a group destroys nodes.
+	workers?: [...#Group] @worst(destructive) @also(workerGroups)
 
 	// An existing private network (ViNS); by default one is made.
 	vinsID?: int & >0 @change(replace)
@@ -94,7 +94,7 @@
 	// Node annotations: a struct, or a list of "key=value".
 	annotations?: {[string]: string} | [...string] @change(replace)
 	// cloud-init data: a struct, or the YAML text of one.
-	userData?: {...} | string @also(ci_user_data, cloud_init)
+	userData?: {...} | string @change(inPlace) @also(ci_user_data, cloud_init)
 	// The chipset; the platform's default is "i440fx".
 	chipset?: "i440fx" | "Q35" @change(replace)
 }

@@ -8,12 +8,12 @@
 	cidr?: string @change(disruptive) @also(subnet, network, address, addresses, ip4, ip6, ipaddr)
 	// The largest packet, in bytes.
 	mtu?: int @default(1460)
-	// Whether the link is up.
-	up?: bool @default(true) @also(enabled)
+	// Whether the link is up. Taking it down is disruptive.
+	up?: bool @default(true) @worst(disruptive) @also(enabled)
 	// The network namespace, by the name that "ip netns" lists. By default the one that exec runs in.
 	netns?: string @change(replace) @also(namespace)
-	// Give traffic from cidr the address of the interface that it leaves by. On by default for IPv4, off for IPv6.
-	masquerade?: bool | #Masquerade @also(nat, snat, masq)
+	// Give traffic from cidr the address of the interface that it leaves by. On by default for IPv4, off for IPv6. Turning it off, or narrowing it by uplink or except, is disruptive.
+	masquerade?: bool | #Masquerade @worst(disruptive) @also(nat, snat, masq)
 }
 
 #Masquerade: {
@@ -24,7 +24,7 @@
 	// Destination networks that see the real source address. By default ["10.0.0.0/8"] for IPv4, and none for IPv6.
 	except?: [...string] @also(exclude)
 	// What holds the rules: by default "nftables", in a table of their own.
-	firewall?: "nftables" | "iptables" @also(backend)
+	firewall?: "nftables" | "iptables" @change(inPlace) @also(backend)
 }
 
 #Out: {

@@ -10,12 +10,12 @@
 	type?: "container" | "virtual-machine" @default("container") @change(replace) @also(instance_type)
 	// One of LXD's architecture names, or an alias such as "amd64". By default the server's.
 	architecture?: string @change(replace) @also(arch)
-	// The profiles to apply, in order. An empty list means none.
-	profiles?: [...string] @default(["default"]) @also(profile)
-	// LXD's configuration keys, as a struct or a list of key and value. A key dropped from the spec is unset; keys that were never in it are left alone.
-	config?: {[string]: #Value} | [...#Entry] @also(limits)
-	// Devices by name. One dropped from the spec is removed; those that were never in it are left alone.
-	devices?: {[string]: #Device} @also(device)
+	// The profiles to apply, in order. An empty list means none. Dropping one from a running instance is disruptive.
+	profiles?: [...string] @default(["default"]) @worst(disruptive) @also(profile)
+	// LXD's configuration keys, as a struct or a list of key and value. A key dropped from the spec is unset; keys that were never in it are left alone. With restartOnChange, a change is disruptive.
+	config?: {[string]: #Value} | [...#Entry] @worst(disruptive) @also(limits)
+	// Devices by name. One dropped from the spec is removed; those that were never in it are left alone. Removing a device, pointing it elsewhere or cutting a NIC off is disruptive to a running instance, and removing a tpm destroys its keys.
+	devices?: {[string]: #Device} @worst(destructive) @also(device)
 	// Have LXD delete the instance when it stops.
 	ephemeral?: bool @default(false)
 	// Free text.

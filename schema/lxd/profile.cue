@@ -6,8 +6,8 @@
 	state?: "present" | "absent" @default("present") @also(ensure)
 	// LXD's instance configuration keys, as a struct or a list of key and value. A key dropped from the spec is unset; keys that were never in it are left alone.
 	config?: {[string]: #Value} | [...#Entry]
-	// Devices by name. One dropped from the spec is removed; those that were never in it are left alone.
-	devices?: {[string]: #Device} @also(device)
+	// Devices by name. One dropped from the spec is removed; those that were never in it are left alone. Removing a device, pointing it elsewhere or cutting a NIC off is disruptive to the profile's instances, and removing a tpm destroys its keys.
+	devices?: {[string]: #Device} @worst(destructive) @also(device)
 	// Free text.
 	description?: string
 }

@@ -2,15 +2,15 @@
 #Spec: {
 	// Whether the network exists. With "absent", name may be an id.
 	state?: "present" | "absent" @default("present")
-	// The range of the only subnet: short for subnets with one element.
-	cidr?: string @also(subnet)
-	// The subnets, told apart by their ranges. Subnets that were never listed here are left alone.
-	subnets?: [...#Subnet]
-	// A router of the network's own, which joins each subnet that has a gateway to an external network.
+	// The range of the only subnet: short for subnets with one element. Changing it is disruptive.
+	cidr?: string @worst(disruptive) @also(subnet)
+	// The subnets, told apart by their ranges. Subnets that were never listed here are left alone. Removing one, changing its range or gateway, or turning its DHCP off is disruptive.
+	subnets?: [...#Subnet] @worst(disruptive)
+	// A router of the network's own, which joins each subnet that has a gateway to an external network. Changing or removing it is disruptive.
 	router?: {
 		// The name or id of the external network.
 		externalNetwork!: string @also(external, network, gateway, external_network_id)
-	} @also(external, externalNetwork, gateway)
+	} @worst(disruptive) @also(external, externalNetwork, gateway)
 	// The largest packet, in bytes. By default the cloud's choice.
 	mtu?: int & >=68
 	// Free text about the network.
@@ -21,20 +21,20 @@
 	// The IPv4 or IPv6 range, such as "10.0.0.0/24".
 	cidr!: string
 	// The subnet's name. By default a new one is named after the network.
-	name?: string
+	name?: string @change(inPlace)
 	// The gateway's address, or "none". By default Neutron's choice, the start of the range.
 	gateway?: string @also(gateway_ip, no_gateway)
 	// Hand out addresses by DHCP.
 	dhcp?: bool @default(true) @also(enable_dhcp, is_dhcp_enabled)
 	// The name servers to announce, in order.
-	dns?: [...string] @also(dns_nameservers, nameservers)
+	dns?: [...string] @change(inPlace) @also(dns_nameservers, nameservers)
 	// The addresses to allocate from. By default the whole range.
 	pools?: [...{
 		// The first address.
 		start!: string
 		// The last address.
 		end!: string
-	}] @also(allocation_pools, allocation_pool)
+	}] @change(inPlace) @also(allocation_pools, allocation_pool)
 }
 
 #Out: {

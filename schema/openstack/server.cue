@@ -22,15 +22,15 @@
 	network?: string @change(replace)
 	// The interfaces, in order; also as "net-name=a,port-id=b". With none, Nova picks the project's only network.
 	nics?: [...(#NIC | string)] | string @change(replace) @also(networks, ports)
-	// Names or ids, as a list or separated by commas. They apply to the NICs that name a network, and are ["default"] if there is one. If every NIC names a port, they apply to those, which are otherwise left alone.
-	securityGroups?: [...string] | string @also(security_group, secgroups)
+	// Names or ids, as a list or separated by commas. They apply to the NICs that name a network, and are ["default"] if there is one. If every NIC names a port, they apply to those, which are otherwise left alone. Dropping one is disruptive.
+	securityGroups?: [...string] | string @worst(disruptive) @also(security_group, secgroups)
 
-	// Make sure of a public address: a floating one, unless the server is on an external network. True unless floatingIPs or floatingIPPools is given.
-	autoIP?: bool @also(auto_floating_ip, public_ip)
-	// The floating addresses to hold, exactly: missing ones are attached and extra ones detached. The project must have them already.
-	floatingIPs?: [...string] | string @also(floating_ip, ips)
-	// Hold one floating address from the first of these external networks that can give one.
-	floatingIPPools?: [...string] | string @also(floating_ip_pool, ip_pool, pool)
+	// Make sure of a public address: a floating one, unless the server is on an external network. True unless floatingIPs or floatingIPPools is given. Turning it off is disruptive.
+	autoIP?: bool @worst(disruptive) @also(auto_floating_ip, public_ip)
+	// The floating addresses to hold, exactly: missing ones are attached and extra ones detached. The project must have them already. Dropping one is disruptive.
+	floatingIPs?: [...string] | string @worst(disruptive) @also(floating_ip, ips)
+	// Hold one floating address from the first of these external networks that can give one. Dropping one is disruptive.
+	floatingIPPools?: [...string] | string @worst(disruptive) @also(floating_ip_pool, ip_pool, pool)
 	// Take one of the project's unattached floating addresses, if there is one, before allocating another.
 	reuseIPs?: bool @default(false) @change(record)
 	// With the server, release every floating address that it holds, not only those allocated for it.
@@ -44,8 +44,8 @@
 	bootVolume?: string @change(replace) @also(root_volume)
 	// Delete the boot volume with the server.
 	terminateVolume?: bool @default(false) @also(delete_on_termination)
-	// Names or ids of existing volumes to attach. Volumes that were never listed here are left alone.
-	volumes?: [...string] | string @also(block_device)
+	// Names or ids of existing volumes to attach. Volumes that were never listed here are left alone. Dropping one detaches it, which is disruptive.
+	volumes?: [...string] | string @worst(disruptive) @also(block_device)
 
 	// Metadata, as a struct or as "k=v,k2=v2". Keys that were never set here are left alone.
 	meta?: {[string]: string | number | bool} | string @also(metadata, properties)

@@ -3,7 +3,7 @@
 	// Whether the volume exists. With "absent", name may be an id.
 	state?: "present" | "absent" @default("present")
 	// The size in GB; required unless absent. It grows in place, and shrinking takes a replacement.
-	size?: int & >0 @also(volumeSize, size_gb)
+	size?: int & >0 @worst(replacement) @also(volumeSize, size_gb)
 	// The name of a volume type. By default the cloud's choice.
 	type?: string @change(replace) @also(volume_type)
 	// The image to fill the volume from: an id, an exact name, or a part of a name that matches just one.

@@ -70,15 +70,34 @@ func (t *Topic) change(fields schema.Fields, path schema.Path) string {
 	case field == schema.ConnectionField:
 		return "replacement, if the server differs"
 	}
+	usual := "in place"
 	switch fields.Effect(path) {
 	case schema.Disrupts:
-		return "disruptive"
+		usual = "disruptive"
 	case schema.Replaces:
-		return "replacement"
+		usual = "replacement"
 	case schema.RecordOnly:
-		return "record only"
+		usual = "record only"
 	}
-	return "in place"
+	if worst := worstAt(fields, path); worst != "" {
+		return usual + ", at worst " + worst
+	}
+	return usual
+}
+
+// worstAt returns the innermost @worst on a path, unless a @change comes below it.
+func worstAt(fields schema.Fields, path schema.Path) (worst string) {
+	for _, key := range path {
+		field := fields.Get(key)
+		if field == nil {
+			break
+		}
+		if field.Worst != "" || field.Change != "" {
+			worst = field.Worst
+		}
+		fields = field.Fields
+	}
+	return worst
 }
 
 // Text lists each field with its type, default and meaning, and what a change to it takes.

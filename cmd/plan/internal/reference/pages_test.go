@@ -34,9 +34,9 @@ editing the field of an existing object takes:
 | record only | The field steers plan itself; no platform sees it. |
 | its own action | A start, stop, delete or the like, each with its own impact. |
 | another server or project | The resources behind this connection migrate or are replaced. |
+| at worst … | Some edits cost more: they are disruptive, destructive (data is lost) or a replacement. The field's meaning says which. |
 
-That is the usual case. Where the cost depends on the values, the field's meaning says so,
-and the plan gives the impact of each action.
+The plan gives the impact of each action.
 
 | Page | Describes |
 | --- | --- |

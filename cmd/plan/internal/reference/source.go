@@ -86,6 +86,11 @@ func named(name string) func(member) bool { return func(m member) bool { return 
 
 func (s *source) drop(name string) { s.spec = slices.DeleteFunc(s.spec, named(name)) }
 
+// setDefault gives a default to a field that has none.
+func (s *source) setDefault(name string, value any) {
+	s.spec[slices.IndexFunc(s.spec, named(name))].text += fmt.Sprintf(" @default(%v)", value)
+}
+
 // withKind makes kind the first field, and fixes its value.
 func (s *source) withKind(kind, doc string) *source {
 	s.drop("kind")

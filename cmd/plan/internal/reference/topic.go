@@ -43,6 +43,7 @@ func Topics() []*Topic {
 		for _, kind := range platform.Kinds {
 			whole := parse(kind.Definition, specDefinition).withKind(kind.Name, "The type of the resource.")
 			whole.inherit(parse(schema.CommonDefinition, specDefinition))
+			whole.setDefault("allowReplace", !kind.HoldsData)
 			if platform.Connection == nil {
 				whole.drop("connection")
 			}
