@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -71,7 +70,10 @@ func (a *app) writeStarter(project starter.Project, files []starter.File) error 
 		case created:
 			a.say("wrote %s", shown(file.Path))
 		default:
-			a.say("kept %s, which exists%s", shown(file.Path), lacking(project, file.Path))
+			a.say("kept %s, which exists", shown(file.Path))
+			for _, edit := range project.Lacking(file.Path) {
+				a.say("    %s", edit)
+			}
 		}
 	}
 	next := "Next:"
@@ -81,19 +83,4 @@ func (a *app) writeStarter(project starter.Project, files []starter.File) error 
 	a.say("\n%s\n  plan compile %s > plan.json\n  plan show plan.json\n  plan review plan.json --policy %s\n  plan exec plan.json",
 		next, starter.SpecPath, filepath.Dir(starter.PolicyPath))
 	return nil
-}
-
-// lacking says what a file that was there already needs, to work with the new ones.
-func lacking(project starter.Project, path string) string {
-	data, _ := os.ReadFile(filepath.Join(project.Dir, path)) // what cannot be read lacks everything
-	var lines []string
-	need := func(wanted bool, sign, line string) {
-		if wanted && !strings.Contains(string(data), sign) {
-			lines = append(lines, "\n    add the line  "+line)
-		}
-	}
-	need(path == starter.IgnorePath, ".plan", ".plan/")
-	need(path == starter.SpecPath && project.Schemas, "package infra", "package infra")
-	need(path == starter.SpecPath && project.Workflow != "none", "@tag(env", starter.EnvironmentField)
-	return strings.Join(lines, "")
 }

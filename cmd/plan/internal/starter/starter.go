@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"cuelang.org/go/mod/modfile"
@@ -25,8 +24,10 @@ var templates embed.FS
 const (
 	SpecPath   = "spec.cue"
 	PolicyPath = "policy/rules.cue"
-	IgnorePath = ".gitignore"
+	ignorePath = ".gitignore"
 )
+
+const addLine = "add the line  "
 
 const (
 	modulePath = "cue.mod/module.cue"
@@ -35,14 +36,6 @@ const (
 	// languageVersion is behind the compiler's own, since the cue command refuses a module that is newer than itself.
 	languageVersion = "v0.16.0"
 )
-
-// EnvironmentField declares the tag that the workflows set.
-const EnvironmentField = `_env: *"dev" | string @tag(env)`
-
-const stackPerEnvironment = `"%s-\(_env)"
-
-// The workflow compiles once for each environment, with -t env=NAME.
-` + EnvironmentField
 
 // Platforms lists what there is a starter spec for.
 func Platforms() []string { return []string{"lxd", "bridge", "openstack", "decort"} }
@@ -64,11 +57,11 @@ type Project struct {
 
 // Files returns a spec, a policy and a .gitignore, and what else the project asks for.
 func (p Project) Files() ([]File, error) {
-	extra, stack := workflowFiles(p.Workflow), strconv.Quote(p.Stack)
+	extra := workflowFiles(p.Workflow)
+	spec := strings.Replace(template(p.Platform+".cue"), "STACK", p.Stack, 1)
 	if len(extra) > 0 {
-		stack = fmt.Sprintf(stackPerEnvironment, p.Stack)
+		spec = perEnvironment(spec)
 	}
-	spec := strings.Replace(template(p.Platform+".cue"), `"STACK"`, stack, 1)
 	if p.Schemas {
 		module, err := moduleOf(p.Dir)
 		if err != nil {
@@ -81,7 +74,23 @@ func (p Project) Files() ([]File, error) {
 			File{"schemas/schemas.cue", reference.Package("schemas")},
 			File{"check.cue", strings.Replace(template("check.cue"), `import "IMPORT"`, importLine, 1)})
 	}
-	return append([]File{{SpecPath, spec}, {PolicyPath, template("rules.cue")}, {IgnorePath, template("gitignore")}}, extra...), nil
+	return append([]File{{SpecPath, spec}, {PolicyPath, template("rules.cue")}, {ignorePath, template("gitignore")}}, extra...), nil
+}
+
+// Lacking says what a file that was there already needs, to work with the new ones.
+func (p Project) Lacking(path string) (edits []string) {
+	data, _ := os.ReadFile(filepath.Join(p.Dir, path)) // what cannot be read lacks everything
+	text := string(data)
+	if path == ignorePath && !strings.Contains(text, ".plan") {
+		edits = append(edits, addLine+".plan/")
+	}
+	if path == SpecPath && p.Schemas && !strings.Contains(text, "package infra") {
+		edits = append(edits, addLine+"package infra")
+	}
+	if path == SpecPath && len(workflowFiles(p.Workflow)) > 0 {
+		edits = append(edits, environmentEdits(text)...)
+	}
+	return edits
 }
 
 func workflowFiles(forge string) []File {
