@@ -46,10 +46,13 @@ func (v *valueChecker) startLast() {
 func (b *valueBatch) check() {
 	defer func() { b.panicked = recover() }()
 	b.problems = make([]schema.Problems, len(b.leaves))
+	keys := keyChecker{}
 	for i, l := range b.leaves {
 		resource := *l.Resource
 		resource.Locate = nil
-		l.kind.Check(&resource, schema.Report{Address: l.address, Problems: &b.problems[i]})
+		report := schema.Report{Address: l.address, Problems: &b.problems[i]}
+		l.kind.Check(&resource, report)
+		keys.check(l.kind, resource.Props, report)
 	}
 }
 

@@ -32,20 +32,24 @@ var (
 	}
 )
 
-// The other well-known keys, for catching a misspelling in a policy. LXD takes more.
+// The other well-known keys, for catching a misspelling in a spec or a policy. LXD takes more.
 var (
 	instanceKeys = []string{
-		"boot.autostart.delay", "boot.autostart.priority", "boot.host_shutdown_timeout", "boot.stop.priority",
+		"boot.autostart.delay", "boot.autostart.priority", "boot.host_shutdown_timeout", "boot.mode", "boot.stop.priority",
 		"cloud-init.network-config", "cloud-init.user-data", "cloud-init.vendor-data", "cluster.evacuate", "limits.cpu",
-		"limits.cpu.allowance", "limits.cpu.nodes", "limits.cpu.priority", "limits.disk.priority", "limits.memory",
-		"limits.memory.enforce", "limits.memory.swap.priority", "limits.network.priority", "limits.processes",
-		"linux.kernel_modules", "raw.apparmor", "raw.idmap", "raw.lxc", "raw.qemu", "raw.qemu.conf", "raw.seccomp",
-		"security.idmap.base", "security.idmap.size", "security.syscalls.allow", "security.syscalls.deny", "snapshots.expiry",
-		"snapshots.pattern", "snapshots.schedule",
+		"limits.cpu.allowance", "limits.cpu.nodes", "limits.cpu.pin_strategy", "limits.cpu.priority", "limits.disk.priority",
+		"limits.hugepages.1GB", "limits.hugepages.1MB", "limits.hugepages.2MB", "limits.hugepages.64KB", "limits.max_bus_ports",
+		"limits.memory", "limits.memory.enforce", "limits.memory.swap.priority", "limits.network.priority", "limits.processes",
+		"linux.kernel_modules", "linux.kernel_modules.load", "placement.group", "raw.apparmor", "raw.idmap", "raw.lxc", "raw.qemu",
+		"raw.qemu.conf", "raw.seccomp", "security.idmap.base", "security.idmap.size", "security.syscalls.allow",
+		"security.syscalls.deny", "snapshots.expiry", "snapshots.pattern", "snapshots.schedule",
 	}
 	networkKeys = []string{
-		"bridge.driver", "bridge.mode", "bridge.mtu", "dns.domain", "dns.mode", "ipv4.address", "ipv6.address", "raw.dnsmasq",
-		"security.acls",
+		"bridge.driver", "bridge.external_interfaces", "bridge.hwaddr", "bridge.mode", "bridge.mtu", "dns.domain", "dns.mode",
+		"dns.nameservers", "dns.search", "ipv4.address", "ipv4.dhcp.expiry", "ipv4.dhcp.gateway", "ipv4.dhcp.ranges",
+		"ipv4.gateway", "ipv4.nat.address", "ipv4.nat.order", "ipv4.ovn.ranges", "ipv4.routes", "ipv6.address", "ipv6.dhcp.expiry",
+		"ipv6.dhcp.ranges", "ipv6.gateway", "ipv6.nat.address", "ipv6.nat.order", "ipv6.ovn.ranges", "ipv6.routes", "mtu",
+		"network", "parent", "raw.dnsmasq", "security.acls", "vlan",
 	}
 )
 

@@ -88,6 +88,7 @@ func spellAll(value any) schema.Props {
 }
 
 func checkSettings(s Settings, report schema.Report) {
+	checkSizes(s, report)
 	for key, value := range s.Config {
 		path := schema.Path{"config", key}
 		if key == MarkKey || key == "volatile.uuid" {

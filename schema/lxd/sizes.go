@@ -1,0 +1,60 @@
+package lxd
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/canonical/lxd/shared/units"
+
+	"github.com/plan/plan/schema"
+)
+
+const (
+	memoryKey = "limits.memory"
+	minMemory = 1 << 20
+)
+
+// checkSizes refuses the sizes that LXD would.
+func checkSizes(s Settings, report schema.Report) {
+	for key, value := range s.Config {
+		if key == memoryKey || strings.HasPrefix(key, "limits.hugepages.") {
+			checkSize(schema.Path{"config", key}, value, report)
+		}
+	}
+	for name, device := range s.Devices {
+		if device["type"] == "disk" {
+			checkSize(schema.Path{"devices", name, "size"}, device["size"], report)
+			checkSize(schema.Path{"devices", name, "size.state"}, device["size.state"], report)
+		}
+	}
+}
+
+func checkSize(path schema.Path, value string, report schema.Report) {
+	if value == "" || !schema.Known(value) {
+		return
+	}
+	isMemory := path[len(path)-1] == memoryKey
+	if share, ok := strings.CutSuffix(value, "%"); ok && isMemory {
+		if percent, err := strconv.Atoi(share); err != nil || percent <= 0 {
+			report.Error(path, fmt.Sprintf("%q is not a share of the host's memory", value), `write a whole number above zero, such as "50%"`)
+		}
+		return
+	}
+	switch bytes, err := units.ParseByteSizeString(value); {
+	case err != nil:
+		report.Error(path, fmt.Sprintf("%q is not a size", value), suggestSize(value))
+	case isMemory && bytes < minMemory:
+		report.Error(path, fmt.Sprintf("%d bytes is less than LXD's minimum of 1MiB", bytes), `write it with a unit, such as "512MiB"`)
+	}
+}
+
+var looseSize = regexp.MustCompile(`(?i)^(\d+) ?([kmgtpe])i?b?$`)
+
+func suggestSize(value string) string {
+	if parts := looseSize.FindStringSubmatch(value); parts != nil {
+		return fmt.Sprintf(`did you mean "%s%siB"?`, parts[1], strings.ToUpper(parts[2]))
+	}
+	return `write a whole number and a unit, such as "1536MiB" or "2GB"`
+}
