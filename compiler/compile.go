@@ -29,7 +29,7 @@ const (
 
 // Options steer [Compile]. The zero value is ready to use.
 type Options struct {
-	// Dir is where relative paths start; by default the working directory.
+	// Dir is where relative paths start; by default the working folder.
 	Dir string
 	// Tags are key=value settings for @tag fields.
 	Tags []string

@@ -53,8 +53,10 @@ func (c *compilation) mistakesIn(value cue.Value, address string, field schema.P
 	problems := c.files.Problems(err)
 	for i := range problems {
 		problem := &problems[i]
-		// CUE names the template or the helper where a shared value stands.
-		if len(problem.Path) < len(at) || !slices.Equal(problem.Path[:len(at)], at) {
+		// CUE names the template or the helper where a shared value stands. A resource's
+		// own mistake, which also spoils all that refers to it, stays with that resource.
+		owner, _ := addressIn(problem.Path)
+		if (owner == "" || owner == address) && (len(problem.Path) < len(at) || !slices.Equal(problem.Path[:len(at)], at)) {
 			problem.Path = at
 		}
 		c.reword(problem)

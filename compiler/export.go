@@ -74,6 +74,9 @@ func (e *exporter) fail(at schema.Path, message, hint string) bool {
 }
 
 func (e *exporter) value(value cue.Value, at schema.Path) (any, bool) {
+	if len(at) > 0 && at[0] == "dependsOn" && value.Kind() == cue.StructKind {
+		return nil, e.fail(at, "must be an address, not a struct", fmt.Sprintf("write the key in quotes: dependsOn: [%q]", referredKey(value)))
+	}
 	value, _ = value.Default()
 	if len(at) > maxNesting {
 		return nil, e.fail(at[:1], fmt.Sprintf("the value nests more than %d deep", maxNesting), "flatten it, or pass it as a string")
@@ -118,6 +121,15 @@ func (e *exporter) value(value cue.Value, at schema.Path) (any, bool) {
 		e.fail(at, "has no single value", "give it one")
 	}
 	return nil, false
+}
+
+// referredKey returns the "b" of resources.b, or else an example.
+func referredKey(value cue.Value) string {
+	_, path := value.ReferencePath()
+	if selectors := path.Selectors(); len(selectors) > 0 {
+		return strings.Trim(selectors[len(selectors)-1].String(), `"`)
+	}
+	return "db"
 }
 
 func isLiteral(value cue.Value) bool {

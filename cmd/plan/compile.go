@@ -67,7 +67,7 @@ func (f *compileFlags) check(command *cobra.Command, specs []string) error {
 	op := schema.Op(f.op)
 	switch {
 	case op == schema.OpApply && len(specs) == 0:
-		return usageError("%s needs a spec: a file, a directory or -", command.Name())
+		return usageError("%s needs a spec: a file, a folder or -", command.Name())
 	case op != schema.OpApply && len(specs) > 0:
 		return usageError("--op %s works from the state alone, and takes no spec", op)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/plan/plan/schema"
 )
@@ -16,6 +17,21 @@ const completionPatience = 3 * time.Second
 // completing keeps the words that start with what is typed, and are safe to print.
 func completing(typed string, words []string) []cobra.Completion {
 	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) || word != schema.Printable(word) })
+}
+
+// completeFilesOnlyForPaths keeps the shell from offering file names for a number, a duration
+// or a word. A flag takes a path if its placeholder in the help says so.
+func completeFilesOnlyForPaths(command *cobra.Command) {
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		placeholder, _ := pflag.UnquoteUsage(flag)
+		if !slices.Contains([]string{"", "file", "folder", "path", "location"}, strings.ToLower(placeholder)) {
+			// The only error is for a flag that has a completion of its own.
+			_ = command.RegisterFlagCompletionFunc(flag.Name, cobra.NoFileCompletions)
+		}
+	})
+	for _, child := range command.Commands() {
+		completeFilesOnlyForPaths(child)
+	}
 }
 
 func (a *app) completionCommand() *cobra.Command {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"reflect"
 	"regexp"
 	"runtime/debug"
 	"slices"
@@ -76,7 +77,7 @@ func TestCompletionCoversCommandsAndChoices(t *testing.T) {
 				t.Errorf("%s --%s completes to %v", command.CommandPath(), flag.Name, offered())
 			}
 			if value, _ := pflag.UnquoteUsage(flag); strings.EqualFold(value, "address") {
-				if _, completes := command.GetFlagCompletionFunc(flag.Name); !completes {
+				if complete, _ := command.GetFlagCompletionFunc(flag.Name); reflect.ValueOf(complete).Pointer() == reflect.ValueOf(cobra.NoFileCompletions).Pointer() {
 					t.Errorf("%s --%s does not complete addresses", command.CommandPath(), flag.Name)
 				}
 			}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/plan/plan/executor"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 func (a *app) outputCommand() *cobra.Command {
@@ -140,7 +141,13 @@ func revealOutputs(ctx context.Context, state *schema.State, name string) (schem
 }
 
 func unknownOutput(state *schema.State, name string, all []string) error {
-	address, _, dotted := strings.Cut(name, ".")
+	address, attribute, dotted := strings.Cut(name, ".")
+	if record := state.Records[address]; record.HoldsObject() {
+		if kind := kinds.Get(record.Resource.Kind); kind != nil && kind.Outputs().Get(attribute) != nil {
+			return fmt.Errorf("%s has no %s recorded: it had none when exec last saw it, and exec waits only for what the spec refers to\n"+
+				"\tadd  outputs: %[2]s: \"${{ %[3]s }}\"  to the spec, and apply it", address, attribute, name)
+		}
+	}
 	siblings := slices.DeleteFunc(slices.Clone(all), func(other string) bool { return !strings.HasPrefix(other, address+".") })
 	switch {
 	case len(siblings) > 0:

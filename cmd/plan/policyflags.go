@@ -19,7 +19,7 @@ type policyFlags struct {
 }
 
 func (f *policyFlags) add(command *cobra.Command) {
-	command.Flags().StringArrayVar(&f.policies, "policy", nil, "a policy: the `path` of a file or directory, or "+policy.Baseline+" (repeatable)")
+	command.Flags().StringArrayVar(&f.policies, "policy", nil, "a policy: the `path` of a file or folder, or "+policy.Baseline+" (repeatable)")
 	command.Flags().StringArrayVar(&f.waivers, "waivers", nil, "a `file` of waivers (repeatable)")
 	command.Flags().DurationVar(&f.maxTime, "policy-max-time", 2*time.Minute, "refuse a policy that takes longer to evaluate; 0 for no cap")
 	command.Flags().Uint32Var(&f.memoryMiB, "policy-max-memory", 4096, "refuse a policy that takes more `MiB` to evaluate; 0 for no cap")

@@ -38,7 +38,7 @@ DIR/fail must fail. A comment "// violates: RULE, ..." in a spec pins the rules.
 	}
 	flags.add(command)
 	addChoice(command, &format, "format", "the form of the verdict", policy.Formats()...)
-	command.Flags().StringVar(&testDir, "test", "", "test the policy with the specs in `DIR`/pass and DIR/fail; the policy is by default DIR itself")
+	command.Flags().StringVar(&testDir, "test", "", "test the policy with the specs in pass/ and fail/ of this `folder`, which by default is the policy too")
 	command.MarkFlagsMutuallyExclusive("test", "format")
 	return command
 }

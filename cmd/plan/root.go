@@ -1,19 +1,12 @@
 package main
 
-import (
-	"errors"
-	"slices"
-
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-
-	"github.com/plan/plan/schema"
-)
+import "github.com/spf13/cobra"
 
 // Help lists the commands in the order in which they are used.
 func init() { cobra.EnableCommandSorting = false }
 
 func (a *app) rootCommand() *cobra.Command {
+	var askedVersion bool
 	root := &cobra.Command{
 		Use:   "plan",
 		Short: "Compile infrastructure specs into action graphs, review them and run them",
@@ -25,11 +18,17 @@ Exit status: 0 success, 1 error, 2 bad usage, 3 the answer is no,
 		Example: `  plan compile spec.cue > plan.json
   plan show plan.json
   plan exec plan.json`,
-		Args:          explainCommand,
-		RunE:          func(command *cobra.Command, _ []string) error { return command.Help() },
+		Args: explainCommand,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if askedVersion {
+				return a.printVersion(false)
+			}
+			return command.Help()
+		},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.Flags().BoolVar(&askedVersion, "version", false, "print the version")
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
@@ -44,41 +43,9 @@ Exit status: 0 success, 1 error, 2 bad usage, 3 the answer is no,
 	group("Changing infrastructure", a.vetCommand(), a.compileCommand(), a.showCommand(), a.reviewCommand(), a.execCommand(), a.applyCommand())
 	group("Looking after a stack", a.checkCommand(), a.statusCommand(), a.outputCommand(), a.historyCommand(), a.cancelCommand(), a.stateCommand())
 	group("Getting started", a.initCommand(), a.importCommand(), a.schemaCommand(), a.versionCommand(), a.completionCommand())
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"}) // it was just added
+	help.Args = explainHelpTopic
+	completeFilesOnlyForPaths(root)
 	return root
-}
-
-// otherToolsWords holds our way to say what other tools call a command or a flag.
-var otherToolsWords = map[string]string{
-	"plan": "compile", "validate": "vet", "refresh": "check", "graph": "show --format dot",
-	"--auto-approve": "--yes", "--target": "--only", "--exclude": "--except", "--var": "--tag", "--parallelism": "--parallel",
-}
-
-func explainCommand(root *cobra.Command, args []string) error {
-	switch {
-	case len(args) == 0:
-		return nil
-	case slices.Contains(schema.Ops(), schema.Op(args[0])):
-		return usageError("%s is an operation, not a command: use  plan apply --op %[1]s", args[0])
-	case otherToolsWords[args[0]] != "":
-		return usageError("unknown command %q: use  plan %s", args[0], otherToolsWords[args[0]])
-	}
-	var names []string
-	for _, command := range root.Commands() {
-		names = append(names, command.Name())
-	}
-	return usageError("unknown command %q: %s", args[0], schema.Suggest(args[0], names))
-}
-
-func explainFlagError(command *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok || unknown.GetSpecifiedShortnames() != "" {
-		return err
-	}
-	var names []string
-	command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-	typed := "--" + unknown.GetSpecifiedName()
-	if ours := otherToolsWords[typed]; slices.Contains(names, ours) {
-		return usageError("unknown flag %s: use %s", typed, ours)
-	}
-	return usageError("unknown flag %s: %s", typed, schema.Suggest(typed, names))
 }

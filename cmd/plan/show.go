@@ -41,7 +41,7 @@ changes. Text is coloured on a terminal, unless NO_COLOR is set.`,
 		},
 	}
 	addChoice(command, &format, "format", "how to show the plan", "text", "markdown", "dot", "mermaid", "html")
-	command.Flags().StringVar(&why, "why", "", "explain the resource or stack at `ADDRESS`: its causes and what depends on it")
+	command.Flags().StringVar(&why, "why", "", "explain the resource or stack at this `address`: its causes and what depends on it")
 	_ = command.RegisterFlagCompletionFunc("why", a.completePlanAddress) // the flag exists
 	return command
 }

@@ -62,16 +62,18 @@ func (a *app) versionCommand() *cobra.Command {
 		Example:           "  plan version\n  plan version --json",
 		Args:              arguments(0, 0, ""),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
-			info, _ := debug.ReadBuildInfo()
-			b := describeBuild(version, info)
-			if asJSON {
-				return a.printJSON(b)
-			}
-			_, err := fmt.Fprintln(a.stdout, b)
-			return err
-		},
+		RunE:              func(*cobra.Command, []string) error { return a.printVersion(asJSON) },
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
+}
+
+func (a *app) printVersion(asJSON bool) error {
+	info, _ := debug.ReadBuildInfo()
+	b := describeBuild(version, info)
+	if asJSON {
+		return a.printJSON(b)
+	}
+	_, err := fmt.Fprintln(a.stdout, b)
+	return err
 }

@@ -15,8 +15,17 @@ import (
 
 const maxListed = 12
 
+// Other tools' fields that no field here can simply take the place of.
+var (
+	skipsVerifying = []string{"insecure", "allow_unverified_ssl", "accept_remote_certificate"}
+	repeats        = []string{"count", "for_each", "replicas", "loop", "with_items"}
+)
+
 // Suggest advises on a key that the struct does not have.
-func (s *Shape) Suggest(key string) string {
+func (s *Shape) Suggest(key string) string { return s.suggestFor("", key) }
+
+// suggestFor also knows the kind that the struct names, if it does.
+func (s *Shape) suggestFor(kind, key string) string {
 	var names []string
 	for name, member := range s.asStruct().named {
 		if member != nil {
@@ -25,6 +34,9 @@ func (s *Shape) Suggest(key string) string {
 	}
 	if len(names) == 0 {
 		return "it takes " + s.wanted()
+	}
+	if slices.Contains(names, "verifyCert") && slices.Contains(skipsVerifying, key) {
+		return "to accept any certificate, write verifyCert: false"
 	}
 	for _, field := range s.field.Fields {
 		if slices.Contains(field.Also, key) && slices.Contains(names, field.Name) {
@@ -42,11 +54,25 @@ func (s *Shape) Suggest(key string) string {
 			}
 		}
 	}
-	if len(names) > maxListed && s.field.Fields.Get("name") != nil {
-		return "plan schema KIND lists the fields of a kind"
+	if kind != "" && s.field.Fields.Get("dependsOn") != nil {
+		if slices.Contains(repeats, key) {
+			return fmt.Sprintf(`make several with a comprehension: resources: {for i in [1, 2, 3] {"name-\(i)": {kind: %q, …}}}`, kind)
+		}
+		if len(names) > maxListed {
+			return "plan schema " + kind + " lists the fields"
+		}
 	}
 	slices.Sort(names)
 	return "choose from " + strings.Join(names, ", ")
+}
+
+// suggestDotted advises on a struct that stands for keys with dots in them.
+func suggestDotted(key string, value any) string {
+	if nested, _ := value.(schema.Props); len(nested) > 0 {
+		first := schema.SortedKeys(nested)[0]
+		return suggestDotted(key+"."+first, nested[first])
+	}
+	return fmt.Sprintf("write the whole key in quotes: %q: %s", key, Describe(value))
 }
 
 // purpose returns the first sentence of a field's doc comment.

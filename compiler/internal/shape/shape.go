@@ -97,10 +97,16 @@ func (s *Shape) check(value any, at schema.Path, report schema.Report) {
 
 func (s *Shape) checkMembers(value schema.Props, at schema.Path, report schema.Report) {
 	for key, item := range value {
-		if member := s.member(key); member != nil {
+		nested, _ := item.(schema.Props)
+		switch member := s.member(key); {
+		case member == nil:
+			kind, _ := value["kind"].(string)
+			report.Error(slices.Concat(at, schema.Path{key}), "unknown field", s.suggestFor(kind, key))
+		case len(nested) > 0 && member == s.asStruct().others && !member.asStruct().possible:
+			message, _ := member.mismatch(item)
+			report.Error(slices.Concat(at, schema.Path{key}), message, suggestDotted(key, nested))
+		default:
 			member.check(item, append(at, key), report)
-		} else {
-			report.Error(slices.Concat(at, schema.Path{key}), "unknown field", s.Suggest(key))
 		}
 	}
 }

@@ -26,7 +26,10 @@ func (f *Files) advise(problem *schema.Problem, sources []string) {
 		problem.Hint = "close what is left open; if the file is cut off, restore it"
 	case strings.HasPrefix(text, "tag ") && strings.Contains(text, "not used in any file"), strings.HasPrefix(text, "no tag for "):
 		problem.Message = fmt.Sprintf("-t %s: no field has @tag(%[1]s)", quoted)
-		problem.Hint = schema.Suggest(quoted, f.tagNames())
+		problem.Hint = fmt.Sprintf("add a line such as _%s: string @tag(%s), and use _%[1]s in the spec", strings.ReplaceAll(quoted, "-", "_"), quoted)
+		if names := f.tagNames(); len(names) > 0 {
+			problem.Hint = schema.Suggest(quoted, names)
+		}
 	case strings.Contains(text, "structural cycle"):
 		problem.Message = "a template contains itself, so it never ends"
 		problem.Hint = "remove the use of the template from inside it"
@@ -70,6 +73,12 @@ func (f *Files) undeclared(name, source string) string {
 				return fmt.Sprintf("it is in %s: declare it here too, as \"%s: _\"", other, name)
 			}
 		}
+	}
+	switch strings.ToLower(name) {
+	case "yes", "on", "true":
+		return "write true"
+	case "no", "off", "false":
+		return "write false"
 	}
 	if slices.Contains([]string{"list", "strings", "math", "net", "regexp", "strconv", "struct"}, name) {
 		return fmt.Sprintf("add import %q at the top of the file", name)

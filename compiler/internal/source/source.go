@@ -31,7 +31,7 @@ type Options struct {
 	// Belongs says, from its top-level fields, whether a file that lies in a named
 	// folder, outside any CUE package, takes part. It must not be nil.
 	Belongs func(fields []string) bool
-	// Dir is where relative paths start; by default the working directory.
+	// Dir is where relative paths start; by default the working folder.
 	Dir string
 	// Tags are key=value settings for @tag fields.
 	Tags []string
