@@ -34,25 +34,34 @@ func commandsBelow(parent *cobra.Command) []*cobra.Command {
 
 func wordsOf(command *cobra.Command) []string { return strings.Fields(command.CommandPath())[1:] }
 
+var invocation = regexp.MustCompile(`(?m)(?:^ *|^\$ |\| |\(|&& |=\S+ )plan ([^|<>&#)\n]*)`)
+
+// parseInvocations checks the flags and arguments of each plan command in a shell's text, and counts them.
+func parseInvocations(t *testing.T, place, text string) int {
+	t.Helper()
+	found := invocation.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", " "), -1)
+	for _, example := range found {
+		named, rest, err := new(app).rootCommand().Find(strings.Fields(example[1]))
+		if err == nil {
+			err = named.ParseFlags(rest)
+		}
+		if err == nil {
+			err = named.ValidateArgs(named.Flags().Args())
+		}
+		if err != nil {
+			t.Errorf("%s: the example %q: %v", place, "plan "+example[1], err)
+		}
+	}
+	return len(found)
+}
+
 func TestEveryHelpHasExamplesThatParse(t *testing.T) {
-	invocation := regexp.MustCompile(`(?m)(?:^ *|\| |\(|&& |=\S+ )plan ([^|<>&#)\n]*)`)
 	for _, command := range commandsBelow(new(app).rootCommand()) {
 		help := succeed(t, "", append(wordsOf(command), "--help")...)
 		if !strings.Contains(help, "\nExamples:\n") || !strings.Contains(command.Example, command.CommandPath()+" ") && !strings.HasSuffix(command.Example, command.CommandPath()) {
 			t.Errorf("%s has no example of itself", command.CommandPath())
 		}
-		for _, example := range invocation.FindAllStringSubmatch(command.Example, -1) {
-			named, rest, err := new(app).rootCommand().Find(strings.Fields(example[1]))
-			if err == nil {
-				err = named.ParseFlags(rest)
-			}
-			if err == nil {
-				err = named.ValidateArgs(named.Flags().Args())
-			}
-			if err != nil {
-				t.Errorf("%s: the example %q: %v", command.CommandPath(), "plan "+example[1], err)
-			}
-		}
+		parseInvocations(t, command.CommandPath(), command.Example)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -29,8 +28,6 @@ func TestLabManual(t *testing.T) {
 		},
 	})
 }
-
-var fencedBlock = regexp.MustCompile("(?ms)(?:^<!-- (\\S+) -->\n)?^```(\\w+)\n(.*?)^```$")
 
 // follow PAGE [OLD NEW]... does what a page of the manual says. A block after a comment that names a file is saved as
 // that file. The plan commands of a sh block must succeed, and a console block must print what it shows.

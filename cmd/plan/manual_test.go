@@ -8,6 +8,9 @@ import (
 	"testing"
 )
 
+// fencedBlock matches the file that a comment names, if any, the language and the text.
+var fencedBlock = regexp.MustCompile("(?ms)(?:^<!-- (\\S+) -->\n)?^```(\\w+)\n(.*?)^```$")
+
 func manualPages(t *testing.T) map[string]string {
 	t.Helper()
 	pages := map[string]string{}
@@ -58,5 +61,54 @@ func TestEveryPageWithCommandsIsFollowed(t *testing.T) {
 		if commands.MatchString(text) && !strings.Contains(followed, "follow "+page) {
 			t.Errorf("%s shows commands, and no script in %s follows it", page, scriptDir("manual"))
 		}
+	}
+}
+
+func TestManualCommandsParse(t *testing.T) {
+	commands := 0
+	for path, text := range manualPages(t) {
+		for _, block := range fencedBlock.FindAllStringSubmatch(text, -1) {
+			switch language, text := block[2], block[3]; language {
+			case "sh":
+				commands += parseInvocations(t, path, text)
+			case "console":
+				commands += parseInvocations(t, path, strings.Join(regexp.MustCompile(`(?m)^\$ .*\n`).FindAllString(text, -1), ""))
+			}
+		}
+	}
+	if commands == 0 {
+		t.Error("no page shows a command")
+	}
+}
+
+func TestManualSpecsAndPoliciesLoad(t *testing.T) {
+	// The tutorial makes this mistake to show its message, and then mends it.
+	mended := strings.NewReplacer("mut: 9000", "mtu: 9000")
+	empty, checked := succeed(t, `stack: "s", resources: {}`, "compile", "--state", filepath.Join(t.TempDir(), "state.db"), "-"), 0
+	for path, text := range manualPages(t) {
+		for _, block := range fencedBlock.FindAllStringSubmatch(text, -1) {
+			sets := func(field string) bool { return block[2] == "cue" && strings.Contains("\n"+block[3], "\n"+field+": ") }
+			file, text := filepath.Join(t.TempDir(), "block.cue"), mended.Replace(block[3])
+			args := []string{"vet", file}
+			switch {
+			case sets("stack"):
+			case sets("connections"):
+				text += `stack: "s"`
+			case sets("rules"):
+				args = []string{"review", "-", "--policy", file}
+			default:
+				continue
+			}
+			checked++
+			t.Run(filepath.Base(path), func(t *testing.T) {
+				if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+					t.Fatal(err)
+				}
+				succeed(t, empty, args...)
+			})
+		}
+	}
+	if checked == 0 {
+		t.Error("no page shows a spec")
 	}
 }
