@@ -53,7 +53,7 @@ is a guess from names and shapes: read the spec before you publish it.`,
 			if err != nil {
 				return err
 			}
-			resources, err := executor.Survey(command.Context(), withDefaults(platform, connection))
+			resources, obstacles, err := executor.Survey(command.Context(), withDefaults(platform, connection))
 			if err != nil {
 				return err
 			}
@@ -62,11 +62,11 @@ is a guess from names and shapes: read the spec before you publish it.`,
 					return err
 				}
 			}
-			spec, err := specgen.Write(stack, connection, resources)
+			spec, err := specgen.Write(stack, connection, resources, obstacles)
 			if err != nil {
 				return err
 			}
-			return a.printImport(spec)
+			return a.printImport(spec, platform == host.Platform && len(args) == 1)
 		},
 	}
 	command.Flags().StringVar(&stack, "stack", "imported", "the `name` of the spec's stack")
@@ -181,7 +181,11 @@ func selectNames(names []string, resources []*schema.Resource) ([]*schema.Resour
 	return slices.DeleteFunc(resources, func(r *schema.Resource) bool { return !slices.Contains(names, r.Name) }), problems.Err()
 }
 
-func (a *app) printImport(spec *specgen.Spec) error {
+// foreignBridges is a general warning, since nothing on a link tells which program made it.
+const foreignBridges = `warning: bridges that LXD, Docker or libvirt made are imported too, and a destroy would delete them
+    name your own, as in plan import bridge NAME..., or set retain: true on the others`
+
+func (a *app) printImport(spec *specgen.Spec, everyBridge bool) error {
 	for _, problem := range spec.LeftOut.Sorted() {
 		a.say("left out: %s", problem.Error())
 	}
@@ -190,6 +194,9 @@ func (a *app) printImport(spec *specgen.Spec) error {
 	}
 	if _, err := a.stdout.Write(spec.CUE); err != nil {
 		return err
+	}
+	if everyBridge {
+		a.say("%s", foreignBridges)
 	}
 	if len(spec.Secrets) > 0 {
 		a.say("These values look like secrets and are not in the spec. Set each variable to the value in use:")

@@ -48,7 +48,7 @@ type Preparer interface {
 
 // A Lister is a session that can describe what is running, for import.
 type Lister interface {
-	// List leaves out what the server made by itself. Each sighting's Fields are in normalised spec spelling.
+	// List returns sightings whose Fields are in normalised spec spelling.
 	List(ctx context.Context) ([]Listed, error)
 }
 
@@ -56,6 +56,8 @@ type Lister interface {
 type Listed struct {
 	Kind string
 	Sighting
+	// Obstacle says why import leaves the object out, if it does: the server made it by itself, say.
+	Obstacle string
 }
 
 // A Revealer is a session whose objects have outputs too sensitive to store.

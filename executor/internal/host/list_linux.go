@@ -34,12 +34,12 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 					if link.Type() != "bridge" || seen[n.id(link)] {
 						continue
 					}
-					sighting, err := n.survey(link, netns)
+					found, err := n.survey(link, netns)
 					if err != nil {
 						return err
 					}
-					seen[sighting.ID] = true
-					listed = append(listed, driver.Listed{Kind: host.BridgeKind, Sighting: sighting})
+					seen[found.ID] = true
+					listed = append(listed, found)
 				}
 				return nil
 			})
@@ -52,12 +52,15 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 }
 
 // survey describes a bridge that no spec names, by the first network of which it is the gateway.
-func (n *network) survey(link netlink.Link, netns string) (driver.Sighting, error) {
+func (n *network) survey(link netlink.Link, netns string) (driver.Listed, error) {
 	for _, address := range n.addresses[link.Attrs().Index] {
 		if network := address.Masked(); host.Gateway(network) == address && address.Addr().IsGlobalUnicast() {
 			masquerade, err := n.masquerade(link, []netip.Prefix{network})
-			return n.describe(link, netns, network, masquerade), err
+			return driver.Listed{Kind: host.BridgeKind, Sighting: n.describe(link, netns, network, masquerade)}, err
 		}
 	}
-	return n.describe(link, netns, netip.Prefix{}, host.Masquerade{}), nil
+	return driver.Listed{
+		Kind: host.BridgeKind, Sighting: n.describe(link, netns, netip.Prefix{}, host.Masquerade{}),
+		Obstacle: "it does not hold the first address of a network, as every host.bridge does",
+	}, nil
 }

@@ -22,9 +22,11 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 			return nil, err
 		}
 		for _, name := range schema.SortedKeys(l.byName) {
-			if kind != lxd.ProfileKind || name != lxd.DefaultProfile {
-				found = append(found, driver.Listed{Kind: kind, Sighting: s.asSpec(l.byName[name])})
+			listed := driver.Listed{Kind: kind, Sighting: s.asSpec(l.byName[name])}
+			if kind == lxd.ProfileKind && name == lxd.DefaultProfile {
+				listed.Obstacle = "LXD made it: to manage it, declare it by hand with adopt: true"
 			}
+			found = append(found, listed)
 		}
 	}
 	return found, nil

@@ -36,16 +36,16 @@ func sightKeypair(t *driver.Target, k *keypairEntry) driver.Sighting {
 	return sighting
 }
 
-func (d keypairDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+func (d keypairDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	x, err := d.keypairs.fresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var sightings []driver.Sighting
+	var listed []driver.Listed
 	for _, k := range x.all {
-		sightings = append(sightings, sightKeypair(&driver.Target{}, k))
+		listed = append(listed, driver.Listed{Sighting: sightKeypair(&driver.Target{}, k)})
 	}
-	return sightings, nil
+	return listed, nil
 }
 
 func (keypairDriver) prepare(context.Context, *driver.Step, *outlook) error { return nil }

@@ -34,18 +34,21 @@ func (d networkDriver) observe(ctx context.Context, targets []*driver.Target) ([
 	return sightings, nil
 }
 
-func (d networkDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+func (d networkDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	top, err := d.survey(ctx, "", true)
 	if err != nil {
 		return nil, err
 	}
-	var sightings []driver.Sighting
-	for _, n := range where(d.own(top).all, func(n *network) bool { return !n.External && n.Name != "" }) {
-		sighting := top.sight(&driver.Target{}, n)
-		delete(sighting.Fields, "mtu")
-		sightings = append(sightings, sighting)
+	var listed []driver.Listed
+	for _, n := range d.own(top).all {
+		found := driver.Listed{Sighting: top.sight(&driver.Target{}, n)}
+		delete(found.Fields, "mtu")
+		if n.External {
+			found.Obstacle = "it is an external network, which no spec can describe"
+		}
+		listed = append(listed, found)
 	}
-	return sightings, nil
+	return listed, nil
 }
 
 func (d networkDriver) prepare(ctx context.Context, step *driver.Step, _ *outlook) error {

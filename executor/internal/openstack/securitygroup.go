@@ -114,18 +114,21 @@ func sightGroup(x *index[securityGroup], t *driver.Target, g *securityGroup) dri
 	return sighting
 }
 
-func (d groupDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+func (d groupDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	x, err := d.groups.fresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var sightings []driver.Sighting
-	for _, g := range where(x.all, func(g *securityGroup) bool { return g.Name != "default" && g.Name != "" }) {
-		sighting := sightGroup(x, &driver.Target{}, g)
-		sighting.Fields["denyEgress"] = !slices.ContainsFunc(g.Rules, func(r groupRule) bool { return r.Direction == openstack.Egress })
-		sightings = append(sightings, sighting)
+	var listed []driver.Listed
+	for _, g := range x.all {
+		found := driver.Listed{Sighting: sightGroup(x, &driver.Target{}, g)}
+		found.Fields["denyEgress"] = !slices.ContainsFunc(g.Rules, func(r groupRule) bool { return r.Direction == openstack.Egress })
+		if g.Name == "default" {
+			found.Obstacle = "Neutron made it"
+		}
+		listed = append(listed, found)
 	}
-	return sightings, nil
+	return listed, nil
 }
 
 func (d groupDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {

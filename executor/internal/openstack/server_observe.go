@@ -166,24 +166,24 @@ func previewNames[T object](ctx context.Context, l *listing[T], kind string, nam
 	return nil
 }
 
-func (d serverDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+func (d serverDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	f, err := d.muster(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var views []*serverView
-	for _, s := range where(f.servers.all, func(s *server) bool { return !s.deleted() && s.Name != "" }) {
+	for _, s := range where(f.servers.all, func(s *server) bool { return !s.deleted() }) {
 		views = append(views, f.view(s))
 	}
 	dir, err := d.directoryFor(ctx, views)
 	if err != nil {
 		return nil, err
 	}
-	sightings := make([]driver.Sighting, len(views))
+	listed := make([]driver.Listed, len(views))
 	for i, v := range views {
-		sightings[i] = dir.read(&driver.Target{}, v).sighting()
-		if !slices.Contains([]string{openstack.Running, openstack.Stopped, openstack.Suspended, openstack.Paused}, sightings[i].Status) {
-			sightings[i].Status = schema.Present
+		listed[i].Sighting = dir.read(&driver.Target{}, v).sighting()
+		if !slices.Contains([]string{openstack.Running, openstack.Stopped, openstack.Suspended, openstack.Paused}, listed[i].Status) {
+			listed[i].Status = schema.Present
 		}
 		if slices.ContainsFunc(v.ports, func(p *port) bool {
 			return !coverEachOther(p.Groups, v.ports[0].Groups, func(a, b string) bool { return a == b })
@@ -193,8 +193,8 @@ func (d serverDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 			for _, p := range v.ports {
 				nics = append(nics, openstack.NIC{Port: p.ID})
 			}
-			sightings[i].Fields["nics"], sightings[i].Fields["securityGroups"] = schema.ValueOf(nics), nil
+			listed[i].Fields["nics"], listed[i].Fields["securityGroups"] = schema.ValueOf(nics), nil
 		}
 	}
-	return sightings, nil
+	return listed, nil
 }

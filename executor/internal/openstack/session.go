@@ -72,7 +72,7 @@ type kind interface {
 	observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error)
 	prepare(ctx context.Context, step *driver.Step, plan *outlook) error
 	act(ctx context.Context, step *driver.Step) (driver.Sighting, error)
-	list(ctx context.Context) ([]driver.Sighting, error)
+	list(ctx context.Context) ([]driver.Listed, error)
 }
 
 func (s *session) kinds() map[string]kind {
@@ -127,12 +127,13 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 	var all []driver.Listed
 	kinds := s.kinds()
 	for _, name := range schema.SortedKeys(kinds) {
-		sightings, err := kinds[name].list(ctx)
+		listed, err := kinds[name].list(ctx)
 		if err != nil {
 			return nil, err
 		}
-		for _, sighting := range sightings {
-			all = append(all, driver.Listed{Kind: name, Sighting: sighting})
+		for _, found := range listed {
+			found.Kind = name
+			all = append(all, found)
 		}
 	}
 	return all, nil

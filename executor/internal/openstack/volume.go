@@ -43,7 +43,7 @@ func sightVolume(_ *driver.Target, v *volume) driver.Sighting {
 	return sighting
 }
 
-func (d volumeDriver) list(ctx context.Context) ([]driver.Sighting, error) {
+func (d volumeDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	if !d.volumes.offered() {
 		return nil, nil
 	}
@@ -62,11 +62,15 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Sighting, error) {
 			doomed[attached.ID] = attached.Doomed
 		}
 	}
-	var sightings []driver.Sighting
-	for _, v := range where(x.all, func(v *volume) bool { return v.Name != "" && !doomed[v.ID] }) {
-		sightings = append(sightings, sightVolume(nil, v))
+	var listed []driver.Listed
+	for _, v := range where(x.all, func(v *volume) bool { return v.Name != "" || !doomed[v.ID] }) {
+		found := driver.Listed{Sighting: sightVolume(nil, v)}
+		if doomed[v.ID] {
+			found.Obstacle = "it is deleted with its server, so it is a part of that"
+		}
+		listed = append(listed, found)
 	}
-	return sightings, nil
+	return listed, nil
 }
 
 func (d volumeDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {

@@ -37,11 +37,10 @@ type entry struct {
 	resource *schema.Resource // normalised
 }
 
-// Write describes resources as executor.Survey returns them for one connection.
-func Write(stack string, connection schema.Connection, resources []*schema.Resource) (*Spec, error) {
+// Write describes what executor.Survey returns for one connection.
+func Write(stack string, connection schema.Connection, resources []*schema.Resource, obstacles map[*schema.Resource]string) (*Spec, error) {
 	spec := &Spec{}
-	entries := spec.admit(resources)
-	assignKeys(entries)
+	entries := spec.reconcile(connection, spec.admit(resources, obstacles))
 	byName := map[string][]*entry{}
 	for _, e := range entries {
 		byName[e.resource.Name] = append(byName[e.resource.Name], e)
@@ -69,45 +68,6 @@ func Write(stack string, connection schema.Connection, resources []*schema.Resou
 	spec.CUE, err = out.formatted()
 	spec.Resources, spec.Secrets = len(entries), secrets.found
 	return spec, err
-}
-
-// admit returns, in order, the resources that a spec can describe and that adopt can tell apart by name.
-func (s *Spec) admit(resources []*schema.Resource) []*entry {
-	namesakes := map[string]int{}
-	for _, resource := range resources {
-		namesakes[kinds.Identity(resource, schema.Connection{})]++
-	}
-	var entries []*entry
-	for _, resource := range resources {
-		kind := kinds.Get(resource.Kind)
-		normal, problems := normalize(kind, resource, resource.Props)
-		identity := kinds.Identity(resource, schema.Connection{})
-		if cause := obstacle(resource, namesakes[identity]); cause != "" {
-			problems = schema.Problems{{Message: cause}}
-		}
-		if len(problems) == 0 {
-			entries = append(entries, &entry{identity: identity, kind: kind, resource: normal})
-		}
-		for _, problem := range problems {
-			s.LeftOut = append(s.LeftOut, schema.Problem{Address: fmt.Sprintf("%s %q", kind.Name, resource.Name), Path: problem.Path, Message: problem.Message})
-		}
-	}
-	slices.SortStableFunc(entries, func(a, b *entry) int {
-		return cmp.Or(cmp.Compare(a.kind.Name, b.kind.Name), cmp.Compare(a.resource.Name, b.resource.Name), cmp.Compare(a.identity, b.identity))
-	})
-	return entries
-}
-
-func obstacle(resource *schema.Resource, namesakes int) string {
-	switch {
-	case resource.TakeOver != "":
-		return "it belongs to the stack with the lineage " + resource.TakeOver
-	case resource.Name == "":
-		return "it has no name: give it one"
-	case namesakes > 1:
-		return fmt.Sprintf("%d objects have this name: rename all but one", namesakes)
-	}
-	return ""
 }
 
 // assignKeys gives each entry its name as its key, where that is an address and is no other's.

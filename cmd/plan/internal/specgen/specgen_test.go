@@ -60,7 +60,7 @@ func TestWritesTheShortestSpec(t *testing.T) {
 				props := schema.Overlay(objects[kinds.Identity(r, schema.Connection{})], schema.Props{"state": nil})
 				resources = append(resources, &schema.Resource{Kind: r.Kind, Name: r.Name, State: r.State, Props: props})
 			}
-			spec, err := Write(model.Stack, schema.Connection{Kind: platform, Props: model.Connections[platform].Props}, resources)
+			spec, err := Write(model.Stack, schema.Connection{Kind: platform, Props: model.Connections[platform].Props}, resources, nil)
 			if err != nil || len(spec.LeftOut) > 0 {
 				t.Fatal(err, spec.LeftOut)
 			}
@@ -93,7 +93,7 @@ func TestAnyTextSurvives(t *testing.T) {
 			{Kind: "openstack.server", Name: "server", State: "running", Props: schema.Props{
 				"image": "i", "flavor": "f", "securityGroups": []any{group}, "schedulerHints": schema.Props{key: value, "resources": "x"},
 			}},
-		})
+		}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -111,11 +111,13 @@ func TestLeavesOutWhatAdoptCannotFind(t *testing.T) {
 	volume := func(name string) *schema.Resource {
 		return &schema.Resource{Kind: "openstack.volume", Name: name, State: schema.Present, Props: schema.Props{"size": 1.0}}
 	}
-	spec, err := Write("s", schema.Connection{Kind: "openstack"}, []*schema.Resource{volume("twin"), volume(""), volume("one"), volume("twin")})
+	nameless := volume("")
+	spec, err := Write("s", schema.Connection{Kind: "openstack"}, []*schema.Resource{volume("twin"), nameless, volume("one"), volume("twin")},
+		map[*schema.Resource]string{nameless: "it has no name"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := `openstack.volume "": it has no name: give it one
+	want := `openstack.volume "": it has no name
 openstack.volume "twin": 2 objects have this name: rename all but one`
 	if got := spec.LeftOut.Sorted().Error(); got != want || spec.Resources != 1 {
 		t.Errorf("%d resources, and left out:\n%s", spec.Resources, got)
