@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"cuelang.org/go/cue"
@@ -73,7 +72,7 @@ func (c *compilation) checkRootFields(fields schema.Props, whole bool, report sc
 	}
 	c.schemas.of(rootDefinition(), nil).Check(fields, report)
 	if name, ok := fields["stack"].(string); ok {
-		if c.model.Stack = name; !regexp.MustCompile(`^\w[\w.-]{0,99}$`).MatchString(name) {
+		if c.model.Stack = name; !schema.ValidStackName(name) {
 			report.Error(schema.Path{"stack"}, shape.Describe(name)+" cannot name a stack", `use up to 100 letters, digits, "_", "-" and "."`)
 		}
 	}

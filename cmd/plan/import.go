@@ -34,20 +34,15 @@ is a guess from names and shapes: read the spec before you publish it.`,
   plan import lxd web db --set project=shop > spec.cue
   plan import openstack --set cloud=prod --stack prod > spec.cue
   plan compile --live spec.cue > plan.json`,
-		Args: arguments(1, -1, "a platform: "+strings.Join(schema.SortedKeys(sources), ", ")),
-		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 0 {
-				return nil, cobra.ShellCompDirectiveNoFileComp
-			}
-			return schema.SortedKeys(sources), cobra.ShellCompDirectiveNoFileComp
-		},
+		Args:              arguments(1, -1, "a platform: "+strings.Join(schema.SortedKeys(sources), ", ")),
+		ValidArgsFunction: completePlatform(schema.SortedKeys(sources)),
 		RunE: func(command *cobra.Command, args []string) error {
-			platform := sources[args[0]]
+			platform := sources[platformWord(args[0])]
 			if platform == nil {
 				return usageError("cannot import %q: %s", args[0], schema.Suggest(args[0], schema.SortedKeys(sources)))
 			}
-			if !schema.ValidAddress(stack) || strings.Contains(stack, "/") {
-				return usageError("%q cannot be a stack's name: use letters, digits, \"_\" and \"-\"", stack)
+			if err := checkStackName(stack); err != nil {
+				return err
 			}
 			connection, err := connectionFrom(platform, settings)
 			if err != nil {
@@ -71,6 +66,7 @@ is a guess from names and shapes: read the spec before you publish it.`,
 	}
 	command.Flags().StringVar(&stack, "stack", "imported", "the `name` of the spec's stack")
 	command.Flags().StringArrayVar(&settings, "set", nil, "a `field=value` of the connection, as plan schema lists them")
+	_ = command.RegisterFlagCompletionFunc("set", completeSetting) // the flag exists
 	return command
 }
 
@@ -78,11 +74,39 @@ is a guess from names and shapes: read the spec before you publish it.`,
 func importSources() map[string]*schema.Platform {
 	sources := map[string]*schema.Platform{}
 	for _, platform := range kinds.Platforms() {
-		sources[platform.Name] = platform
+		sources[platformWord(platform.Name)] = platform
 	}
-	delete(sources, host.Platform.Name)
-	sources["bridge"] = host.Platform
 	return sources
+}
+
+// platformWord returns what init and import call a platform: the host goes by its one kind.
+func platformWord(name string) string {
+	if name == host.Platform.Name {
+		return "bridge"
+	}
+	return name
+}
+
+// completePlatform offers the first argument. No later one is a file.
+func completePlatform(words []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return completing(typed, slices.Clone(words)), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func completeSetting(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var settings []string
+	if len(args) > 0 {
+		if platform := kinds.Platform(args[0]); platform != nil && platform.Connection != nil {
+			for _, path := range schema.SortedKeys(settableFields("", platform.Connection.Fields())) {
+				settings = append(settings, path+"=")
+			}
+		}
+	}
+	return completing(typed, settings), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
 func connectionFrom(platform *schema.Platform, settings []string) (schema.Connection, error) {

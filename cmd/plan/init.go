@@ -23,10 +23,10 @@ add the workflow or the schemas to a project.`,
 		Example: `  plan init
   plan init openstack --dir shop
   plan init bridge --schemas --workflow github`,
-		Args:      arguments(0, 1, ""),
-		ValidArgs: platforms,
+		Args:              arguments(0, 1, ""),
+		ValidArgsFunction: completePlatform(platforms),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
-			project.Platform = append(args, platforms[0])[0]
+			project.Platform = platformWord(append(args, platforms[0])[0])
 			if !slices.Contains(platforms, project.Platform) {
 				return usageError("there is no starter for %q: %s", project.Platform, schema.Suggest(project.Platform, platforms))
 			}
@@ -40,8 +40,8 @@ add the workflow or the schemas to a project.`,
 			return a.writeStarter(project, files)
 		},
 	}
-	command.Flags().StringVar(&project.Dir, "dir", ".", "write into `FOLDER`, which is made if need be")
-	command.Flags().StringVar(&project.Stack, "stack", "", "the stack's `NAME` (default: the folder's)")
+	command.Flags().StringVar(&project.Dir, "dir", ".", "write into this `folder`, which is made if need be")
+	command.Flags().StringVar(&project.Stack, "stack", "", "the stack's `name` (default: the folder's)")
 	command.Flags().BoolVar(&project.Schemas, "schemas", false, "add the schemas as a CUE package, for cue vet and editors")
 	addChoice(command, &project.Workflow, "workflow", "add a pull request workflow", "none", "github", "gitlab")
 	_ = command.MarkFlagDirname("dir") // the flag exists
@@ -53,10 +53,14 @@ func starterStack(project starter.Project) (string, error) {
 		dir, err := filepath.Abs(project.Dir)
 		return starter.StackName(filepath.Base(dir)), err
 	}
-	if nearest := starter.StackName(project.Stack); nearest != project.Stack {
-		return "", usageError("%q cannot name a stack: did you mean %q?", project.Stack, nearest)
+	return project.Stack, checkStackName(project.Stack)
+}
+
+func checkStackName(name string) error {
+	if schema.ValidStackName(name) {
+		return nil
 	}
-	return project.Stack, nil
+	return usageError("%q cannot name a stack: did you mean %q?", name, starter.StackName(name))
 }
 
 func (a *app) writeStarter(project starter.Project, files []starter.File) error {

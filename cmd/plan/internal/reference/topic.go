@@ -60,7 +60,8 @@ func newTopic(name string, kind *schema.Kind, source *source) *Topic {
 	return &Topic{Name: name, Summary: source.doc, kind: kind, source: source}
 }
 
-// Find returns the topic of that name. A platform's name stands for its connection.
+// Find returns the topic of that name. A platform's name stands for its connection;
+// where it has none and only one kind, either half of that kind's name stands for the kind.
 func Find(name string) (*Topic, error) {
 	var names, near []string
 	for _, topic := range Topics() {
@@ -69,6 +70,9 @@ func Find(name string) (*Topic, error) {
 		}
 		names = append(names, topic.Name)
 		if platform, short, _ := strings.Cut(topic.Name, "."); name == short || name == platform {
+			if owner := kinds.Platform(platform); owner != nil && owner.Connection == nil && len(owner.Kinds) == 1 {
+				return topic, nil
+			}
 			near = append(near, strconv.Quote(topic.Name))
 		}
 	}
