@@ -61,7 +61,9 @@ func explainFlagError(command *cobra.Command, err error) error {
 	}
 	typed := "--" + unknown.GetSpecifiedName()
 	if unknown.GetSpecifiedShortnames() != "" {
-		typed = typed[1:]
+		if typed = typed[1:]; typed != "-o" {
+			return err // one letter is too little to guess from
+		}
 	}
 	return usageError("unknown flag %s: %s", typed, adviseOnFlag(command, typed))
 }
