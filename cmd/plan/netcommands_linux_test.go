@@ -190,7 +190,7 @@ func bridgesCommand(ts *testscript.TestScript, args []string) error {
 		if slices.ContainsFunc(tables, func(table *nftables.Table) bool { return table.Name == "plan-"+attrs.Name }) {
 			words = append(words, "nat")
 		}
-		note, _, marked := strings.Cut(attrs.Alias, "[plan ")
+		note, _, marked := strings.Cut(attrs.Alias, "[plan:")
 		if note = strings.TrimSpace(note); note != "" {
 			words = append(words, strconv.Quote(note))
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/decort"
+	"github.com/plan/plan/schema/kinds"
 )
 
 type session struct {
@@ -66,7 +67,11 @@ type cloud struct {
 	timeout time.Duration
 }
 
-const defaultTimeout = 30 * time.Minute
+// defaultTimeout is the schema's, for a call that is about no one resource.
+func defaultTimeout() time.Duration {
+	timeout, _ := kinds.Get(decort.ClusterKind).Fields().Get("timeout").Default.(string)
+	return (&schema.Resource{Timeout: timeout}).Deadline()
+}
 
 func (s *session) cloudFor(target *driver.Target) cloud {
 	return cloud{s, target.Resource().Deadline()}

@@ -37,7 +37,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	for _, target := range targets {
 		c.timeout = max(c.timeout, target.Resource().Deadline())
 	}
-	c.timeout = cmp.Or(c.timeout, defaultTimeout)
+	c.timeout = cmp.Or(c.timeout, defaultTimeout())
 	all, err := c.clusters(ctx)
 	if err != nil {
 		return nil, err
@@ -151,7 +151,7 @@ func (c cloud) detail(ctx context.Context, found cluster, readsUserData func(gro
 
 // List implements [driver.Lister].
 func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
-	c := cloud{s, defaultTimeout}
+	c := cloud{s, defaultTimeout()}
 	all, err := c.clusters(ctx)
 	if err != nil {
 		return nil, err

@@ -3,33 +3,23 @@ package host
 import (
 	"crypto/sha256"
 	"net"
-	"regexp"
-	"strings"
-	"sync"
 
+	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 )
 
 const maxAlias = 255
 
-// The mark is the end of the link's alias, after whatever a person wrote there.
-var aliasMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(` ?\[plan ([^\s\]]+)\]$`) })
+// markIn returns the mark at the end of a link's alias, after whatever a person wrote there.
+func markIn(alias string) schema.Mark { return driver.ParseDescription(alias).Mark }
 
-func markIn(alias string) schema.Mark {
-	if found := aliasMark().FindStringSubmatch(alias); found != nil {
-		return schema.Mark(found[1])
-	}
-	return ""
-}
-
-// withMark returns an alias with the given mark, or with none for "".
+// withMark returns an alias with the given mark, or with none for "". The person's text gives way if both do not fit.
 func withMark(alias string, mark schema.Mark) string {
-	alias = aliasMark().ReplaceAllLiteralString(alias, "")
-	if mark == "" {
-		return alias
+	marked := driver.Description{Text: driver.ParseDescription(alias).Text, Mark: mark}
+	if excess := len(marked.String()) - maxAlias; excess > 0 {
+		marked.Text = marked.Text[:max(len(marked.Text)-excess, 0)]
 	}
-	suffix := " [plan " + string(mark) + "]"
-	return strings.TrimPrefix(alias[:min(len(alias), maxAlias-len(suffix))]+suffix, " ")
+	return marked.String()
 }
 
 // birthAddress is the hardware address that a bridge is created with. The kernel
