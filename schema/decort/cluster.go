@@ -2,11 +2,27 @@ package decort
 
 import (
 	"cmp"
+	_ "embed" // for the CUE file
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/plan/plan/schema"
 )
+
+//go:embed cluster.cue
+var clusterCUE string
+
+var clusterKind = &schema.Kind{
+	Name:       ClusterKind,
+	Definition: &schema.Definition{CUE: clusterCUE},
+	HoldsData:  true,
+	Verbs:      []schema.Verb{Restore, Enable, Disable, AddGroup, RemoveGroup, Grow, Shrink},
+	NewProps:   func() any { return new(Cluster) },
+	Normalize:  normalize,
+	Check:      check,
+	Scope:      scope,
+}
 
 // The run states of a cluster. A spec cannot ask for Deleted, which is the recycle bin.
 const (
@@ -201,4 +217,15 @@ func Unreadable(path schema.Path) bool {
 // Defaulted reports whether the spec left the value at a path to its default.
 func Defaulted(r *schema.Resource, path ...string) bool {
 	return slices.Contains(r.Defaulted, schema.Path(path).String())
+}
+
+func scope(r *schema.Resource) string {
+	c := schema.As[Cluster](r.Props)
+	switch {
+	case c.RGID != 0:
+		return strconv.Itoa(c.RGID)
+	case c.RGName != "":
+		return strconv.Itoa(c.AccountID) + "/" + c.AccountName + "/" + c.RGName
+	}
+	return "id " + strconv.Itoa(c.ID)
 }

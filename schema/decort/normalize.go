@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/internal/sorted"
 )
 
 // normalize fills the defaults of what cannot change in place itself, and lists
@@ -50,18 +51,16 @@ func normalize(r *schema.Resource, report schema.Report) {
 	props["workers"] = groups
 
 	cluster := schema.As[Cluster](props)
-	cluster.AdditionalSANs = sortedSet(cluster.AdditionalSANs)
+	cluster.AdditionalSANs = sorted.Set(cluster.AdditionalSANs)
 	for i := range cluster.Workers {
-		cluster.Workers[i].Taints = sortedSet(cluster.Workers[i].Taints)
+		cluster.Workers[i].Taints = sorted.Set(cluster.Workers[i].Taints)
 	}
-	r.Props, r.Defaulted = schema.PropsOf(cluster), sortedSet(r.Defaulted)
+	r.Props, r.Defaulted = schema.PropsOf(cluster), sorted.Set(r.Defaulted)
 }
 
 func groupPath(index int, rest ...string) schema.Path {
 	return append(schema.Path{"workers", strconv.Itoa(index)}, rest...)
 }
-
-func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 
 func pairsToStruct(list []any, path schema.Path, report schema.Report) schema.Props {
 	pairs := schema.Props{}

@@ -103,3 +103,8 @@ func canonical(cidr string) string {
 	}
 	return cidr
 }
+
+func text(r *schema.Resource, field string) string {
+	value, _ := r.Props[field].(string)
+	return value
+}

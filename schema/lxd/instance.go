@@ -1,6 +1,7 @@
 package lxd
 
 import (
+	_ "embed" // for the CUE file
 	"fmt"
 	"slices"
 	"strconv"
@@ -59,6 +60,22 @@ type Instance struct {
 	RestartOnChange bool     `json:"restartOnChange"`
 	WaitFor         string   `json:"waitFor,omitzero"`
 	Migration       string   `json:"migration"`
+}
+
+//go:embed instance.cue
+var instanceCUE string
+
+var instanceKind = &schema.Kind{
+	Name:       InstanceKind,
+	Definition: &schema.Definition{CUE: instanceCUE},
+	HoldsData:  true,
+	Migrates:   true,
+	Verbs:      []schema.Verb{Rename},
+	NewProps:   func() any { return new(Instance) },
+	Normalize:  normalizeInstance,
+	Check:      checkInstance,
+	Keys:       configKeys(instanceBooleans, instanceKeys),
+	Uses:       instanceUses,
 }
 
 // CallsForRestart reports whether restartOnChange answers a change.

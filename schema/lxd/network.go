@@ -1,6 +1,7 @@
 package lxd
 
 import (
+	_ "embed" // for the CUE file
 	"fmt"
 	"maps"
 	"net/netip"
@@ -14,6 +15,20 @@ type Network struct {
 	Type        string            `json:"type"`
 	Config      map[string]string `json:"config,omitempty"`
 	Description string            `json:"description,omitzero"`
+}
+
+//go:embed network.cue
+var networkCUE string
+
+var networkKind = &schema.Kind{
+	Name:       NetworkKind,
+	Definition: &schema.Definition{CUE: networkCUE},
+	NewProps:   func() any { return new(Network) },
+	Normalize:  normalizeSettings,
+	Check:      checkNetwork,
+	Keys:       configKeys(networkBooleans, networkKeys),
+	Uses:       networkUses,
+	Predict:    predictNetwork,
 }
 
 // The keys that hold the address of a network or a NIC.

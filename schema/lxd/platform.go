@@ -2,7 +2,6 @@
 package lxd
 
 import (
-	_ "embed" // the CUE definitions
 	"strings"
 
 	"github.com/plan/plan/schema"
@@ -20,54 +19,13 @@ const (
 // Rename is the verb that gives an instance or a profile another name.
 const Rename schema.Verb = "rename"
 
-var (
-	//go:embed connection.cue
-	connectionCUE string
-	//go:embed instance.cue
-	instanceCUE string
-	//go:embed network.cue
-	networkCUE string
-	//go:embed profile.cue
-	profileCUE string
-)
-
 // Platform is the entry in the registry of kinds.
 var Platform = &schema.Platform{
 	Name:            "lxd",
 	Connection:      &schema.Definition{CUE: connectionCUE},
 	CheckConnection: checkConnection,
 	CheckModel:      checkModel,
-	Kinds: []*schema.Kind{{
-		Name:       InstanceKind,
-		Definition: &schema.Definition{CUE: instanceCUE},
-		HoldsData:  true,
-		Migrates:   true,
-		Verbs:      []schema.Verb{Rename},
-		NewProps:   func() any { return new(Instance) },
-		Normalize:  normalizeInstance,
-		Check:      checkInstance,
-		Keys:       configKeys(instanceBooleans, instanceKeys),
-		Uses:       instanceUses,
-	}, {
-		Name:       NetworkKind,
-		Definition: &schema.Definition{CUE: networkCUE},
-		NewProps:   func() any { return new(Network) },
-		Normalize:  normalizeSettings,
-		Check:      checkNetwork,
-		Keys:       configKeys(networkBooleans, networkKeys),
-		Uses:       networkUses,
-		Predict:    predictNetwork,
-	}, {
-		Name:       ProfileKind,
-		Definition: &schema.Definition{CUE: profileCUE},
-		Verbs:      []schema.Verb{Rename},
-		NewProps:   func() any { return new(Settings) },
-		Normalize:  normalizeProfile,
-		Check:      checkProfile,
-		Keys:       configKeys(instanceBooleans, instanceKeys),
-		Uses:       deviceUses,
-		Predict:    predictID,
-	}},
+	Kinds:           []*schema.Kind{instanceKind, networkKind, profileKind},
 }
 
 // predictID gives the name as the id, since LXD has no other for a profile or a network.

@@ -1,6 +1,7 @@
 package lxd
 
 import (
+	_ "embed" // for the CUE file
 	"fmt"
 	"strings"
 
@@ -9,6 +10,21 @@ import (
 
 // DefaultProfile is the profile that LXD makes by itself, and neither deletes nor renames.
 const DefaultProfile = "default"
+
+//go:embed profile.cue
+var profileCUE string
+
+var profileKind = &schema.Kind{
+	Name:       ProfileKind,
+	Definition: &schema.Definition{CUE: profileCUE},
+	Verbs:      []schema.Verb{Rename},
+	NewProps:   func() any { return new(Settings) },
+	Normalize:  normalizeProfile,
+	Check:      checkProfile,
+	Keys:       configKeys(instanceBooleans, instanceKeys),
+	Uses:       deviceUses,
+	Predict:    predictID,
+}
 
 func normalizeProfile(r *schema.Resource, report schema.Report) {
 	normalizeSettings(r, report)

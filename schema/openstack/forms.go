@@ -80,12 +80,6 @@ func expandLists(props schema.Props, fields ...string) {
 	}
 }
 
-// sortedSet orders a list whose order means nothing, and drops repeats.
-func sortedSet(items []string) []string {
-	slices.Sort(items)
-	return slices.Compact(items)
-}
-
 // expandMeta brings the field meta, a struct of scalars or "k=v,k2=v2", to a struct of strings.
 func expandMeta(props schema.Props, report schema.Report) {
 	meta := schema.Props{}

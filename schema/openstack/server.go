@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/internal/sorted"
 )
 
 // The run states of a server that a spec can ask for.
@@ -111,8 +112,8 @@ func normalizeServer(r *schema.Resource, report schema.Report) {
 	for i := range s.NICs {
 		s.NICs[i].FixedIP = canonicalIP(s.NICs[i].FixedIP)
 	}
-	s.SecurityGroups, s.FloatingIPs = sortedSet(s.SecurityGroups), sortedSet(s.FloatingIPs)
-	s.Volumes, s.Tags = sortedSet(s.Volumes), sortedSet(s.Tags)
+	s.SecurityGroups, s.FloatingIPs = sorted.Set(s.SecurityGroups), sorted.Set(s.FloatingIPs)
+	s.Volumes, s.Tags = sorted.Set(s.Volumes), sorted.Set(s.Tags)
 	r.Props = schema.PropsOf(s)
 }
 
