@@ -7,6 +7,7 @@ export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/conda/bin:$(PATH)
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0)
 TARGETS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 SEED ?= 1
+FUZZTIME ?= 30s
 # The race detector needs a C compiler.
 RACE ?= $(if $(CI)$(shell command -v cc),-race)
 
@@ -22,7 +23,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-race test-lab test-install soak sweep lint update bench dist tools peers clean
+.PHONY: build demo test test-race test-lab test-install soak sweep fuzz lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -50,6 +51,12 @@ soak:
 
 sweep:
 	$(kills) -run ^TestSweep
+
+# Go takes one fuzzer at a time.
+fuzz:
+	grep -rHoE --include='*_test.go' '^func Fuzz\w+' cmd compiler executor planner schema | while IFS=': ' read -r file _ name; do \
+		go test -vet=off -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x "./$${file%/*}" || exit; \
+	done
 
 test-install:
 	.ci/test-install

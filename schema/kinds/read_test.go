@@ -45,6 +45,10 @@ func adoptionReader() reader {
 	return reader{adoptionFixture(), func(data []byte) (any, error) { return ReadAdoption(data) }}
 }
 
+func exportReader() reader {
+	return reader{fixture("export.json"), func(data []byte) (any, error) { return ReadExport(data) }}
+}
+
 func wide(data []byte, order binary.AppendByteOrder) (out []byte) {
 	for _, unit := range utf16.Encode([]rune(string(data))) {
 		out = order.AppendUint16(out, unit)
@@ -106,6 +110,7 @@ func TestDamageIsNamed(t *testing.T) {
 }
 
 func FuzzReadPlan(f *testing.F)     { fuzzReader(f, planReader()) }
+func FuzzReadExport(f *testing.F)   { fuzzReader(f, exportReader()) }
 func FuzzReadAdoption(f *testing.F) { fuzzReader(f, adoptionReader()) }
 
 // fuzzReader checks that what is accepted can be written, and reads back the same.
