@@ -28,7 +28,7 @@ type Kind struct {
 	// Verbs lists the kind's verbs beyond the common ones.
 	Verbs []Verb
 	// Keys lists, by field, the keys that the platform is known to give a meaning in a struct with free keys.
-	// Others are allowed, but one that is a near miss of these is taken for a mistake in a policy.
+	// Others are allowed, but one that is a near miss of these is taken for a mistake, in a spec or a policy.
 	Keys map[string][]string
 	// NewProps returns a pointer to the struct that normalised props fit. It is never nil.
 	NewProps func() any
