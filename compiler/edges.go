@@ -22,15 +22,16 @@ type linker struct {
 	suggestions int
 }
 
-// An objectName is how one resource names another that it uses.
-type objectName struct{ kind, name string }
+// An objectName is how one resource names another that it uses. Only a user of the same platform gives a location.
+type objectName struct{ kind, name, location string }
 
 func (c *compilation) link() {
 	k := &linker{compilation: c, named: map[objectName][]string{}, locations: map[string]string{}}
 	slices.SortFunc(c.leaves, func(a, b *leaf) int { return strings.Compare(a.address, b.address) })
 	for _, l := range c.leaves {
-		name := objectName{l.Kind, l.Name}
-		k.named[name] = append(k.named[name], l.address)
+		for _, name := range []objectName{{l.Kind, l.Name, ""}, {l.Kind, l.Name, k.location(l.Resource)}} {
+			k.named[name] = append(k.named[name], l.address)
+		}
 	}
 	for _, address := range schema.SortedKeys(c.stacks) { // parents first
 		s := c.stacks[address]
@@ -189,11 +190,14 @@ func (k *linker) implied(l *leaf, report schema.Report) []string {
 	var edges []string
 	for _, use := range l.kind.Uses(l.Resource, schema.ConnectionOf(k.model.Connections, l.Connection, l.Kind)) {
 		var present, absent []string
-		for _, address := range k.named[objectName{use.Kind, use.Name}] {
+		name := objectName{kind: use.Kind, name: use.Name}
+		if schema.PlatformOf(use.Kind) == l.Platform() {
+			name.location = k.location(l.Resource)
+		}
+		for _, address := range k.named[name] {
 			target := k.model.Resources[address]
 			switch {
 			case target == nil, address == l.address:
-			case target.Platform() == l.Platform() && k.location(target) != k.location(l.Resource):
 			case target.State == schema.Absent:
 				absent = append(absent, address)
 			default:

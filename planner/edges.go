@@ -44,7 +44,7 @@ func membersOf(sorted []*unit, address func(*unit) string, scope string) []*unit
 
 // linkDependencies makes each resource wait until all that it depends on is ready.
 func (o *ordering) linkDependencies() {
-	ready := map[string]graph.Node{}
+	ready := readiness{ordering: o, junctions: map[string]graph.Node{}}
 	for _, u := range o.units {
 		if u.evicts != nil {
 			arrival := o.chains[u].up
@@ -56,25 +56,55 @@ func (o *ordering) linkDependencies() {
 		if u.want == nil {
 			continue
 		}
+		if o.Op == schema.OpApply && len(u.want.DependsOn) > longList {
+			o.Link(ready.ofAll(u.want.DependsOn, schema.Parent(u.address)), o.chains[u].up.first, graph.Firm)
+			continue
+		}
+		// Records from several runs can disagree on who depends on whom; a spec cannot.
+		strength := graph.Firm
+		if o.Op != schema.OpApply {
+			strength = claimedAfter
+		}
 		for _, address := range u.want.DependsOn {
-			node, known := ready[address]
-			if !known {
-				node = o.junction(address)
-				ready[address] = node
-				for _, member := range membersOf(o.units, func(u *unit) string { return u.address }, address) {
-					if member.want != nil {
-						o.Link(o.chains[member].up.last, node, graph.Firm)
-					}
-				}
-			}
-			// Records from several runs can disagree on who depends on whom; a spec cannot.
-			strength := graph.Firm
-			if o.Op != schema.OpApply {
-				strength = claimedAfter
-			}
-			o.Link(node, o.chains[u].up.first, strength)
+			o.Link(ready.of(address), o.chains[u].up.first, strength)
 		}
 	}
+}
+
+// longList is where a list of dependencies gets a junction, which all the members of a stack that passes it down share.
+const longList = 8
+
+// readiness holds the junctions at which resources, stacks or lists of them are ready.
+type readiness struct {
+	*ordering
+	junctions map[string]graph.Node
+}
+
+func (r readiness) of(address string) graph.Node {
+	node, known := r.junctions[address]
+	if !known {
+		node = r.junction(address)
+		r.junctions[address] = node
+		for _, member := range membersOf(r.units, func(u *unit) string { return u.address }, address) {
+			if member.want != nil {
+				r.Link(r.chains[member].up.last, node, graph.Firm)
+			}
+		}
+	}
+	return node
+}
+
+func (r readiness) ofAll(addresses []string, scope string) graph.Node {
+	key := strings.Join(addresses, " ")
+	node, known := r.junctions[key]
+	if !known {
+		node = r.junction(scope)
+		r.junctions[key] = node
+		for _, address := range addresses {
+			r.Link(r.of(address), node, graph.Firm)
+		}
+	}
+	return node
 }
 
 // linkTeardowns takes objects out of service in the reverse of their recorded edges.

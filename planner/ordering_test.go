@@ -113,3 +113,20 @@ func TestAnEarlyDeletionDoesNotReleaseTheOthers(t *testing.T) {
 		t.Error("unrelated is deleted while the plan can still fail")
 	}
 }
+
+func TestALongListOfDependenciesIsShared(t *testing.T) {
+	const size = 100
+	f := fleet{}
+	var list []string
+	for i := range size {
+		list = append(list, fmt.Sprint("db", i))
+		f.add(list[i], list[i])
+	}
+	for i := range size {
+		f.add(fmt.Sprint("web/m", i), fmt.Sprint("web", i), list...)
+	}
+	edges, waits := ancestry(t, planner.Input{Model: f.model()})
+	if edges > 3*size || !waits("web/m0:create", "db99:create") || !waits("web/m99:create", "db0:create") {
+		t.Errorf("%d edges join %d resources to a list of as many, or they do not wait for all", edges, size)
+	}
+}
