@@ -102,10 +102,21 @@ func (c *cloud) boot(names []string) error {
 	return c.awaitServers(active, len(names))
 }
 
-func (c *cloud) census() (all, running int, err error) {
+func (c *cloud) census() (identities []string, running int, err error) {
 	found, listErr := c.servers("")
+	for _, server := range found {
+		identities = append(identities, server.ID)
+	}
 	ready, err := c.servers(active)
-	return len(found), len(ready), errors.Join(listErr, err)
+	return identities, len(ready), errors.Join(listErr, err)
+}
+
+func (c *cloud) disturb() error {
+	found, err := c.servers("")
+	if err != nil || len(found) == 0 {
+		return errors.Join(err, errors.New("no server to disturb"))
+	}
+	return servers.Update(c.ctx, c.compute, found[0].ID, servers.UpdateOpts{Name: prefix + "renamed"}).Err
 }
 
 func (c *cloud) clear() error {

@@ -80,6 +80,9 @@ func (b *bench) syncPages(count int) (sample, error) {
 	})
 }
 
+// aboutLinear is how much faster than the size a cost may grow.
+const aboutLinear = 1.5
+
 func (b *bench) growth() error {
 	shapes := slices.DeleteFunc(slices.Clone(specs.All), func(shape specs.Shape) bool {
 		return b.shapes != "" && !slices.Contains(strings.Split(b.shapes, ","), shape.Name)
@@ -90,14 +93,19 @@ func (b *bench) growth() error {
 	for _, shape := range shapes {
 		heading("Growth, %s: time, CPU, peak memory and bytes written, and their factors over the size before", shape.Name)
 		before := map[string]sample{}
-		for _, n := range b.growthSizes {
+		for i, n := range b.growthSizes {
+			worst := 0.0
 			for _, step := range b.growthSteps(shape, n) {
 				cost, err := step.job()
 				if err != nil {
 					return err
 				}
-				reportGrowth(n, step.name, cost, before[step.name])
+				worst = max(worst, reportGrowth(n, step.name, cost, before[step.name]))
 				before[step.name] = cost
+			}
+			if i > 0 {
+				goal := aboutLinear * float64(n) / float64(b.growthSizes[i-1])
+				conclude(fmt.Sprintf("the largest factor is %.1fx", worst), true, worst <= goal, fmt.Sprintf("at most %gx", goal))
 			}
 		}
 	}
@@ -125,11 +133,18 @@ func (b *bench) growthSteps(shape specs.Shape, n int) []step {
 	}
 }
 
-func reportGrowth(n int, name string, cost, before sample) {
-	fmt.Printf("  %7d %-10s %9s %9s %9s %9s", n, name, duration(cost.wall), duration(cost.cpu), megabytes(cost.memory), megabytes(cost.written))
+// reportGrowth returns the largest of the factors that it prints.
+func reportGrowth(n int, name string, cost, before sample) (worst float64) {
+	fmt.Printf("  %7d %-10s %9s %9s %9s %9s  ", n, name, duration(cost.wall), duration(cost.cpu), megabytes(cost.memory), megabytes(cost.written))
 	if before.wall > 0 {
-		fmt.Printf("   %5.1fx %5.1fx %5.1fx %5.1fx", ratio(cost, before), float64(cost.cpu)/float64(before.cpu),
-			float64(cost.memory)/float64(before.memory), float64(cost.written)/float64(before.written))
+		for _, factor := range []float64{
+			ratio(cost, before), float64(cost.cpu) / float64(before.cpu),
+			float64(cost.memory) / float64(before.memory), float64(cost.written) / float64(before.written),
+		} {
+			fmt.Printf(" %5.1fx", factor)
+			worst = max(worst, factor)
+		}
 	}
 	fmt.Println()
+	return worst
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,14 +19,17 @@ type life struct{ create, noChange, delete sample }
 
 // A lab is a real platform, seen past the contestants.
 type lab interface {
-	// census counts the benchmark's machines, and those of them that run.
-	census() (all, running int, err error)
+	// census tells the benchmark's machines from any that replace them, and counts those that run.
+	census() (identities []string, running int, err error)
+	// disturb changes one of them behind the contestants' backs.
+	disturb() error
 	// clear deletes them.
 	clear() error
 }
 
 // live runs the stages of a contestant, and asks the lab after each whether n machines run, or none is left.
 func live(l lab, n int, c contestant) (cost life, err error) {
+	var before []string
 	for _, stage := range []struct {
 		name string
 		job  job
@@ -42,9 +46,13 @@ func live(l lab, n int, c contestant) (cost life, err error) {
 		if err != nil {
 			return cost, err
 		}
-		if all != stage.left || running != stage.left {
-			return cost, fmt.Errorf("%s, %s: there are %d machines and %d run, not %d", c.name, stage.name, all, running, stage.left)
+		if len(all) != stage.left || running != stage.left {
+			return cost, fmt.Errorf("%s, %s: there are %d machines and %d run, not %d", c.name, stage.name, len(all), running, stage.left)
 		}
+		if slices.Sort(all); stage.cost == &cost.noChange && !slices.Equal(all, before) {
+			return cost, fmt.Errorf("%s replaced machines where it was to change nothing", c.name)
+		}
+		before = all
 		report(c.name+": "+stage.name, *stage.cost)
 	}
 	return cost, l.clear()
@@ -76,18 +84,30 @@ func medianLife(lives []life) life {
 }
 
 // planContestant runs a spec with the tag n. Creating includes the live compile, and the exec's own look.
-func (b *bench) planContestant(spec string, n, parallel int, env []string) contestant {
+func (b *bench) planContestant(l lab, spec string, n, parallel int, env []string) contestant {
 	tag, limit := fmt.Sprint("--tag=n=", n), fmt.Sprint("--parallel=", parallel)
 	plan := func(args ...string) job {
 		return func() (sample, error) {
 			return b.measure(command{args: append([]string{b.plan}, args...), env: env})
 		}
 	}
+	look := command{args: []string{b.plan, "compile", "--live", tag, spec}, env: env}
+	// Only a compile that really looks can find a change that the state knows nothing of.
+	looksOnceMore := func() error {
+		if err := l.disturb(); err != nil {
+			return err
+		}
+		_, err := b.checked(look, b.says(`"verb": "update"`, 1))()
+		return err
+	}
 	return contestant{
-		name:     "plan",
-		create:   plan("apply", "--yes", limit, tag, spec),
-		noChange: b.repeated(b.checked(command{args: []string{b.plan, "compile", "--live", tag, spec}, env: env}, b.plans(n, 0))),
-		delete:   plan("apply", "--yes", limit, "--op=destroy"),
+		name:   "plan",
+		create: plan("apply", "--yes", limit, tag, spec),
+		noChange: func() (sample, error) {
+			cost, err := b.repeated(b.checked(look, b.plans(n, 0)))()
+			return cost, cmp.Or(err, looksOnceMore())
+		},
+		delete: plan("apply", "--yes", limit, "--op=destroy"),
 	}
 }
 

@@ -34,7 +34,7 @@ func (b *bench) lxd() (err error) {
 	}
 
 	var requests int
-	plan := b.lxdPlan(server.socket, n)
+	plan := b.lxdPlan(server, n)
 	timedLook := plan.noChange
 	plan.noChange = func() (cost sample, err error) {
 		if requests, err = b.countRequests(server, n); err != nil {
@@ -55,7 +55,7 @@ func (b *bench) lxd() (err error) {
 	nearFloor(ours.create, floor.create, "the bare client to create and start", 1.1)
 	nearFloor(ours.delete, floor.delete, "the bare client to stop and delete", noGoal)
 	conclude(fmt.Sprintf("no change takes %d requests for %d containers and %d for %d", requestsForFew, few, requests, n),
-		true, requests == requestsForFew, "the same")
+		true, requests > 0 && requests == requestsForFew, "the same")
 
 	ansible, err := live(server, n, b.ansible(server.socket, n))
 	if err != nil {
@@ -66,8 +66,8 @@ func (b *bench) lxd() (err error) {
 	return nil
 }
 
-func (b *bench) lxdPlan(socket string, n int) contestant {
-	return b.planContestant("lxd/spec.cue", n, lxdParallel, []string{"LXD_SOCKET=" + socket})
+func (b *bench) lxdPlan(server *lxdClient, n int) contestant {
+	return b.planContestant(server, "lxd/spec.cue", n, lxdParallel, []string{"LXD_SOCKET=" + server.socket})
 }
 
 func (b *bench) ansible(socket string, n int) contestant {
@@ -80,7 +80,7 @@ func (b *bench) ansible(socket string, n int) contestant {
 
 // requestsOfNew counts the requests for a stack that exists only for that.
 func (b *bench) requestsOfNew(server *lxdClient, n int) (int, error) {
-	plan := b.lxdPlan(server.socket, n)
+	plan := b.lxdPlan(server, n)
 	if _, err := plan.create(); err != nil {
 		return 0, err
 	}

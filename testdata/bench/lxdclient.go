@@ -92,14 +92,19 @@ func (c *lxdClient) launch(names []string) error {
 	})
 }
 
-func (c *lxdClient) census() (all, running int, err error) {
+func (c *lxdClient) census() (identities []string, running int, err error) {
 	instances, err := c.instances()
 	for _, instance := range instances {
-		if instance.StatusCode == api.Running {
+		if identities = append(identities, instance.Config["volatile.uuid"]); instance.StatusCode == api.Running {
 			running++
 		}
 	}
-	return len(instances), running, err
+	return identities, running, err
+}
+
+func (c *lxdClient) disturb() error {
+	_, err := c.send(http.MethodPatch, "/1.0/instances/"+machineNames(1)[0], map[string]map[string]string{"config": {"user.team": "other"}})
+	return err
 }
 
 func (c *lxdClient) clear() error {

@@ -28,7 +28,7 @@ func (b *bench) openStack() (err error) {
 		create: func() (sample, error) { return timed(func() error { return cloud.boot(machineNames(n)) }) },
 		delete: func() (sample, error) { return timed(cloud.clear) },
 	}
-	floor, ours, err := duel(cloud, n, b.cloudRounds, bare, cloud.untilUnlisted(b.planContestant("openstack/spec.cue", n, n, env)))
+	floor, ours, err := duel(cloud, n, b.cloudRounds, bare, cloud.untilUnlisted(b.planContestant(cloud, "openstack/spec.cue", n, n, env)))
 	if err != nil {
 		return err
 	}
