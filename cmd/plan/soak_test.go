@@ -136,11 +136,15 @@ func (s *soak) play(r soakRound, pointAmong func(actions int) killPoint) bool {
 		}
 	}
 
-	unmanaged := r.operation == "abandon" || r.recovery == "rollback" && (r.operation == "adopt" || r.operation == "fetch")
-	if unmanaged {
-		s.expectListing(strings.ReplaceAll(s.ReadFile(s.shape+".txt"), " marked", ""))
-		s.expectNoActions("--op", "destroy")
-		s.apply(s.adopting(s.shape)...)
+	switch {
+	case r.operation == "fetch" && r.recovery == "rollback":
+		// A rollback lets go of what was not ours, wherever it now is.
+		if s.platform.list() == s.unmarked(r.to) {
+			s.shape = r.to
+		}
+		s.takeBack(towards(s.shape))
+	case r.operation == "abandon" || r.operation == "adopt" && r.recovery == "rollback":
+		s.takeBack(s.adopting(s.shape))
 	}
 	if r.from == soakEmpty || r.to == soakEmpty {
 		s.putData()
@@ -150,6 +154,17 @@ func (s *soak) play(r soakRound, pointAmong func(actions int) killPoint) bool {
 		s.report("%s, killed %s, then %s (%.0fs)", r.operation, point, r.recovery, time.Since(started).Seconds())
 	}
 	return killed
+}
+
+func (s *soak) unmarked(shape string) string {
+	return strings.ReplaceAll(s.ReadFile(shape+".txt"), " marked", "")
+}
+
+// takeBack checks that the stack has let everything go, and then applies a plan that takes it over.
+func (s *soak) takeBack(compile []string) {
+	s.expectListing(s.unmarked(s.shape))
+	s.expectNoActions("--op", "destroy")
+	s.apply(compile...)
 }
 
 // prepare brings about what a round starts from, and returns the arguments of its compile.
