@@ -108,7 +108,8 @@ func (n *network) look(target *driver.Target) (driver.Sighting, error) {
 	}
 
 	seen := n.describe(link, namespaceOf(target), held, masquerade)
-	if target.Uncertain && bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark)) {
+	// It may be half made, and have no mark yet, or half deleted.
+	if target.Uncertain && (seen.Mark == target.Mark || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))) {
 		seen.Unfinished = seen.Mark == "" || !schema.Equal(seen.Fields, target.Resource().Fields())
 		seen.Mark = cmp.Or(seen.Mark, target.Mark)
 	}
