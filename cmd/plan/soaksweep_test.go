@@ -3,12 +3,15 @@
 package main
 
 import (
+	"flag"
 	"net/url"
 	"slices"
 	"testing"
 
 	"github.com/plan/plan/testdata/faultproxy"
 )
+
+var sweepFrom = flag.Int("sweep.from", 1, "the first step of a sweep, to go on from a failure")
 
 var soakOperations = []string{
 	"create", "update", "revert", "replace", "migrate", "fetch", "rollback", "destroy", "abandon", "adopt", "suspend", "resume",
@@ -51,7 +54,7 @@ func sweeping(postgres, operation string) func(*soak, []string) {
 		s.keepStateIn(postgres)
 		s.reach(s.firstShape())
 		for _, line := range lines {
-			step := 1
+			step := *sweepFrom
 			for s.play(line[(step+int(*soakSeed))%len(line)], func(int) killPoint { return killPoint{moment: beforeStep, n: step, parallel: 1} }) {
 				step++
 			}
@@ -59,7 +62,7 @@ func sweeping(postgres, operation string) func(*soak, []string) {
 			if step <= 4 {
 				s.fail("%s ended before step %d", operation, step)
 			}
-			s.report("swept %s: %d kills", operation, step-1)
+			s.report("swept %s: %d kills", operation, step-*sweepFrom)
 		}
 	}
 }

@@ -63,7 +63,7 @@ func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) e
 	if v := d.lastView(id); v != nil && v.Launched != "" && len(v.Volumes) == 0 && !releaseAll {
 		return nil
 	}
-	s, err := d.servers.get(ctx, id)
+	s, err := d.pastBuild(ctx, step, id)
 	if err != nil || s == nil || s.deleted() {
 		return err
 	}
@@ -94,6 +94,23 @@ func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) e
 		}
 	}
 	return err
+}
+
+// pastBuild returns a server, once it is built if it has volumes: Nova leaves those of one that it has not yet
+// placed on a host reserved for good. The wait is bounded, since a build that is stuck must be deletable.
+func (d serverDriver) pastBuild(ctx context.Context, step *driver.Step, id string) (*server, error) {
+	built := func(s *server) (bool, error) { return s == nil || s.Status != "BUILD", nil }
+	s, err := d.servers.get(ctx, id)
+	hasVolumes := slices.ContainsFunc(versions[openstack.Server](&step.Target), func(v openstack.Server) bool {
+		return v.BootFromVolume || v.BootVolume != "" || len(v.Volumes) > 0
+	})
+	if done, _ := built(s); done || !hasVolumes {
+		return s, err
+	}
+	patient, cancel := context.WithTimeout(ctx, min(grace, step.Resource().Deadline()/2))
+	defer cancel()
+	_, _ = d.servers.await(patient, id, built) // the next request meets any fault again
+	return d.servers.get(ctx, id)
 }
 
 func (d serverDriver) deleteServer(ctx context.Context, id string) error {
