@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
 )
 
 // OpenStack's creates are not idempotent, and an object is not listed until its
@@ -20,6 +21,8 @@ const (
 	sentPrefix = "sent "
 	// resentFact says that a create was repeated, so the first may yet make a twin.
 	resentFact = "resent"
+	// deletingFact is when a deletion was last begun.
+	deletingFact = "deleting"
 	// routerPiece stands where a kind does, for the router of a network.
 	routerPiece = "openstack.router"
 )
@@ -29,7 +32,9 @@ func sentFact(kind string) string { return sentPrefix + strings.TrimPrefix(kind,
 // idFact is the key of the id that a create of that kind returned.
 func idFact(kind string) string { return strings.TrimPrefix(kind, "openstack.") + "ID" }
 
-// graceLeft returns how much longer an unanswered create may take effect.
+func timeFact() string { return time.Now().UTC().Format(time.RFC3339Nano) }
+
+// graceLeft returns how much longer an unanswered request may take effect.
 func graceLeft(sent string) time.Duration {
 	at, err := time.Parse(time.RFC3339Nano, sent)
 	if err != nil {
@@ -46,6 +51,16 @@ func inDoubt(t *driver.Target) bool {
 		}
 	}
 	return false
+}
+
+// deletionsInDoubt returns how long to wait before believing in objects that are wanted again, and that an interrupted deletion may yet take.
+func deletionsInDoubt(targets []*driver.Target, seen []driver.Sighting) (wait time.Duration) {
+	for i, t := range targets {
+		if t.Uncertain && seen[i].Exists && t.Want != nil && t.Want.State != schema.Absent {
+			wait = max(wait, min(graceLeft(t.Facts[deletingFact]), t.Want.Deadline()/2))
+		}
+	}
+	return wait
 }
 
 // awaitSent returns the object of an earlier create that got no answer, or nil if there is none.
@@ -91,7 +106,7 @@ func createOnce[T object](ctx context.Context, step *driver.Step, l *listing[T],
 // sendNoted notes the time and the facts before a create, and the object's id after it.
 func sendNoted[T object](step *driver.Step, kind string, facts map[string]string, send func() (*T, error)) (*T, error) {
 	key := sentFact(kind)
-	intent := map[string]string{key: time.Now().UTC().Format(time.RFC3339Nano), idFact(kind): ""}
+	intent := map[string]string{key: timeFact(), idFact(kind): ""}
 	maps.Copy(intent, facts)
 	if step.Facts[key] != "" {
 		intent[resentFact] = "true"

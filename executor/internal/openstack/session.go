@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -95,6 +96,18 @@ func (s *session) Close() {
 }
 
 func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+	sightings, err := s.observe(ctx, targets)
+	if wait := deletionsInDoubt(targets, sightings); err == nil && wait > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+		return s.observe(ctx, targets)
+	}
+	return sightings, err
+}
+
+func (s *session) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
 	sightings := make([]driver.Sighting, len(targets))
 	group, ctx := errgroup.WithContext(ctx)
 	for name, kind := range s.kinds() {
@@ -120,6 +133,11 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 }
 
 func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+	if step.Action.Verb == schema.Delete {
+		if err := step.Note(map[string]string{deletingFact: timeFact()}); err != nil {
+			return driver.Sighting{}, err
+		}
+	}
 	return s.kinds()[step.Kind].act(ctx, step)
 }
 
