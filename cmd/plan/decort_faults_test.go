@@ -176,6 +176,10 @@ func (c decortChange) finish(s *decortStack, fault, spec, plan string) {
 	case "kill, compile live":
 		plan = s.compile(spec, "--live")
 	case "kill, destroy":
+		// Killed before its first write, exec has recorded no stack, and so must have made nothing.
+		if _, _, stderr := s.try("status"); strings.Contains(stderr, "no stack is recorded") && len(s.Clusters()) == 0 {
+			return
+		}
 		plan = s.compile("--op", "destroy")
 	}
 	s.run("exec", plan)
