@@ -53,14 +53,21 @@ func inDoubt(t *driver.Target) bool {
 	return false
 }
 
-// deletionsInDoubt returns how long to wait before believing in objects that are wanted again, and that an interrupted deletion may yet take.
-func deletionsInDoubt(targets []*driver.Target, seen []driver.Sighting) (wait time.Duration) {
-	for i, t := range targets {
-		if t.Uncertain && seen[i].Exists && t.Want != nil && t.Want.State != schema.Absent {
+// awaitDeletions lets the interrupted deletions of objects that are wanted again run their course.
+// Until then an object may yet go, and a server that has gone may still hold its volumes.
+func awaitDeletions(ctx context.Context, targets []*driver.Target) error {
+	var wait time.Duration
+	for _, t := range targets {
+		if t.Uncertain && t.Want != nil && t.Want.State != schema.Absent {
 			wait = max(wait, min(graceLeft(t.Facts[deletingFact]), t.Want.Deadline()/2))
 		}
 	}
-	return wait
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(wait):
+		return nil
+	}
 }
 
 // awaitSent returns the object of an earlier create that got no answer, or nil if there is none.

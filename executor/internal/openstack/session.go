@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -96,18 +95,9 @@ func (s *session) Close() {
 }
 
 func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
-	sightings, err := s.observe(ctx, targets)
-	if wait := deletionsInDoubt(targets, sightings); err == nil && wait > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
-		return s.observe(ctx, targets)
+	if err := awaitDeletions(ctx, targets); err != nil {
+		return nil, err
 	}
-	return sightings, err
-}
-
-func (s *session) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
 	sightings := make([]driver.Sighting, len(targets))
 	group, ctx := errgroup.WithContext(ctx)
 	for name, kind := range s.kinds() {
