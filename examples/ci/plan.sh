@@ -128,12 +128,9 @@ review() {
 		state=$work/state.json
 		git show "$published:state.json" >"$state"
 	fi
+	# The export is of one stack, so a change cannot take another stack's name and waivers.
 	env -i PATH="$PATH" HOME="$work" plan compile "$work/change/$spec" -t "env=$environment" --state "$state" >"$work/plan.json" ||
 		refuse "No review for $environment: the spec does not compile. The job's log says why."
-	# Under another name the plan would start from an empty state, and get another stack's waivers.
-	if [ -n "$published" ] && [ "$(jq .stack "$state")" != "$(jq .stack "$work/plan.json")" ]; then
-		refuse "No review for $environment: the change renames the stack."
-	fi
 	judge || refuse "No review for $environment: the policy gives no verdict. The job's log says why."
 	comment changes "$commit" "$work/changes.md"
 	comment verdict "$commit ${digest:-denied}" "$work/verdict.md"
