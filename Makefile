@@ -23,7 +23,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-race test-lab test-install soak sweep fuzz lint update bench dist tools peers clean
+.PHONY: build demo test test-race test-lab test-slow test-install soak sweep fuzz lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -43,9 +43,12 @@ test-race:
 test-lab: tools
 	.ci/labs run go test -vet=off -timeout 40m -count 1 -parallel 3 -tags lab -run '^TestLab' $(call testing,^func TestLab)
 
+test-slow: tools
+	.ci/labs run go test -vet=off -timeout 1h -count 1 -parallel 3 -tags lab -run '^TestSlow' ./cmd/plan
+
 kills = .ci/labs run go test -vet=off -timeout 3h -count 1 -v -parallel 8 -tags lab ./cmd/plan -soak.seed $(SEED)
-soak:
-	$(kills) -run 'Soak|Slow' -soak.all
+soak: test-slow
+	$(kills) -run Soak -soak.all
 	go test -vet=off -timeout 2h -count 1 ./executor -exhaustive
 	go test -vet=off -timeout 2h -count 1 -run DECORT ./cmd/plan -decort.all
 

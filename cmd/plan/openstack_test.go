@@ -28,7 +28,7 @@ func TestLabOpenStack(t *testing.T) {
 	runScripts(t, "openstack", withOpenStack(testscript.Params{}))
 }
 
-// Only make soak runs these: CI has no time for them.
+// make test-slow runs these: CI has no time for them.
 func TestSlowOpenStack(t *testing.T) {
 	t.Parallel()
 	runScripts(t, "openstack-slow", withOpenStack(testscript.Params{}))
