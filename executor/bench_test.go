@@ -34,7 +34,7 @@ func (idleSession) Observe(_ context.Context, targets []*driver.Target) ([]drive
 
 func (s idleSession) Act(_ context.Context, step *driver.Step) (driver.Sighting, error) {
 	s.calls.Add(1)
-	made := &machine{id: step.Address, status: "running", mark: step.Mark, fields: step.Want.Fields()}
+	made := &machine{kind: step.Kind, id: step.Address, status: "running", mark: step.Mark, fields: step.Want.Fields()}
 	if step.Action.Verb == schema.Create {
 		made.status = "stopped"
 	}

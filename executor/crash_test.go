@@ -3,14 +3,11 @@ package executor
 import (
 	"context"
 	"flag"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/plan/plan/planner"
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/kinds"
 )
 
 var exhaustive = flag.Bool("exhaustive", false, "try every way to recover at every step, and more random cases")
@@ -53,7 +50,7 @@ var scenarios = map[string]scenario{
 func (c scenario) begin(s *simulation, undo bool) *schema.Plan {
 	if c.unmanaged != "" {
 		fields := s.compile(base).Resources["db"].Fields()
-		s.machines = append(s.machines, &machine{server: c.unmanaged, id: "handmade.", status: "running", fields: fields})
+		s.machines = append(s.machines, &machine{kind: "lxd.instance", server: c.unmanaged, id: "handmade.", status: "running", fields: fields})
 	}
 	if c.from != nil {
 		s.apply(c.from)
@@ -123,7 +120,7 @@ func TestKillAtEveryStep(t *testing.T) {
 					plan := c.begin(s, false)
 					ids := s.ids()
 					s.eager = way == "afresh" || way == "destroy"
-					_, _ = s.exec(plan, kill, at, "")
+					_, _ = s.exec(plan, kill, at)
 					struck := s.struck
 					recovery(s, c, plan)
 					if slices.ContainsFunc(s.machines, func(m *machine) bool { return m.mark == "" }) {
@@ -143,7 +140,7 @@ func TestLostReplyAtEveryCall(t *testing.T) {
 	for _, name := range []string{"create", "replace", "migrate", "adopt"} {
 		t.Run(name, func(t *testing.T) {
 			atEveryStep(t, func(s *simulation, at int) bool {
-				_, err := s.exec(scenarios[name].begin(s, false), lostReply, at, "")
+				_, err := s.exec(scenarios[name].begin(s, false), lostReply, at)
 				s.must(err)
 				defer s.expect(scenarios[name].to)
 				return s.struck
@@ -161,7 +158,7 @@ func TestUndoAfterRefusalAtEveryCall(t *testing.T) {
 			atEveryStep(t, func(s *simulation, at int) bool {
 				plan := c.begin(s, true)
 				ids := s.ids()
-				outcome, err := s.exec(plan, refusal, at, "")
+				outcome, err := s.exec(plan, refusal, at)
 				if !s.struck {
 					return false
 				}
@@ -186,23 +183,18 @@ func TestKillAtEveryStepOfAbandon(t *testing.T) {
 	for _, afresh := range []bool{false, true} {
 		atEveryStep(t, func(s *simulation, at int) bool {
 			s.apply(base)
-			ids, file := s.ids(), filepath.Join(s.dir, s.stack+".json")
+			ids := s.ids()
 			plan := s.plan(planner.Input{Op: schema.OpAbandon}, false)
-			_, _ = s.exec(plan, kill, at, file)
+			_, _ = s.exec(plan, kill, at)
 			struck := s.struck
 			if afresh {
 				plan = s.plan(planner.Input{Op: schema.OpAbandon}, false)
 			}
-			_, err := s.exec(plan, "", 0, file)
-			s.must(err)
-			data, err := os.ReadFile(file)
-			s.must(err)
-			adoption, err := kinds.ReadAdoption(data)
-			s.must(err)
+			s.run(plan)
 
 			heir := s.afresh()
 			heir.machines = s.machines
-			heir.run(heir.plan(planner.Input{Model: heir.compile(base), Adoption: adoption}, afresh))
+			heir.run(heir.plan(planner.Input{Model: heir.compile(base), Adoption: s.abandoned()}, afresh))
 			if heir.expect(base); !slices.Equal(heir.ids(), ids) {
 				s.Fatalf("the ids were %v and are %v", ids, heir.ids())
 			}
@@ -217,7 +209,7 @@ func TestHalfSuspendedStackGoesBothWays(t *testing.T) {
 		for _, finish := range []bool{false, true} {
 			atEveryStep(t, func(s *simulation, at int) bool {
 				s.apply(machines)
-				_, _ = s.exec(s.plan(planner.Input{Op: schema.OpSuspend}, false), fault, at, "")
+				_, _ = s.exec(s.plan(planner.Input{Op: schema.OpSuspend}, false), fault, at)
 				struck := s.struck
 				if finish {
 					s.run(s.plan(planner.Input{Op: schema.OpSuspend}, false))

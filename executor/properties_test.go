@@ -104,7 +104,7 @@ func TestApplyConvergesWhateverWentBefore(t *testing.T) {
 		for round := range rapid.IntRange(1, 4).Draw(t, "edits") {
 			machines = edit(t, machines, round, whole)
 			plan := s.plan(planner.Input{Model: s.compile(machines)}, rapid.Bool().Draw(t, "live"))
-			_, err := s.exec(plan, rapid.SampledFrom([]fault{kill, refusal}).Draw(t, "fault"), rapid.IntRange(0, 40).Draw(t, "at"), "")
+			_, err := s.exec(plan, rapid.SampledFrom([]fault{kill, refusal}).Draw(t, "fault"), rapid.IntRange(0, 40).Draw(t, "at"))
 			if !s.struck {
 				s.must(err)
 			}
@@ -136,7 +136,7 @@ func TestRollbackRestoresTheEarlierModel(t *testing.T) {
 		if len(plan.Actions) == 0 {
 			t.Skip("nothing to roll back")
 		}
-		outcome, err := s.exec(plan, rapid.SampledFrom([]fault{kill, refusal}).Draw(t, "fault"), rapid.IntRange(0, 30).Draw(t, "at"), "")
+		outcome, err := s.exec(plan, rapid.SampledFrom([]fault{kill, refusal}).Draw(t, "fault"), rapid.IntRange(0, 30).Draw(t, "at"))
 		switch {
 		case undo && s.struck && s.fault == refusal:
 			if outcome.Undo == nil || outcome.Undo.Result != schema.Done {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json/v2"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,14 +47,20 @@ func newSimulation(t tester) *simulation {
 	s.must(err)
 	s.store, err = OpenStore(filepath.Join(dir, "state.db"))
 	s.must(err)
-	original := platforms["lxd"]
-	platforms["lxd"] = s.connect
+	original := maps.Clone(platforms)
+	s.standIn()
 	t.Cleanup(func() {
-		platforms["lxd"] = original
+		platforms = original
 		_ = s.store.Close()
 		_ = os.RemoveAll(dir)
 	})
 	return s
+}
+
+func (w *world) standIn() {
+	for name := range platforms {
+		platforms[name] = w.connect
+	}
 }
 
 var stacks int
@@ -62,7 +69,7 @@ var stacks int
 func (s *simulation) afresh() *simulation {
 	stacks++
 	next := &simulation{tester: s.tester, world: &world{}, store: s.store, dir: s.dir, stack: fmt.Sprint("s", stacks), parallel: 1}
-	platforms["lxd"] = next.connect
+	next.standIn()
 	return next
 }
 
@@ -168,7 +175,7 @@ func outline(actions []*schema.Action) string {
 const markerSecret = "marker-secret-4711"
 
 // exec runs a plan with a fault at one step, and checks that it kept to the plan's actions and edges.
-func (s *simulation) exec(plan *schema.Plan, fault fault, at int, export string) (*Outcome, error) {
+func (s *simulation) exec(plan *schema.Plan, fault fault, at int) (*Outcome, error) {
 	s.Helper()
 	s.arm(fault, at)
 	ctx := context.Background()
@@ -203,7 +210,10 @@ func (s *simulation) exec(plan *schema.Plan, fault fault, at int, export string)
 	}
 	e := &execution{
 		store: s.store, vault: newVault(), writer: &doomedWriter{writer: locked, world: s.world, eager: s.eager},
-		options: Options{Parallel: s.parallel, Grace: time.Second, Undo: planner.Undo, Events: events, Export: export},
+		options: Options{Parallel: s.parallel, Grace: time.Second, Undo: planner.Undo, Events: events},
+	}
+	if plan.Op == schema.OpAbandon {
+		e.options.Export = s.export()
 	}
 	outcome, err := e.runAndUndo(ctx, plan)
 	s.Logf("exec with %q at %d: called %s; error: %v\n  world: %q", fault, at, outline(s.calls), err, s.describe())
@@ -220,9 +230,20 @@ func (s *simulation) exec(plan *schema.Plan, fault fault, at int, export string)
 	return outcome, err
 }
 
+func (s *simulation) export() string { return filepath.Join(s.dir, s.stack+".json") }
+
+// abandoned returns the document that the stack's abandon wrote.
+func (s *simulation) abandoned() *schema.Adoption {
+	data, err := os.ReadFile(s.export())
+	s.must(err)
+	adoption, err := kinds.ReadAdoption(data)
+	s.must(err)
+	return adoption
+}
+
 func (s *simulation) run(plan *schema.Plan) {
 	s.Helper()
-	_, err := s.exec(plan, "", 0, "")
+	_, err := s.exec(plan, "", 0)
 	s.must(err)
 }
 
@@ -231,15 +252,20 @@ func (s *simulation) apply(machines spec) {
 	s.run(s.plan(planner.Input{Model: s.compile(machines)}, false))
 }
 
-// expect checks that the world is what a spec describes, no more and no less, and that nothing is left to plan.
-func (s *simulation) expect(machines spec) {
+func (s *simulation) expectNoActions(input planner.Input) {
 	s.Helper()
 	for _, live := range []bool{false, true} {
-		if plan := s.plan(planner.Input{Model: s.compile(machines)}, live); len(plan.Actions) > 0 {
+		if plan := s.plan(input, live); len(plan.Actions) > 0 {
 			data, _ := schema.Encode(plan.Actions)
 			s.Fatalf("not converged (live=%v): %s", live, data)
 		}
 	}
+}
+
+// expect checks that the world is what a spec describes, no more and no less, and that nothing is left to plan.
+func (s *simulation) expect(machines spec) {
+	s.Helper()
+	s.expectNoActions(planner.Input{Model: s.compile(machines)})
 	state, err := s.store.LoadWithRevisions(context.Background(), s.stack)
 	s.must(err)
 	if export, _ := schema.Encode(state); bytes.Contains(export, []byte(markerSecret)) {

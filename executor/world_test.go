@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,10 +14,12 @@ import (
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/executor/internal/store"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/decort"
+	"github.com/plan/plan/schema/kinds"
 )
 
-// A world is a set of servers that hold machines in memory, as strict about run
-// states and names as LXD. It lets a test strike at any one step of an exec.
+// A world is a set of servers that hold objects of any kind in memory, strict about
+// run states and names. It lets a test strike at any one step of an exec.
 type world struct {
 	mu       sync.Mutex
 	machines []*machine
@@ -31,9 +34,9 @@ type world struct {
 }
 
 type machine struct {
-	server, id, status string
-	mark               schema.Mark
-	fields             schema.Props
+	kind, server, id, status string
+	mark                     schema.Mark
+	fields                   schema.Props
 }
 
 func (m *machine) name() string { return m.fields["name"].(string) }
@@ -78,12 +81,7 @@ func (w *world) arm(fault fault, at int) {
 func (w *world) describe() []string {
 	var lines []string
 	for _, m := range w.machines {
-		config := schema.MapStrings(m.fields["config"], func(value string) string {
-			for _, other := range w.machines {
-				value = strings.ReplaceAll(value, other.id, "<"+other.name()+">")
-			}
-			return value
-		})
+		config := schema.MapStrings(m.fields["config"], w.withoutIDs)
 		if schema.Empty(config) {
 			config = nil
 		}
@@ -91,6 +89,13 @@ func (w *world) describe() []string {
 	}
 	slices.Sort(lines)
 	return lines
+}
+
+func (w *world) withoutIDs(text string) string {
+	for _, m := range w.machines {
+		text = strings.ReplaceAll(text, m.id, "<"+m.name()+">")
+	}
+	return text
 }
 
 // A doomedWriter loses, at a kill, whatever had not been synced.
@@ -140,7 +145,7 @@ type worldSession struct {
 
 func (w *world) connect(_ context.Context, connection schema.Connection, _ driver.Env) (driver.Session, error) {
 	// The part after "#" is another way to the same server.
-	server, _, _ := strings.Cut(connection.Props["address"].(string), "#")
+	server, _, _ := strings.Cut(fmt.Sprint(cmp.Or[any](connection.Props["address"], connection.Props["remote"], connection.Kind)), "#")
 	return &worldSession{w, server}, nil
 }
 
@@ -156,13 +161,17 @@ func (s *worldSession) where(match func(*machine) bool) *machine {
 	return nil
 }
 
+func (s *worldSession) named(kind, name string) *machine {
+	return s.where(func(m *machine) bool { return m.kind == kind && m.name() == name })
+}
+
 func (s *worldSession) find(target *driver.Target) *machine {
 	ways := []func(*machine) bool{
 		func(m *machine) bool { return target.Mark != "" && m.mark == target.Mark },
 		func(m *machine) bool { return m.id == target.ID },
 	}
 	for _, name := range target.Names() {
-		ways = append(ways, func(m *machine) bool { return m.name() == name })
+		ways = append(ways, func(m *machine) bool { return m.kind == target.Kind && m.name() == name })
 	}
 	for _, way := range ways {
 		if m := s.where(way); m != nil {
@@ -177,11 +186,14 @@ func sight(m *machine) driver.Sighting {
 		return driver.Sighting{}
 	}
 	seen := schema.Observation{Exists: true, ID: m.id, Mark: m.mark, Status: m.status, Fields: schema.Props{}}
-	for _, field := range []string{"name", "config", "profiles", "ephemeral", "type", "devices", "description"} {
-		seen.Fields[field] = m.fields[field]
+	seen.Fields["name"] = m.name()
+	for _, field := range kinds.Get(m.kind).Fields() {
+		if field.Change != schema.RecordOnly && field.Name != "source" { // LXD does not give the source back
+			seen.Fields[field.Name] = m.fields[field.Name]
+		}
 	}
-	if m.status == "running" {
-		seen.Outputs = map[string]string{"ipv4": "ip-" + m.id}
+	if outputs := habits[m.kind].outputs; outputs != nil {
+		seen.Outputs = outputs(m)
 	}
 	return driver.Sighting{Observation: seen}
 }
@@ -218,14 +230,17 @@ func (s *worldSession) remove(m *machine) {
 }
 
 func (s *worldSession) act(step *driver.Step) (*machine, error) {
-	verb := step.Action.Verb
-	taken := func(name string) bool { return s.where(func(m *machine) bool { return m.name() == name }) != nil }
+	verb, habit := step.Action.Verb, habits[step.Kind]
+	taken := func(name string) bool { return s.named(step.Kind, name) != nil }
 	if verb == schema.Create {
 		if taken(step.Want.Name) {
 			return nil, fmt.Errorf("the name %s is taken", step.Want.Name)
 		}
 		s.made++
-		m := &machine{server: s.server, id: fmt.Sprintf("id%d.", s.made), status: "stopped", mark: step.Mark, fields: step.Want.Fields()}
+		m := &machine{kind: step.Kind, server: s.server, id: fmt.Sprintf("id%d.", s.made), status: habit.born, mark: step.Mark, fields: step.Want.Fields()}
+		if habit.created != nil {
+			habit.created(m)
+		}
 		s.machines = append(s.machines, m)
 		return m, nil
 	}
@@ -236,11 +251,7 @@ func (s *worldSession) act(step *driver.Step) (*machine, error) {
 	if m == nil || m.id != step.Found.ID {
 		return nil, fmt.Errorf("%s of a machine that is not there", verb)
 	}
-	from := map[schema.Verb][]string{
-		schema.Start: {"stopped"}, schema.Stop: {"running", "frozen"}, schema.Freeze: {"running"}, schema.Unfreeze: {"frozen"},
-		schema.Restart: {"running"}, schema.Wait: {"running"}, schema.Delete: {"stopped"}, "rename": {"stopped"},
-	}[verb]
-	if from != nil && !slices.Contains(from, m.status) {
+	if from := habit.from[verb]; from != nil && !slices.Contains(from, m.status) {
 		return nil, fmt.Errorf("%s of a machine that is %s", verb, m.status)
 	}
 	switch verb {
@@ -255,6 +266,9 @@ func (s *worldSession) act(step *driver.Step) (*machine, error) {
 		if taken(step.Want.Name) {
 			return nil, fmt.Errorf("the name %s is taken", step.Want.Name)
 		}
+	}
+	if step.Kind == decort.ClusterKind && step.Action.Part != "" {
+		return m, changeGroup(m, step)
 	}
 	for _, change := range step.Action.Changes {
 		if change.Field() == schema.StateField {
@@ -273,7 +287,7 @@ func (s *worldSession) migrate(step *driver.Step) (*machine, error) {
 	}
 	arrived := s.where(func(m *machine) bool { return m.id == original.id })
 	if arrived == nil {
-		arrived = &machine{server: s.server, id: original.id, status: original.status, mark: step.Mark, fields: maps.Clone(original.fields)}
+		arrived = &machine{kind: original.kind, server: s.server, id: original.id, status: original.status, mark: step.Mark, fields: maps.Clone(original.fields)}
 		s.machines = append(s.machines, arrived)
 	}
 	if err := s.step(true); err != nil {
