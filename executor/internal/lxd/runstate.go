@@ -87,22 +87,57 @@ func (a *act) checkStop(ephemeral bool) error {
 }
 
 // shutDown stops or restarts an instance, as the action's verb says.
+// LXD can give up on a shutdown early, when the guest is on its way down; then a look decides.
 func (a *act) shutDown(ctx context.Context, o *object) error {
+	const attempts = 2
+	for attempt := 1; ; attempt++ {
+		err := a.askToShutDown(ctx, o)
+		if !shutdownFailed(err) || attempt == attempts {
+			return err
+		}
+		switch o, err = a.lookOnceStopped(ctx); {
+		case o == nil || err != nil:
+			return err
+		case o.runState() == lxd.Stopped && a.Action.Verb == schema.Restart:
+			return a.setState(ctx, o, api.InstanceStatePut{Action: "start", Timeout: -1})
+		case o.runState() == lxd.Stopped:
+			return nil
+		}
+	}
+}
+
+func (a *act) askToShutDown(ctx context.Context, o *object) error {
 	state := api.InstanceStatePut{Action: string(a.Action.Verb), Timeout: -1, Force: a.flag("forceStop")}
 	if deadline, ok := ctx.Deadline(); ok && !state.Force {
 		// To LXD, a timeout of 0 means to kill.
 		state.Timeout = max(int((time.Until(deadline) - margin).Seconds()), 1)
 	}
+	sent := time.Now()
 	err := a.setState(ctx, o, state)
+	outOfTime := state.Timeout > 0 && time.Since(sent) >= time.Duration(state.Timeout)*time.Second
 	switch {
-	case err == nil:
-		return nil
-	case !state.Force && (errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "Failed shutting down")):
+	case !state.Force && errors.Is(err, context.DeadlineExceeded), outOfTime && shutdownFailed(err):
 		return fmt.Errorf("it did not shut down within %s\nset forceStop: true to kill it, or a longer timeout", a.Resource().Deadline())
 	case refused(err) && state.Action == "stop" && strings.Contains(err.Error(), "already stopped"):
 		return nil
 	}
 	return err
+}
+
+// shutdownFailed recognises LXD's answer to a shutdown that ends in any status but Stopped, at its timeout or before.
+func shutdownFailed(err error) bool {
+	return refused(err) && strings.Contains(err.Error(), "Failed shutting down")
+}
+
+// lookOnceStopped is like look, but gives an instance a moment to stop.
+func (a *act) lookOnceStopped(ctx context.Context) (o *object, err error) {
+	const patience = 2 * time.Second
+	giveUp := time.Now().Add(patience)
+	err = driver.Poll(ctx, time.Second, func() (bool, error) {
+		o, err = a.look(ctx)
+		return err == nil && (o == nil || o.runState() == lxd.Stopped || time.Now().After(giveUp)), err
+	})
+	return o, err
 }
 
 func (c *client) kill(ctx context.Context, o *object) error {

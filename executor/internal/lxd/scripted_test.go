@@ -26,6 +26,8 @@ type script struct {
 	mu      sync.Mutex
 	replies map[string]string
 	writes  []string
+	// onWrite may change the replies before a write is answered.
+	onWrite func(*http.Request)
 }
 
 func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -33,6 +35,9 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	if r.Method != http.MethodGet {
 		s.writes = append(s.writes, r.Method+" "+r.URL.RequestURI())
+		if s.onWrite != nil {
+			s.onWrite(r)
+		}
 	}
 	reply, known := s.replies[r.Method+" "+r.URL.Path]
 	if message, failed := strings.CutPrefix(reply, "!"); failed || !known {
