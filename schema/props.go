@@ -21,6 +21,13 @@ func As[T any](props Props) T {
 	return typed
 }
 
+// DecodeAs decodes a JSON value, such as a resource's props, into a kind's struct.
+func DecodeAs[T any](value any) (T, error) {
+	var typed T
+	err := Decode(value, &typed)
+	return typed, err
+}
+
 // Decode reads a JSON value into the struct that into points to.
 func Decode(value, into any, options ...json.Options) error {
 	data, err := json.Marshal(value)
