@@ -200,7 +200,7 @@ func (w *world) inventory() []string {
 	for _, m := range w.machines {
 		fields := sight(m).Fields
 		maps.DeleteFunc(fields, func(_ string, value any) bool { return schema.Empty(value) })
-		if groups := decort.WorkersOf(fields); len(groups) > 0 {
+		if groups := workersOf(fields); len(groups) > 0 {
 			slices.SortFunc(groups, func(a, b decort.Group) int { return strings.Compare(a.Name, b.Name) })
 			fields["workers"] = schema.ValueOf(groups)
 		}

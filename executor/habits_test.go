@@ -49,10 +49,10 @@ var habits = map[string]habit{
 	decort.ClusterKind: {
 		born:    "running",
 		from:    map[schema.Verb][]string{schema.Start: {"stopped"}, schema.Stop: {"running"}},
-		created: func(m *machine) { m.fields["workers"] = schema.ValueOf(decort.WorkersOf(m.fields)[:1]) },
+		created: func(m *machine) { m.fields["workers"] = schema.ValueOf(workersOf(m.fields)[:1]) },
 		outputs: func(m *machine) map[string]string {
 			var groups []decort.GroupOutput
-			for i, g := range decort.WorkersOf(m.fields) {
+			for i, g := range workersOf(m.fields) {
 				groups = append(groups, decort.GroupOutput{ID: i + 1, Name: g.Name, Count: g.Count, CPU: g.CPU, RAM: g.RAM, Disk: g.Disk})
 			}
 			text, _ := json.Marshal(groups)
@@ -64,8 +64,8 @@ var habits = map[string]habit{
 // changeGroup carries out an action on one worker group. Like the driver, it passes over one that has nothing to do.
 func changeGroup(m *machine, step *driver.Step) error {
 	verb, name, replaces := step.Action.Verb, step.Action.Part, step.Action.Details[decort.ReplacesDetail]
-	groups := decort.WorkersOf(m.fields)
-	have, want := groups.Get(name), decort.WorkersOf(step.Resource().Props).Get(cmp.Or(replaces, name))
+	groups := workersOf(m.fields)
+	have, want := groups.Get(name), workersOf(step.Resource().Props).Get(cmp.Or(replaces, name))
 	outdated := func() bool { return groups.Get(want.Name) != nil && len(groups.Get(want.Name).Rebuilds(*want)) > 0 }
 	switch {
 	case verb == decort.RemoveGroup && have != nil && (replaces == "" || outdated()):
@@ -87,4 +87,12 @@ func changeGroup(m *machine, step *driver.Step) error {
 	}
 	m.fields = schema.Path{"workers"}.With(m.fields, schema.ValueOf(groups))
 	return nil
+}
+
+func workersOf(fields schema.Props) decort.Groups {
+	groups, err := decort.WorkersOf(fields)
+	if err != nil {
+		panic(err)
+	}
+	return groups
 }

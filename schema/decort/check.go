@@ -26,7 +26,10 @@ var (
 const labelRule = `at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end`
 
 func check(r *schema.Resource, report schema.Report) {
-	c := schema.As[Cluster](r.Props)
+	c, ok := schema.DecodeOrReport[Cluster](r.Props, report)
+	if !ok {
+		return
+	}
 	if r.Name == "" || strings.TrimSpace(r.Name) != r.Name || strings.ContainsFunc(r.Name, unicode.IsControl) {
 		report.Error(schema.Path{"name"}, fmt.Sprintf("%q is not a cluster's name", r.Name), "use printable text with no space at either end")
 	}
@@ -135,9 +138,8 @@ func checkTaint(taint string, path schema.Path, report schema.Report) {
 	}
 }
 
-// CheckCreate reports what keeps a resource that is otherwise sound from being created.
-func CheckCreate(r *schema.Resource, report schema.Report) {
-	c := schema.As[Cluster](r.Props)
+// CheckCreate reports what keeps a resource that is otherwise sound, and whose props are c, from being created.
+func CheckCreate(r *schema.Resource, c Cluster, report schema.Report) {
 	if c.ID != 0 {
 		hint := "to take that cluster over, set adopt: true; to create one, drop id"
 		if r.Adopt {

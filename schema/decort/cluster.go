@@ -3,8 +3,9 @@ package decort
 import (
 	"cmp"
 	_ "embed" // for the CUE file
+	"encoding/json/v2"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/plan/plan/schema"
@@ -54,6 +55,23 @@ const (
 
 // GroupFact names the fact that holds, as JSON, the [Hardware] of a group that this stack made.
 func GroupFact(group string) string { return "group." + group }
+
+// GroupHardware reads every [GroupFact], by the name of its group.
+func GroupHardware(facts map[string]string) (map[string]Hardware, error) {
+	byGroup := map[string]Hardware{}
+	for name, text := range facts {
+		group, isGroup := strings.CutPrefix(name, GroupFact(""))
+		if !isGroup || text == "" {
+			continue
+		}
+		hardware, err := DecodeNote[Hardware](facts, name)
+		if err != nil {
+			return nil, err
+		}
+		byGroup[group] = hardware
+	}
+	return byGroup, nil
+}
 
 // Inherited reports whether a group came with an adopted cluster.
 func Inherited(facts map[string]string, group string) bool {
@@ -125,8 +143,8 @@ type Group struct {
 type Groups []Group
 
 // WorkersOf returns the groups in a resource's or an observation's fields.
-func WorkersOf(fields schema.Props) Groups {
-	return schema.As[Cluster](schema.Props{"workers": fields["workers"]}).Workers
+func WorkersOf(fields schema.Props) (Groups, error) {
+	return schema.DecodeAs[Groups](fields["workers"])
 }
 
 // Get returns the group of that name, or nil.
@@ -220,12 +238,22 @@ func Defaulted(r *schema.Resource, path ...string) bool {
 }
 
 func scope(r *schema.Resource) string {
-	c := schema.As[Cluster](r.Props)
-	switch {
-	case c.RGID != 0:
-		return strconv.Itoa(c.RGID)
-	case c.RGName != "":
-		return strconv.Itoa(c.AccountID) + "/" + c.AccountName + "/" + c.RGName
+	switch p := r.Props; {
+	case p["rgID"] != nil:
+		return fmt.Sprint(p["rgID"])
+	case p["rgName"] != nil:
+		return fmt.Sprintf("%v/%v/%v", p["accountID"], p["accountName"], p["rgName"])
 	}
-	return "id " + strconv.Itoa(c.ID)
+	return fmt.Sprint("id ", r.Props["id"])
+}
+
+// DecodeNote reads a fact or an output that holds JSON. One that is not there gives the zero value.
+func DecodeNote[T any](notes map[string]string, name string) (value T, err error) {
+	if notes[name] == "" {
+		return value, nil
+	}
+	if err := json.Unmarshal([]byte(notes[name]), &value); err != nil {
+		return value, fmt.Errorf("cannot read what the state holds as %q: %w", name, err)
+	}
+	return value, nil
 }

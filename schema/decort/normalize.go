@@ -50,7 +50,10 @@ func normalize(r *schema.Resource, report schema.Report) {
 	}
 	props["workers"] = groups
 
-	cluster := schema.As[Cluster](props)
+	cluster, ok := schema.DecodeOrReport[Cluster](props, report)
+	if !ok {
+		return
+	}
 	cluster.AdditionalSANs = sorted.Set(cluster.AdditionalSANs)
 	for i := range cluster.Workers {
 		cluster.Workers[i].Taints = sorted.Set(cluster.Workers[i].Taints)

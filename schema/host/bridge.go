@@ -65,7 +65,7 @@ var bridgeKind = &schema.Kind{
 	},
 }
 
-func normalizeBridge(r *schema.Resource, _ schema.Report) {
+func normalizeBridge(r *schema.Resource, report schema.Report) {
 	ipv4 := !strings.Contains(text(r, "cidr"), ":")
 	masquerade := schema.Props{"enabled": ipv4}
 	switch given := r.Props["masquerade"].(type) {
@@ -74,7 +74,10 @@ func normalizeBridge(r *schema.Resource, _ schema.Report) {
 	case schema.Props:
 		masquerade = schema.Overlay(schema.Props{"enabled": true}, given)
 	}
-	bridge := schema.As[Bridge](schema.Overlay(r.Props, schema.Props{"masquerade": masquerade}))
+	bridge, ok := schema.DecodeOrReport[Bridge](schema.Overlay(r.Props, schema.Props{"masquerade": masquerade}), report)
+	if !ok {
+		return
+	}
 	bridge.CIDR = canonical(bridge.CIDR)
 	if m := &bridge.Masquerade; m.Enabled {
 		if m.Firewall == "" {

@@ -19,7 +19,10 @@ const (
 )
 
 func checkBridge(r *schema.Resource, report schema.Report) {
-	bridge := schema.As[Bridge](r.Props)
+	bridge, ok := schema.DecodeOrReport[Bridge](r.Props, report)
+	if !ok {
+		return
+	}
 	checkLinkName(r.Name, schema.Path{"name"}, "set a shorter name", report)
 	if name := bridge.Netns; name != "" && schema.Known(name) && !plainName(name) {
 		report.Error(schema.Path{"netns"}, fmt.Sprintf("%q is not the name of a network namespace", name), `give a name that "ip netns" lists, not a path`)

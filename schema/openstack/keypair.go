@@ -21,15 +21,25 @@ var keypairKind = &schema.Kind{
 	Name:       KeypairKind,
 	Definition: &schema.Definition{CUE: keypairCUE},
 	NewProps:   func() any { return new(Keypair) },
-	Normalize: func(r *schema.Resource, _ schema.Report) {
-		r.Props = schema.PropsOf(Keypair{strings.TrimSpace(schema.As[Keypair](r.Props).PublicKey)})
-	},
-	Check: checkKeypair,
+	Normalize:  normalizeKeypair,
+	Check:      checkKeypair,
+}
+
+func normalizeKeypair(r *schema.Resource, report schema.Report) {
+	keypair, ok := schema.DecodeOrReport[Keypair](r.Props, report)
+	if !ok {
+		return
+	}
+	r.Props = schema.PropsOf(Keypair{strings.TrimSpace(keypair.PublicKey)})
 }
 
 func checkKeypair(r *schema.Resource, report schema.Report) {
+	keypair, ok := schema.DecodeOrReport[Keypair](r.Props, report)
+	if !ok {
+		return
+	}
 	checkName(r, report)
-	path, key := schema.Path{"publicKey"}, schema.As[Keypair](r.Props).PublicKey
+	path, key := schema.Path{"publicKey"}, keypair.PublicKey
 	switch {
 	case key == "":
 		if r.State != schema.Absent {

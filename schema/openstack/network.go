@@ -54,7 +54,10 @@ var networkKind = &schema.Kind{
 
 func normalizeNetwork(r *schema.Resource, report schema.Report) {
 	exclusive(r.Props, nil, report, "cidr", "subnets")
-	n := schema.As[Network](r.Props)
+	n, ok := schema.DecodeOrReport[Network](r.Props, report)
+	if !ok {
+		return
+	}
 	if cidr, ok := r.Props["cidr"].(string); ok {
 		n.Subnets = []Subnet{{CIDR: cidr, DHCP: true}}
 	}
@@ -72,7 +75,10 @@ func normalizeNetwork(r *schema.Resource, report schema.Report) {
 }
 
 func checkNetwork(r *schema.Resource, report schema.Report) {
-	n := schema.As[Network](r.Props)
+	n, ok := schema.DecodeOrReport[Network](r.Props, report)
+	if !ok {
+		return
+	}
 	checkName(r, report)
 	checkLength(n.Description, maxMarkedText, schema.Path{"description"}, report)
 	var ranges []netip.Prefix

@@ -25,16 +25,18 @@ func expandNICs(props schema.Props, report schema.Report) {
 	if network, ok := props["network"]; ok {
 		items = []any{schema.Props{"network": network}}
 	}
-	var nics []NIC
+	var nics []any
 	for _, item := range items {
 		switch item := item.(type) {
 		case string:
-			nics = append(nics, parseNICs(item, report)...)
+			for _, nic := range parseNICs(item, report) {
+				nics = append(nics, schema.PropsOf(nic))
+			}
 		case schema.Props:
-			nics = append(nics, schema.As[NIC](item))
+			nics = append(nics, item)
 		}
 	}
-	props["nics"] = schema.ValueOf(nics)
+	props["nics"] = nics
 }
 
 // parseNICs reads "net-name=a,tag=t,port-id=b": a network or port begins a NIC, and the other keys describe the latest.

@@ -164,10 +164,20 @@ var securityGroupKind = &schema.Kind{
 
 func normalizeSecurityGroup(r *schema.Resource, report schema.Report) {
 	written, _ := r.Props["rules"].([]any)
-	group := schema.As[SecurityGroup](schema.Overlay(r.Props, schema.Props{"rules": nil}))
+	for _, item := range written {
+		if props, ok := item.(schema.Props); ok && props["protocol"] != nil {
+			props["protocol"] = scalarText(props["protocol"])
+		}
+	}
+	group, ok := schema.DecodeOrReport[SecurityGroup](r.Props, report)
+	if !ok {
+		return
+	}
+	given := group.Rules
+	group.Rules = nil
 	for i, item := range written {
 		props, _ := item.(schema.Props)
-		rule := readRule(props, child(schema.Path{"rules"}, i), report)
+		rule := completeRule(given[i], props, child(schema.Path{"rules"}, i), report)
 		if rule.RemoteGroup == r.Name && r.Name != "" {
 			rule.RemoteGroup = Self
 		}
@@ -190,10 +200,10 @@ func normalizeSecurityGroup(r *schema.Resource, report schema.Report) {
 	r.Props = schema.PropsOf(group)
 }
 
-func readRule(props schema.Props, path schema.Path, report schema.Report) Rule {
+// completeRule fills in what follows from the way in which a rule is written.
+func completeRule(rule Rule, props schema.Props, path schema.Path, report schema.Report) Rule {
 	exclusive(props, path, report, "port", "portMin")
 	exclusive(props, path, report, "port", "portMax")
-	rule := schema.As[Rule](schema.Overlay(props, schema.Props{"protocol": nil}))
 	if port, ok := props["port"]; ok {
 		low, high, isRange := strings.Cut(scalarText(port), "-")
 		if !isRange {
@@ -213,9 +223,7 @@ func readRule(props schema.Props, path schema.Path, report schema.Report) Rule {
 	}
 
 	narrowed := props["port"] != nil || props["portMin"] != nil || props["portMax"] != nil
-	if protocol, ok := props["protocol"]; ok {
-		rule.Protocol = scalarText(protocol)
-	} else if narrowed {
+	if narrowed && props["protocol"] == nil {
 		rule.Protocol = "tcp"
 	}
 	zero := narrowed && rule.PortMin == 0 && rule.PortMax == 0
@@ -227,7 +235,10 @@ func readRule(props schema.Props, path schema.Path, report schema.Report) Rule {
 }
 
 func checkSecurityGroup(r *schema.Resource, report schema.Report) {
-	group := schema.As[SecurityGroup](r.Props)
+	group, ok := schema.DecodeOrReport[SecurityGroup](r.Props, report)
+	if !ok {
+		return
+	}
 	checkName(r, report)
 	checkLength(group.Description, maxMarkedText, schema.Path{"description"}, report)
 	for i, rule := range group.Rules {
@@ -272,9 +283,9 @@ func checkRule(rule Rule, path schema.Path, report schema.Report) {
 
 func securityGroupUses(r *schema.Resource, _ schema.Connection) []schema.Use {
 	var uses []schema.Use
-	for _, rule := range schema.As[SecurityGroup](r.Props).Rules {
-		if rule.RemoteGroup != "" && rule.RemoteGroup != Self {
-			uses = append(uses, schema.Use{Kind: SecurityGroupKind, Name: rule.RemoteGroup, Path: schema.Path{"rules"}})
+	for _, name := range schema.Texts(r.Props, "rules", "remoteGroup") {
+		if name != Self {
+			uses = append(uses, schema.Use{Kind: SecurityGroupKind, Name: name, Path: schema.Path{"rules"}})
 		}
 	}
 	return uses

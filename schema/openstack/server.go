@@ -102,7 +102,10 @@ func normalizeServer(r *schema.Resource, report schema.Report) {
 	expandMeta(props, report)
 	expandNICs(props, report)
 
-	s := schema.As[Server](props)
+	s, ok := schema.DecodeOrReport[Server](props, report)
+	if !ok {
+		return
+	}
 	if s.SecurityGroups == nil && !s.OnlyPorts() {
 		s.SecurityGroups = []string{"default"}
 	}
@@ -118,7 +121,10 @@ func normalizeServer(r *schema.Resource, report schema.Report) {
 }
 
 func checkServer(r *schema.Resource, report schema.Report) {
-	s := schema.As[Server](r.Props)
+	s, ok := schema.DecodeOrReport[Server](r.Props, report)
+	if !ok {
+		return
+	}
 	checkName(r, report)
 	exclusive(r.Props, nil, report, "flavor", "flavorRAM")
 	exclusive(r.Props, nil, report, "autoIP", "floatingIPs", "floatingIPPools")
@@ -196,21 +202,16 @@ func checkTag(tag string, path schema.Path, report schema.Report) {
 }
 
 func serverUses(r *schema.Resource, _ schema.Connection) []schema.Use {
-	s := schema.As[Server](r.Props)
 	var uses []schema.Use
-	add := func(kind, field string, names ...string) {
-		for _, name := range names {
-			if name != "" {
-				uses = append(uses, schema.Use{Kind: kind, Name: name, Path: schema.Path{field}})
-			}
+	add := func(kind string, keys ...string) {
+		for _, name := range schema.Texts(r.Props, keys...) {
+			uses = append(uses, schema.Use{Kind: kind, Name: name, Path: schema.Path{keys[0]}})
 		}
 	}
-	for _, nic := range s.NICs {
-		add(NetworkKind, "nics", nic.Network)
-	}
-	add(SecurityGroupKind, "securityGroups", s.SecurityGroups...)
-	add(VolumeKind, "bootVolume", s.BootVolume)
-	add(VolumeKind, "volumes", s.Volumes...)
-	add(KeypairKind, "keyName", s.KeyName)
+	add(NetworkKind, "nics", "network")
+	add(SecurityGroupKind, "securityGroups")
+	add(VolumeKind, "bootVolume")
+	add(VolumeKind, "volumes")
+	add(KeypairKind, "keyName")
 	return uses
 }

@@ -24,17 +24,28 @@ var volumeKind = &schema.Kind{
 	Definition: &schema.Definition{CUE: volumeCUE},
 	HoldsData:  true,
 	NewProps:   func() any { return new(Volume) },
-	Normalize: func(r *schema.Resource, report schema.Report) {
-		expandMeta(r.Props, report)
-		r.Props = schema.PropsOf(schema.As[Volume](r.Props))
-	},
-	Check: func(r *schema.Resource, report schema.Report) {
-		v := schema.As[Volume](r.Props)
-		checkName(r, report)
-		checkMeta(v.Meta, report)
-		checkLength(v.Description, maxText, schema.Path{"description"}, report)
-		if v.Size == 0 && r.State != schema.Absent {
-			report.Error(schema.Path{"size"}, "a volume needs a size", "add size, in GB")
-		}
-	},
+	Normalize:  normalizeVolume,
+	Check:      checkVolume,
+}
+
+func normalizeVolume(r *schema.Resource, report schema.Report) {
+	expandMeta(r.Props, report)
+	v, ok := schema.DecodeOrReport[Volume](r.Props, report)
+	if !ok {
+		return
+	}
+	r.Props = schema.PropsOf(v)
+}
+
+func checkVolume(r *schema.Resource, report schema.Report) {
+	v, ok := schema.DecodeOrReport[Volume](r.Props, report)
+	if !ok {
+		return
+	}
+	checkName(r, report)
+	checkMeta(v.Meta, report)
+	checkLength(v.Description, maxText, schema.Path{"description"}, report)
+	if v.Size == 0 && r.State != schema.Absent {
+		report.Error(schema.Path{"size"}, "a volume needs a size", "add size, in GB")
+	}
 }

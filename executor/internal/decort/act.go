@@ -25,11 +25,15 @@ type actor struct {
 
 // Act implements [driver.Session].
 func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
-	a := &actor{cloud: s.cloudFor(&step.Target), Step: step, want: schema.As[decort.Cluster](step.Resource().Props)}
+	target, err := decodeTarget(&step.Target)
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	a := &actor{cloud: s.cloudFor(&step.Target), Step: step, want: target.Current()}
 	if step.Found.Exists && step.Action.Verb != schema.Create {
 		a.id = step.Found.ID
 	}
-	if err := a.finishPending(ctx); err != nil {
+	if err := a.finishPending(ctx, target.pending); err != nil {
 		return driver.Sighting{}, err
 	}
 	if err := a.settle(ctx); err != nil {

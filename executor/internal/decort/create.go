@@ -29,7 +29,7 @@ func (a *actor) create(ctx context.Context) error {
 }
 
 func (a *actor) build(ctx context.Context) error {
-	if err := creatable(a.Want); err != nil {
+	if err := creatable(a.Want, a.want); err != nil {
 		return err
 	}
 	catalog, err := a.catalog(ctx)

@@ -12,7 +12,7 @@ import (
 
 // A search picks a target's cluster from the list of all, the deleted and destroyed included.
 type search struct {
-	*driver.Target
+	clusterTarget
 	lineage  string
 	clusters []*cluster
 }
@@ -53,7 +53,7 @@ func (s search) find() (*cluster, error) {
 	if s.Want == nil && s.ID != "" {
 		return nil, nil
 	}
-	if id := schema.As[decort.Cluster](s.Resource().Props).ID; id != 0 {
+	if id := s.Current().ID; id != 0 {
 		return s.byID(id, relevant)
 	}
 	for _, resource := range slices.Concat([]*schema.Resource{s.Had}, s.Attempts, []*schema.Resource{s.Want}) {
@@ -74,7 +74,7 @@ func (s search) byID(id int, relevant func(*cluster) bool) (*cluster, error) {
 		return nil, nil
 	}
 	c, r := found[0], s.Resource()
-	if r.State == schema.Absent && (!r.DefaultName && r.Name != c.Name || !placeOf(schema.As[decort.Cluster](r.Props)).admits(c)) {
+	if r.State == schema.Absent && (!r.DefaultName && r.Name != c.Name || !placeOf(s.Current()).admits(c)) {
 		return nil, fieldError("id", "correct the id, or the name and the resource group",
 			"cluster %d is %q in resource group %d, %q, of account %q, which is not what the resource describes", id, c.Name, c.RGID, c.RGName, c.AccountName)
 	}
@@ -84,7 +84,11 @@ func (s search) byID(id int, relevant func(*cluster) bool) (*cluster, error) {
 // byName prefers a live cluster. From the recycle bin it takes the last that this
 // stack put there, or else one that the resource has been told to take.
 func (s search) byName(r *schema.Resource) (*cluster, error) {
-	place := placeOf(schema.As[decort.Cluster](r.Props))
+	props, err := schema.DecodeAs[decort.Cluster](r.Props)
+	if err != nil {
+		return nil, err
+	}
+	place := placeOf(props)
 	s.clusters = s.where(func(c *cluster) bool { return c.Name == r.Name && place.holds(c) })
 	ambiguous := fmt.Sprintf("are named %q", r.Name)
 	if live := s.where((*cluster).live); len(live) > 0 {

@@ -18,6 +18,8 @@ import (
 type view struct {
 	driver.Sighting
 	cluster *cluster
+	// groups are the workers of the sighting's fields.
+	groups decort.Groups
 }
 
 func (c cloud) clusters(ctx context.Context) ([]*cluster, error) {
@@ -47,15 +49,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	readers.SetLimit(parallelReads)
 	for i, target := range targets {
 		readers.Go(func() error {
-			v, err := c.view(ctx, target, all)
-			if err == nil {
-				err = c.qualify(ctx, target, &v)
-			}
-			if err == nil && !v.Exists && target.Want != nil {
-				if p := placeOf(schema.As[decort.Cluster](target.Want.Props)); p.known() {
-					_, err = c.resourceGroup(ctx, p)
-				}
-			}
+			v, err := c.observe(ctx, target, all)
 			if driver.IsTransient(err) || err != nil && ctx.Err() != nil {
 				return err
 			}
@@ -66,32 +60,51 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	return sightings, readers.Wait()
 }
 
+func (c cloud) observe(ctx context.Context, target *driver.Target, all []*cluster) (view, error) {
+	decoded, err := decodeTarget(target)
+	if err != nil {
+		return view{}, err
+	}
+	v, err := c.view(ctx, decoded, all)
+	if err == nil {
+		err = c.qualify(ctx, decoded.pending, &v)
+	}
+	if p := placeOf(decoded.Current()); err == nil && !v.Exists && target.Want != nil && p.known() {
+		_, err = c.resourceGroup(ctx, p)
+	}
+	return v, err
+}
+
 func (c cloud) look(ctx context.Context, target *driver.Target) (view, error) {
+	decoded, err := decodeTarget(target)
+	if err != nil {
+		return view{}, err
+	}
 	all, err := c.clusters(ctx)
 	if err != nil {
 		return view{}, err
 	}
-	return c.view(ctx, target, all)
+	return c.view(ctx, decoded, all)
 }
 
-func (c cloud) view(ctx context.Context, target *driver.Target, all []*cluster) (view, error) {
+func (c cloud) view(ctx context.Context, target clusterTarget, all []*cluster) (view, error) {
 	s := search{target, c.lineage, all}
-	older := pendingOf(target).Older
+	older := target.pending.Older
 	s.clusters = s.where(func(c *cluster) bool { return !slices.Contains(older, c.ID) })
 	found, err := s.find()
 	if found == nil {
 		return view{}, err
 	}
-	if !counts(target, found) {
-		return view{driver.Sighting{Observation: schema.Observation{Unfinished: true}}, found}, nil
+	if !counts(target.Target, found) {
+		return view{Sighting: driver.Sighting{Observation: schema.Observation{Unfinished: true}}, cluster: found}, nil
 	}
 	spelling := newSpelling(target, found, c.lineage)
 	if found, err = c.detail(ctx, *found, spelling.namesUserData); err != nil {
 		return view{}, err
 	}
-	v := view{spelling.sighting(found), found}
+	v := view{spelling.sighting(found), found, spelling.workers(found)}
 	// A spec that names a cluster again, but built otherwise, does not mean the one that it once threw away.
-	discarded := !found.live() && !recorded(target, found) && !leaving(target)
+	discarded := !found.live() && !recorded(target.Target, found) && !leaving(target.Target)
 	if discarded && !target.Want.Adopt && len(misfits(target.Want, v.Fields)) > 0 {
 		return view{}, nil
 	}

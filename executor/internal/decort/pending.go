@@ -3,13 +3,10 @@ package decort
 import (
 	"bytes"
 	"context"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/plan/plan/executor/internal/driver"
 )
 
 const pendingFact = "pending"
@@ -32,12 +29,6 @@ type pending struct {
 	To    int    `json:"to,omitzero"`
 	// GroupID tells a group that is being removed from its namesakes.
 	GroupID int `json:"groupID,omitzero"`
-}
-
-func pendingOf(t *driver.Target) pending {
-	var p pending
-	_ = json.Unmarshal([]byte(t.Facts[pendingFact]), &p) // no fact, no call
-	return p
 }
 
 func (p pending) creates() bool { return p.Call != "" && p.Group == "" }
@@ -73,9 +64,8 @@ func (p pending) stuck(v view, t task) bool {
 	return p.creates() && t.failed() && v.Exists && v.cluster.passing()
 }
 
-// qualify marks a look as unfinished until an action has learnt the outcome of the target's last call.
-func (c cloud) qualify(ctx context.Context, target *driver.Target, v *view) error {
-	p := pendingOf(target)
+// qualify marks a look as unfinished until an action has learnt the outcome of its target's last call.
+func (c cloud) qualify(ctx context.Context, p pending, v *view) error {
 	if p.Call == "" {
 		return nil
 	}
@@ -174,8 +164,7 @@ func (a *actor) once(ctx context.Context, r request, p pending) (err error) {
 }
 
 // finishPending learns what became of a call that an earlier try made.
-func (a *actor) finishPending(ctx context.Context) error {
-	p := pendingOf(&a.Target)
+func (a *actor) finishPending(ctx context.Context, p pending) error {
 	if p.Call == "" {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package decort
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,13 +23,16 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 		case verb == schema.Adopt && exists:
 			errs[i] = adoptable(step.Want, step.Found.Fields)
 		case verb == decort.AddGroup && exists:
-			errs[i] = needsNoReplacement(step, step.Found)
+			have, errHave := decort.WorkersOf(step.Found.Fields)
+			want, errWant := decort.WorkersOf(step.Want.Props)
+			errs[i] = cmp.Or(errHave, errWant, needsNoReplacement(step.Action, have, want))
 		case verb == schema.Create && !exists:
 			if catalog == nil {
 				catalog, errs[i] = c.catalog(ctx)
 			}
-			if errs[i] == nil {
-				_, _, errs[i] = c.resolve(ctx, schema.As[decort.Cluster](step.Want.Props), catalog)
+			want, err := schema.DecodeAs[decort.Cluster](step.Want.Props)
+			if errs[i] = cmp.Or(errs[i], err); errs[i] == nil {
+				_, _, errs[i] = c.resolve(ctx, want, catalog)
 			}
 		}
 	}
@@ -47,9 +51,9 @@ func (c cloud) resolve(ctx context.Context, want decort.Cluster, catalog []catal
 	return rg.ID, plugin, err
 }
 
-func creatable(want *schema.Resource) error {
+func creatable(want *schema.Resource, props decort.Cluster) error {
 	var problems schema.Problems
-	if decort.CheckCreate(want, schema.Report{Problems: &problems}); len(problems) > 0 {
+	if decort.CheckCreate(want, props, schema.Report{Problems: &problems}); len(problems) > 0 {
 		return problems[0]
 	}
 	return nil
@@ -75,9 +79,9 @@ func adoptable(want *schema.Resource, seen schema.Props) error {
 }
 
 // needsNoReplacement fails if a group that was to be added is there in a form that the plan does not mend.
-func needsNoReplacement(step *driver.Step, seen driver.Sighting) error {
-	have, want := decort.WorkersOf(seen.Fields).Get(step.Action.Part), decort.WorkersOf(step.Want.Props).Get(step.Action.Part)
-	if have == nil || want == nil || step.Action.Details[decort.ReplacesDetail] != "" {
+func needsNoReplacement(action *schema.Action, seen, wanted decort.Groups) error {
+	have, want := seen.Get(action.Part), wanted.Get(action.Part)
+	if have == nil || want == nil || action.Details[decort.ReplacesDetail] != "" {
 		return nil
 	}
 	for _, change := range have.Rebuilds(*want) {

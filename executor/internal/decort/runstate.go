@@ -11,7 +11,7 @@ import (
 // changeState makes the one call of a transition, if the cluster is where that starts.
 func (a *actor) changeState(ctx context.Context) error {
 	verb, goal := a.Action.Verb, a.Action.Reaches()
-	if a.Action.Details[decort.OnlyForDetail] != "" && decort.WorkersOf(a.now.Fields).Match(a.want.Workers) {
+	if a.Action.Details[decort.OnlyForDetail] != "" && a.now.groups.Match(a.want.Workers) {
 		return nil
 	}
 	// The states in order: a call that raises the cluster is not needed from above its goal, nor the reverse.

@@ -2,7 +2,6 @@ package decort
 
 import (
 	"cmp"
-	"encoding/json/v2"
 	"maps"
 	"slices"
 	"strconv"
@@ -17,23 +16,28 @@ import (
 type spelling struct {
 	// resource is what the cluster is compared with, and had what stands in for values that cannot be read.
 	resource, had *schema.Resource
+	// props and hadProps are those two, decoded.
+	props, hadProps decort.Cluster
 	// groups are those of every resource, the wanted first.
-	groups decort.Groups
-	facts  map[string]string
+	groups   decort.Groups
+	facts    map[string]string
+	hardware map[string]decort.Hardware
 }
 
-func newSpelling(t *driver.Target, c *cluster, lineage string) spelling {
-	s := spelling{resource: t.Resource(), had: cmp.Or(t.Had, t.Want), facts: map[string]string{}}
-	for _, resource := range slices.Concat([]*schema.Resource{t.Want, t.Had}, t.Attempts) {
-		if resource != nil {
-			s.groups = append(s.groups, decort.WorkersOf(resource.Props)...)
-		}
+func newSpelling(t clusterTarget, c *cluster, lineage string) spelling {
+	s := spelling{resource: t.Resource(), had: cmp.Or(t.Had, t.Want), props: t.Current(), hadProps: t.Current(), facts: map[string]string{}}
+	if t.Recorded != nil {
+		s.hadProps = *t.Recorded
 	}
-	if recorded(t, c) {
+	for _, version := range t.All {
+		s.groups = append(s.groups, version.Workers...)
+	}
+	if recorded(t.Target, c) {
 		maps.Copy(s.facts, t.Facts)
+		s.hardware = t.hardware
 	}
 	stranger := owner(c) == "" || owner(c) != lineage && c.description().Mark != t.Mark
-	if stranger || s.resource.Adopt && !recorded(t, c) {
+	if stranger || s.resource.Adopt && !recorded(t.Target, c) {
 		s.facts[decort.AdoptedFact] = "true"
 	}
 	return s
@@ -118,8 +122,7 @@ func (s spelling) fields(c *cluster, built schema.Props) schema.Props {
 	for _, key := range []string{"sepID", "pool", "chipset"} {
 		show(schema.Path{"masters", key}, s.had)
 	}
-	chipset := func(r *schema.Resource) string { return schema.As[decort.Cluster](r.Props).Masters.EffectiveChipset() }
-	if chipset(s.had) == chipset(s.resource) {
+	if s.hadProps.Masters.EffectiveChipset() == s.props.Masters.EffectiveChipset() {
 		show(schema.Path{"masters", "chipset"}, s.resource)
 	}
 	if s.facts[decort.AdoptedFact] != "" {
@@ -179,9 +182,10 @@ func (s spelling) group(g group) decort.Group {
 	if decort.Inherited(s.facts, g.Name) {
 		seen = seen.Excused(s.resource, *named)
 	}
-	had := cmp.Or(decort.WorkersOf(s.had.Props).Get(g.Name), named)
-	if json.Unmarshal([]byte(s.facts[decort.GroupFact(g.Name)]), &seen.Hardware) != nil {
-		seen.Hardware = had.Hardware
+	had := cmp.Or(s.hadProps.Workers.Get(g.Name), named)
+	seen.Hardware = had.Hardware
+	if given, made := s.hardware[g.Name]; made {
+		seen.Hardware = given
 	}
 	if seen.EffectiveChipset() == named.EffectiveChipset() {
 		seen.Chipset = named.Chipset

@@ -29,7 +29,7 @@ func (a *actor) changeWorkers(ctx context.Context) error {
 	case want == nil:
 		return fmt.Errorf("the resource has no worker group %q", name)
 	case verb == decort.AddGroup && have != nil:
-		return needsNoReplacement(a.Step, a.now.Sighting)
+		return needsNoReplacement(a.Action, a.now.groups, a.want.Workers)
 	case verb == decort.AddGroup && name != want.Name && !a.outdated(*want):
 		return nil // no stand-in is needed
 	case verb == decort.AddGroup:
@@ -46,7 +46,7 @@ func (a *actor) changeWorkers(ctx context.Context) error {
 
 // outdated reports whether a group is there in a form that only a new group mends.
 func (a *actor) outdated(want decort.Group) bool {
-	have := decort.WorkersOf(a.now.Fields).Get(want.Name)
+	have := a.now.groups.Get(want.Name)
 	return have != nil && len(have.Rebuilds(want)) > 0
 }
 

@@ -22,7 +22,11 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 		if step.Want == nil || step.Action.Verb != schema.Create && !changes(step, "masquerade") {
 			continue
 		}
-		want := bridgeOf(step.Want)
+		want, err := schema.DecodeAs[host.Bridge](step.Want.Props)
+		if err != nil {
+			errs[i] = err
+			continue
+		}
 		needs := [2]string{want.Netns, want.Masquerade.Firewall}
 		if _, done := checked[needs]; !done && schema.Known(want.Netns) {
 			checked[needs] = inNamespace(want.Netns, func() error {
@@ -39,20 +43,24 @@ func changes(step *driver.Step, field string) bool {
 }
 
 func (s *session) Act(ctx context.Context, step *driver.Step) (seen driver.Sighting, err error) {
-	target := step.Target
-	if step.Action.Verb == schema.Create && target.Had != nil && bridgeOf(target.Had).Netns != bridgeOf(target.Want).Netns {
-		target.Had = nil // what was in another namespace says nothing about this one
+	known := step.Target
+	if step.Action.Verb == schema.Create && known.Had != nil && known.Had.Props["netns"] != known.Want.Props["netns"] {
+		known.Had = nil // what was in another namespace says nothing about this one
 	}
-	err = inNamespace(namespaceOf(&target), func() error {
+	target, err := decodeTarget(known)
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	err = inNamespace(target.namespace(), func() error {
 		if step.Action.Verb == schema.Delete {
-			return s.delete(ctx, step)
+			return s.delete(ctx, target, step)
 		}
-		if err := s.visit(ctx, func(n *network) error { return n.act(&target, step) }); err != nil {
+		if err := s.visit(ctx, func(n *network) error { return n.act(target, step) }); err != nil {
 			return err
 		}
 		target.Uncertain = false
 		return s.visit(ctx, func(n *network) (err error) {
-			seen, err = n.look(&target)
+			seen, err = n.look(target)
 			return err
 		})
 	})
@@ -65,7 +73,7 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (seen driver.Sight
 }
 
 // claim returns a target's link, or nil, if that is ours or the one that the core has let us take.
-func (n *network) claim(target *driver.Target, found driver.Sighting) (netlink.Link, driver.Sighting, error) {
+func (n *network) claim(target *bridgeTarget, found driver.Sighting) (netlink.Link, driver.Sighting, error) {
 	seen, err := n.look(target)
 	link := n.find(target)
 	if err = cmp.Or(err, seen.Err); err == nil && link != nil && seen.Mark != target.Mark && seen.ID != found.ID {
@@ -74,7 +82,7 @@ func (n *network) claim(target *driver.Target, found driver.Sighting) (netlink.L
 	return link, seen, err
 }
 
-func (n *network) act(target *driver.Target, step *driver.Step) error {
+func (n *network) act(target *bridgeTarget, step *driver.Step) error {
 	link, seen, err := n.claim(target, step.Found)
 	if err != nil {
 		return err
@@ -103,9 +111,9 @@ func (n *network) act(target *driver.Target, step *driver.Step) error {
 }
 
 // create also finishes a link that an interrupted create left.
-func (n *network) create(target *driver.Target, link netlink.Link) (err error) {
+func (n *network) create(target *bridgeTarget, link netlink.Link) (err error) {
 	if link == nil {
-		if link, err = addBridge(target.Want.Name, bridgeOf(target.Want).MTU, birthAddress(target.Mark)); err != nil {
+		if link, err = addBridge(target.Want.Name, target.Current().MTU, birthAddress(target.Mark)); err != nil {
 			return err
 		}
 	}
@@ -117,8 +125,8 @@ func (n *network) create(target *driver.Target, link netlink.Link) (err error) {
 
 // configure brings the chosen fields to their wanted values. A former address
 // goes last: while it is there, a look knows that the work is not done.
-func (n *network) configure(target *driver.Target, link netlink.Link, chosen func(field string) bool) error {
-	want, former := bridgeOf(target.Want), formerNetworks(target)
+func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func(field string) bool) error {
+	want, former := target.Current(), target.formerNetworks()
 	gateway := host.Gateway(want.Network())
 	if chosen("mtu") {
 		if err := netlink.LinkSetMTU(link, want.MTU); err != nil {
@@ -156,16 +164,16 @@ func (n *network) configure(target *driver.Target, link netlink.Link, chosen fun
 }
 
 // delete removes the rules first, so that they are never left without the link that shows whose they are.
-func (s *session) delete(ctx context.Context, step *driver.Step) error {
+func (s *session) delete(ctx context.Context, target *bridgeTarget, step *driver.Step) error {
 	var link netlink.Link
 	err := s.visit(ctx, func(n *network) (err error) {
-		if link, _, err = n.claim(&step.Target, step.Found); err != nil {
+		if link, _, err = n.claim(target, step.Found); err != nil {
 			return err
 		}
 		if ports := n.ports(link); len(ports) > 0 {
 			step.Warn("still attached, and now without a network: " + strings.Join(ports, ", ") + "; restart or attach again what they belong to")
 		}
-		sets, err := n.firewall.ruleSets(n.ruleOwners(&step.Target, link)...)
+		sets, err := n.firewall.ruleSets(n.ruleOwners(target, link)...)
 		if err != nil {
 			return err
 		}

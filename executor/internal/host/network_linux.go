@@ -90,7 +90,7 @@ func (n *network) ports(bridge netlink.Link) []string {
 }
 
 // find returns the link that a target means, or nil.
-func (n *network) find(target *driver.Target) netlink.Link {
+func (n *network) find(target *bridgeTarget) netlink.Link {
 	if marked := n.byMark[target.Mark]; len(marked) > 0 {
 		// An alias can be copied by hand; the recorded link is then still the one.
 		return marked[max(slices.IndexFunc(marked, func(link netlink.Link) bool { return n.id(link) == target.ID }), 0)]
@@ -122,7 +122,7 @@ func (n *network) id(link netlink.Link) string {
 
 // ruleOwners returns the bridge names under which a target's rules can be: that
 // of its link, and those of its own that no link has now.
-func (n *network) ruleOwners(target *driver.Target, link netlink.Link) []string {
+func (n *network) ruleOwners(target *bridgeTarget, link netlink.Link) []string {
 	owners := slices.DeleteFunc(target.Names(), func(name string) bool { return n.byName[name] != nil })
 	if link != nil {
 		owners = append(owners, link.Attrs().Name)

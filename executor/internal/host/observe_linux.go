@@ -19,8 +19,13 @@ import (
 
 func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
 	byNamespace := map[string][]int{}
+	bridges := make([]*bridgeTarget, len(targets))
 	for i, target := range targets {
-		if name := namespaceOf(target); schema.Known(name) {
+		var err error
+		if bridges[i], err = decodeTarget(*target); err != nil {
+			return nil, err
+		}
+		if name := bridges[i].namespace(); schema.Known(name) {
 			byNamespace[name] = append(byNamespace[name], i)
 		}
 	}
@@ -29,7 +34,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 		err := inNamespace(name, func() error {
 			return s.visit(ctx, func(n *network) (err error) {
 				for _, i := range byNamespace[name] {
-					if sightings[i], err = n.look(targets[i]); err != nil {
+					if sightings[i], err = n.look(bridges[i]); err != nil {
 						return err
 					}
 				}
@@ -43,39 +48,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	return sightings, nil
 }
 
-// namespaceOf returns where a target is now, which is not where its replacement will be.
-func namespaceOf(target *driver.Target) string {
-	resource := target.Had
-	if resource == nil {
-		resource = target.Want
-	}
-	return bridgeOf(resource).Netns
-}
-
-func bridgeOf(resource *schema.Resource) host.Bridge { return schema.As[host.Bridge](resource.Props) }
-
-// formerNetworks returns the networks that we may have given the bridge and that it should no longer have.
-func formerNetworks(target *driver.Target) []netip.Prefix {
-	current := bridgeOf(target.Resource()).Network()
-	var former []netip.Prefix
-	for _, resource := range append([]*schema.Resource{target.Had}, target.Attempts...) {
-		if resource == nil {
-			continue
-		}
-		if network := bridgeOf(resource).Network(); network.IsValid() && network != current && !slices.Contains(former, network) {
-			former = append(former, network)
-		}
-	}
-	return former
-}
-
-func namesUplink(target *driver.Target) bool {
-	return slices.ContainsFunc(append([]*schema.Resource{target.Want, target.Had}, target.Attempts...), func(r *schema.Resource) bool {
-		return r != nil && bridgeOf(r).Masquerade.Uplink != ""
-	})
-}
-
-func (n *network) look(target *driver.Target) (driver.Sighting, error) {
+func (n *network) look(target *bridgeTarget) (driver.Sighting, error) {
 	link := n.find(target)
 	if link != nil && link.Type() != "bridge" {
 		return driver.Sighting{Err: fmt.Errorf("%s is a link of type %s, not a bridge\nset another name, or remove that link", link.Attrs().Name, link.Type())}, nil
@@ -86,8 +59,8 @@ func (n *network) look(target *driver.Target) (driver.Sighting, error) {
 	}
 
 	// A former address is reported first, since a change of cidr is not done while it is there.
-	wanted := bridgeOf(target.Resource()).Network()
-	networks := append(formerNetworks(target), wanted)
+	wanted := target.Current().Network()
+	networks := append(target.formerNetworks(), wanted)
 	var held netip.Prefix
 	if i := slices.IndexFunc(networks, func(network netip.Prefix) bool { return n.holds(link, host.Gateway(network)) }); i >= 0 {
 		held = networks[i]
@@ -99,21 +72,21 @@ func (n *network) look(target *driver.Target) (driver.Sighting, error) {
 	if err != nil {
 		return driver.Sighting{}, err
 	}
-	if masquerade.Uplink != "" && !namesUplink(target) { // the core drops a key that no spec names
+	if masquerade.Uplink != "" && !target.namesUplink() { // the core drops a key that no spec names
 		masquerade.Firewall += ", only by " + masquerade.Uplink
 	}
-	if target.Had != nil && !masquerade.Enabled && bridgeOf(target.Resource()).Masquerade.Enabled {
-		masquerade = bridgeOf(target.Had).Masquerade // rules that are missing are one change, not one for each key
+	if target.Had != nil && !masquerade.Enabled && target.Current().Masquerade.Enabled {
+		masquerade = target.Recorded.Masquerade // rules that are missing are one change, not one for each key
 		masquerade.Enabled = false
 	}
 
-	seen := n.describe(link, namespaceOf(target), held, masquerade)
+	seen := n.describe(link, target.namespace(), held, masquerade)
 	// It may be half made, and have no mark yet, or half deleted.
 	if target.Uncertain && (seen.Mark == target.Mark || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))) {
 		seen.Unfinished = seen.Mark == "" || !schema.Equal(seen.Fields, target.Resource().Fields())
 		seen.Mark = cmp.Or(seen.Mark, target.Mark)
 	}
-	seen.Warnings, err = n.warnings(link, bridgeOf(target.Resource()))
+	seen.Warnings, err = n.warnings(link, target.Current())
 	return seen, err
 }
 

@@ -138,18 +138,18 @@ func (x *index[T]) denotes(text, recorded, id string) bool {
 }
 
 // observeEach finds each target's object and describes it.
-func observeEach[T object](x *index[T], targets []*driver.Target, describe func(*driver.Target, *T) driver.Sighting) []driver.Sighting {
+func observeEach[T object, V any](x *index[T], targets []typedTarget[V], describe func(typedTarget[V], *T) driver.Sighting) []driver.Sighting {
 	sightings := make([]driver.Sighting, len(targets))
 	for i, t := range targets {
-		found, err := x.find(t)
+		found, err := x.find(t.Target)
 		switch {
 		case err != nil:
 			sightings[i].Err = err
 		case found == nil:
-			sightings[i].Unfinished = inDoubt(t)
+			sightings[i].Unfinished = inDoubt(t.Target)
 		default:
 			sightings[i] = describe(t, found)
-			sightings[i].Warnings = append(sightings[i].Warnings, x.twinWarnings(t, found)...)
+			sightings[i].Warnings = append(sightings[i].Warnings, x.twinWarnings(t.Target, found)...)
 		}
 	}
 	return sightings

@@ -28,7 +28,7 @@ type floater struct {
 	held []*floatingIP
 }
 
-func (d serverDriver) setFloating(ctx context.Context, step *driver.Step) (*serverView, error) {
+func (d serverDriver) setFloating(ctx context.Context, step *serverStep) (*serverView, error) {
 	v, err := d.settled(ctx, step)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func (d serverDriver) setFloating(ctx context.Context, step *driver.Step) (*serv
 		return nil, err
 	}
 	defer d.floatingIPs.outdate()
-	r, err := d.read(ctx, &step.Target, newServerView(v.server, v.ports, byPort(all)))
+	r, err := d.read(ctx, step.target(), newServerView(v.server, v.ports, byPort(all)))
 	if err != nil {
 		return nil, err
 	}
@@ -85,15 +85,15 @@ func (f *floater) converge() error {
 }
 
 // isListed reports whether the server's own spec, or another step of the plan, names an address.
-func (s *session) isListed(t *driver.Target, ip *floatingIP) bool {
+func (s *session) isListed(versions []openstack.Server, ip *floatingIP) bool {
 	_, inPlan := s.spokenFor.Load(ip.Address)
-	return inPlan || slices.ContainsFunc(versions[openstack.Server](t), func(v openstack.Server) bool { return slices.Contains(v.FloatingIPs, ip.Address) })
+	return inPlan || slices.ContainsFunc(versions, func(v openstack.Server) bool { return slices.Contains(v.FloatingIPs, ip.Address) })
 }
 
 // release gives back an address that was allocated for a server. One that has
 // since been listed only loses its mark: no one could get that address again.
-func (s *session) release(ctx context.Context, step *driver.Step, ip *floatingIP) error {
-	if !s.isListed(&step.Target, ip) {
+func (s *session) release(ctx context.Context, step *serverStep, ip *floatingIP) error {
+	if !s.isListed(step.All, ip) {
 		return s.floatingIPs.delete(ctx, ip.ID)
 	}
 	_, err := remark(ctx, s.floatingIPs.collection, ip.neutronObject, "")
@@ -104,7 +104,7 @@ func (f *floater) giveUp(ip *floatingIP) error {
 	f.held = where(f.held, func(held *floatingIP) bool { return held != ip })
 	var detached association
 	if isAllocatedFor(f.target, ip) {
-		if !f.isListed(f.target, ip) {
+		if !f.isListed(f.All, ip) {
 			return f.api.delete(f.ctx, ip.ID)
 		}
 		if err := f.step.Note(map[string]string{allocatedFact: ""}); err != nil {

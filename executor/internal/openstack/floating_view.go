@@ -63,14 +63,14 @@ func (r serverReading) lacks(v openstack.Server) []string {
 }
 
 func (r serverReading) seeFloating(seen *openstack.Server) []string {
-	v, found := firstThat(r.all, func(v openstack.Server) bool { return len(r.surplus(v)) == 0 && len(r.lacks(v)) == 0 && !r.lacksAny(v) })
-	current := r.current()
+	v, found := firstThat(r.All, func(v openstack.Server) bool { return len(r.surplus(v)) == 0 && len(r.lacks(v)) == 0 && !r.lacksAny(v) })
+	current := r.Current()
 	switch {
 	case found:
 		seen.AutoIP, seen.FloatingIPs, seen.FloatingIPPools = v.AutoIP, v.FloatingIPs, v.FloatingIPPools
 	case current.AutoIP != nil:
 		seen.AutoIP = new(!*current.AutoIP)
-	case len(r.all) == 0 && len(r.floating) == 0:
+	case len(r.All) == 0 && len(r.floating) == 0:
 		seen.AutoIP = new(false)
 	case current.FloatingIPPools != nil:
 		for _, f := range r.floating {

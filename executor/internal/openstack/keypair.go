@@ -13,7 +13,7 @@ import (
 // A keypair has no room for a mark. Its name is its id, so Nova refuses a duplicate.
 type keypairDriver struct{ *session }
 
-func (d keypairDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (d keypairDriver) observe(ctx context.Context, targets []keypairTarget) ([]driver.Sighting, error) {
 	x, err := d.keypairs.fresh(ctx)
 	if err != nil {
 		return nil, err
@@ -21,8 +21,8 @@ func (d keypairDriver) observe(ctx context.Context, targets []*driver.Target) ([
 	return observeEach(x, targets, sightKeypair), nil
 }
 
-func sightKeypair(t *driver.Target, k *keypairEntry) driver.Sighting {
-	seen, holds := firstThat(versions[openstack.Keypair](t), func(v openstack.Keypair) bool {
+func sightKeypair(t keypairTarget, k *keypairEntry) driver.Sighting {
+	seen, holds := firstThat(t.All, func(v openstack.Keypair) bool {
 		return strings.TrimSpace(v.PublicKey) == strings.TrimSpace(k.Keypair.PublicKey)
 	})
 	if !holds {
@@ -43,14 +43,14 @@ func (d keypairDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, k := range x.all {
-		listed = append(listed, driver.Listed{Sighting: sightKeypair(&driver.Target{}, k)})
+		listed = append(listed, driver.Listed{Sighting: sightKeypair(undescribed[openstack.Keypair](), k)})
 	}
 	return listed, nil
 }
 
-func (keypairDriver) prepare(context.Context, *driver.Step, *outlook) error { return nil }
+func (keypairDriver) prepare(context.Context, *keypairStep, *outlook) error { return nil }
 
-func (d keypairDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+func (d keypairDriver) act(ctx context.Context, step *keypairStep) (driver.Sighting, error) {
 	defer d.keypairs.outdate()
 	switch step.Action.Verb {
 	case schema.Create:
@@ -60,12 +60,12 @@ func (d keypairDriver) act(ctx context.Context, step *driver.Step) (driver.Sight
 	case schema.Adopt, schema.Forget:
 		return step.Found, nil
 	}
-	return driver.Sighting{}, unknownVerb(step)
+	return driver.Sighting{}, unknownVerb(step.Step)
 }
 
-func (d keypairDriver) create(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
-	key := keypair{Name: step.Want.Name, PublicKey: strings.TrimSpace(schema.As[openstack.Keypair](step.Want.Props).PublicKey)}
-	made, err := sendNoted(step, step.Kind, nil, func() (*keypairEntry, error) {
+func (d keypairDriver) create(ctx context.Context, step *keypairStep) (driver.Sighting, error) {
+	key := keypair{Name: step.Want.Name, PublicKey: strings.TrimSpace(step.Current().PublicKey)}
+	made, err := sendNoted(step.Step, step.Kind, nil, func() (*keypairEntry, error) {
 		body, err := d.keypairs.send(ctx, request{method: http.MethodPost, path: d.keypairs.path, body: keypairEntry{key}})
 		if err != nil {
 			return nil, err
@@ -80,15 +80,15 @@ func (d keypairDriver) create(ctx context.Context, step *driver.Step) (driver.Si
 	if err != nil {
 		return driver.Sighting{}, err
 	}
-	return sightKeypair(&step.Target, made), nil
+	return sightKeypair(step.target(), made), nil
 }
 
-func (d keypairDriver) delete(ctx context.Context, step *driver.Step) error {
+func (d keypairDriver) delete(ctx context.Context, step *keypairStep) error {
 	if step.Found.Exists {
 		return d.keypairs.delete(ctx, step.Found.ID)
 	}
-	late, err := awaitLate(ctx, step, d.keypairs, step.Kind, func(x *index[keypairEntry]) []*keypairEntry {
-		return where(x.byName[step.Resource().Name], func(k *keypairEntry) bool { return sightKeypair(&step.Target, k).Mark != "" })
+	late, err := awaitLate(ctx, step.Step, d.keypairs, step.Kind, func(x *index[keypairEntry]) []*keypairEntry {
+		return where(x.byName[step.Resource().Name], func(k *keypairEntry) bool { return sightKeypair(step.target(), k).Mark != "" })
 	})
 	if late == nil {
 		return err

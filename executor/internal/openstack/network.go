@@ -20,7 +20,7 @@ func (d networkDriver) own(top *topology) *index[network] {
 	return indexOf(top.networks.noun, where(top.networks.all, func(n *network) bool { return n.Project == d.project }))
 }
 
-func (d networkDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (d networkDriver) observe(ctx context.Context, targets []networkTarget) ([]driver.Sighting, error) {
 	top, err := d.survey(ctx, "", slices.ContainsFunc(targets, hasRouter))
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (d networkDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, n := range d.own(top).all {
-		found := driver.Listed{Sighting: top.sight(&driver.Target{}, n)}
+		found := driver.Listed{Sighting: top.sight(undescribed[openstack.Network](), n)}
 		delete(found.Fields, "mtu")
 		if n.External {
 			found.Obstacle = "it is an external network, which no spec can describe"
@@ -51,19 +51,19 @@ func (d networkDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	return listed, nil
 }
 
-func (d networkDriver) prepare(ctx context.Context, step *driver.Step, _ *outlook) error {
-	if !makes(step) && (step.Action.Verb != schema.Update || !changes(step, "router")) {
+func (d networkDriver) prepare(ctx context.Context, step *networkStep, _ *outlook) error {
+	if !makes(step.Step) && (step.Action.Verb != schema.Update || !changes(step.Step, "router")) {
 		return nil
 	}
-	if r := schema.As[openstack.Network](step.Want.Props).Router; r != nil && schema.Known(r.ExternalNetwork) {
+	if r := step.Current().Router; r != nil && schema.Known(r.ExternalNetwork) {
 		_, err := d.resolveExternal(ctx, r.ExternalNetwork)
 		return atField("router", err)
 	}
 	return nil
 }
 
-func (d networkDriver) look(ctx context.Context, step *driver.Step, id string) (*networkView, error) {
-	top, err := d.survey(ctx, id, hasRouter(&step.Target))
+func (d networkDriver) look(ctx context.Context, step *networkStep, id string) (*networkView, error) {
+	top, err := d.survey(ctx, id, hasRouter(step.target()))
 	if err != nil {
 		return nil, err
 	}
@@ -74,9 +74,9 @@ func (d networkDriver) look(ctx context.Context, step *driver.Step, id string) (
 	return top.view(n, step.Mark), nil
 }
 
-func (d networkDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+func (d networkDriver) act(ctx context.Context, step *networkStep) (driver.Sighting, error) {
 	defer d.networks.outdate()
-	var work func(context.Context, *driver.Step, *networkView) error
+	var work func(context.Context, *networkStep, *networkView) error
 	switch step.Action.Verb {
 	case schema.Create:
 		work = d.furnish
@@ -87,11 +87,11 @@ func (d networkDriver) act(ctx context.Context, step *driver.Step) (driver.Sight
 	case schema.Delete:
 		return driver.Sighting{}, d.delete(ctx, step)
 	default:
-		return driver.Sighting{}, unknownVerb(step)
+		return driver.Sighting{}, unknownVerb(step.Step)
 	}
 	var v *networkView
 	var err error
-	if makes(step) {
+	if makes(step.Step) {
 		v, err = d.create(ctx, step)
 	} else {
 		v, err = d.look(ctx, step, step.Found.ID)
@@ -99,7 +99,7 @@ func (d networkDriver) act(ctx context.Context, step *driver.Step) (driver.Sight
 	if err == nil {
 		err = work(ctx, step, v)
 	}
-	if err == nil && (!makes(step) || v.router != nil) {
+	if err == nil && (!makes(step.Step) || v.router != nil) {
 		v, err = d.look(ctx, step, v.ID)
 	}
 	if err != nil {
@@ -109,7 +109,7 @@ func (d networkDriver) act(ctx context.Context, step *driver.Step) (driver.Sight
 	if err != nil {
 		return driver.Sighting{}, err
 	}
-	sighting := v.sight(&step.Target, networks)
+	sighting := v.sight(step.target(), networks)
 	sighting.Unfinished = false
 	return sighting, nil
 }
@@ -119,12 +119,12 @@ type networkRequest struct {
 	MTU int `json:"mtu,omitzero"`
 }
 
-func (d networkDriver) create(ctx context.Context, step *driver.Step) (*networkView, error) {
-	want := schema.As[openstack.Network](step.Want.Props)
-	made, err := createOnce(ctx, step, d.networks, step.Kind, nil, func() (*network, error) {
+func (d networkDriver) create(ctx context.Context, step *networkStep) (*networkView, error) {
+	want := step.Current()
+	made, err := createOnce(ctx, step.Step, d.networks, step.Kind, nil, func() (*network, error) {
 		return d.networks.create(ctx, networkRequest{naming{&step.Want.Name, new(describe(want.Description, step.Mark))}, want.MTU})
 	})
-	if err == nil && hasRouter(&step.Target) && step.Found.Unfinished {
+	if err == nil && hasRouter(step.target()) && step.Found.Unfinished {
 		// The router of a network that someone deleted may still be there.
 		return d.look(ctx, step, made.ID)
 	}
@@ -132,8 +132,8 @@ func (d networkDriver) create(ctx context.Context, step *driver.Step) (*networkV
 }
 
 // furnish adds the subnets and the router that a network lacks.
-func (d networkDriver) furnish(ctx context.Context, step *driver.Step, v *networkView) error {
-	want := schema.As[openstack.Network](step.Want.Props)
+func (d networkDriver) furnish(ctx context.Context, step *networkStep, v *networkView) error {
+	want := step.Current()
 	for _, listed := range want.Subnets {
 		if v.subnet(listed.CIDR) == nil {
 			if err := d.addSubnet(ctx, v, listed); err != nil {
@@ -147,11 +147,11 @@ func (d networkDriver) furnish(ctx context.Context, step *driver.Step, v *networ
 	return d.route(ctx, step, v, want)
 }
 
-func (d networkDriver) update(ctx context.Context, step *driver.Step, v *networkView) error {
-	all := versions[openstack.Network](&step.Target)
+func (d networkDriver) update(ctx context.Context, step *networkStep, v *networkView) error {
+	all := step.All
 	want := all[0]
-	body := networkRequest{naming: renaming(step, describe(want.Description, step.Mark))}
-	if changes(step, "mtu") {
+	body := networkRequest{naming: renaming(step.Step, describe(want.Description, step.Mark))}
+	if changes(step.Step, "mtu") {
 		body.MTU = want.MTU
 	}
 	if body != (networkRequest{}) {
@@ -159,15 +159,15 @@ func (d networkDriver) update(ctx context.Context, step *driver.Step, v *network
 			return err
 		}
 	}
-	if !changes(step, "subnets", "router") {
+	if !changes(step.Step, "subnets", "router") {
 		return nil
 	}
-	if want.Router == nil && changes(step, "router") {
+	if want.Router == nil && changes(step.Step, "router") {
 		if err := d.unroute(ctx, step, v); err != nil {
 			return err
 		}
 	}
-	if changes(step, "subnets") {
+	if changes(step.Step, "subnets") {
 		for _, n := range v.managed(all) {
 			var err error
 			if listed, kept := firstThat(want.Subnets, func(s openstack.Subnet) bool { return sameRange(s.CIDR, n.CIDR) }); !kept {
@@ -274,9 +274,9 @@ func unused(ports []*port) error {
 	return inUseError{fmt.Errorf("it is still used by the port %s%s\nremove that first", p.ID, user)}
 }
 
-func (d networkDriver) remark(ctx context.Context, step *driver.Step, v *networkView) error {
+func (d networkDriver) remark(ctx context.Context, step *networkStep, v *networkView) error {
 	take := v.ownsRouter()
-	if v.router != nil && step.Action.Verb == schema.Adopt && schema.As[openstack.Network](step.Resource().Props).Router != nil && v.router.identity().mark == "" {
+	if v.router != nil && step.Action.Verb == schema.Adopt && step.Current().Router != nil && v.router.identity().mark == "" {
 		// A router that also serves other networks is used, but never changed or deleted.
 		ports, err := d.ports.list(ctx, url.Values{"device_id": {v.router.ID}})
 		if err != nil {
@@ -285,16 +285,16 @@ func (d networkDriver) remark(ctx context.Context, step *driver.Step, v *network
 		take = !slices.ContainsFunc(ports, func(p *port) bool { return p.isRouterInterface() && p.Network != v.ID })
 	}
 	if take {
-		if _, err := remark(ctx, d.routers.collection, v.router.neutronObject, markAfter(step)); err != nil {
+		if _, err := remark(ctx, d.routers.collection, v.router.neutronObject, markAfter(step.Step)); err != nil {
 			return err
 		}
 	}
-	_, err := remark(ctx, d.networks.collection, v.neutronObject, markAfter(step))
+	_, err := remark(ctx, d.networks.collection, v.neutronObject, markAfter(step.Step))
 	return err
 }
 
-func (d networkDriver) delete(ctx context.Context, step *driver.Step) error {
-	ids, err := toDelete(ctx, step, d.networks)
+func (d networkDriver) delete(ctx context.Context, step *networkStep) error {
+	ids, err := toDelete(ctx, step.Step, d.networks)
 	if err != nil {
 		return err
 	}
@@ -318,7 +318,7 @@ func (d networkDriver) delete(ctx context.Context, step *driver.Step) error {
 			return err
 		}
 	}
-	if !hasRouter(&step.Target) {
+	if !hasRouter(step.target()) {
 		return nil
 	}
 	return d.deleteRouters(ctx, step)

@@ -38,8 +38,8 @@ type networkView struct {
 var routerOwners = []string{"network:router_interface", "network:router_interface_distributed", "network:ha_router_replicated_interface"}
 
 // hasRouter reports whether any version of a network asks for a router.
-func hasRouter(t *driver.Target) bool {
-	return slices.ContainsFunc(versions[openstack.Network](t), func(v openstack.Network) bool { return v.Router != nil })
+func hasRouter(t networkTarget) bool {
+	return slices.ContainsFunc(t.All, func(v openstack.Network) bool { return v.Router != nil })
 }
 
 // survey reads the topology: of the subnets only one network's if an id is given, and the routers only if asked.
@@ -202,12 +202,12 @@ func (v *networkView) seenRouter(networks *index[network], all []openstack.Netwo
 	return &openstack.Router{ExternalNetwork: cmp.Or(networks.spell(external), "none")}
 }
 
-func (top *topology) sight(t *driver.Target, n *network) driver.Sighting {
+func (top *topology) sight(t networkTarget, n *network) driver.Sighting {
 	return top.view(n, t.Mark).sight(t, top.networks)
 }
 
-func (v *networkView) sight(t *driver.Target, networks *index[network]) driver.Sighting {
-	n, all := v.network, versions[openstack.Network](t)
+func (v *networkView) sight(t networkTarget, networks *index[network]) driver.Sighting {
+	n, all := v.network, t.All
 	seen := openstack.Network{Subnets: v.seenSubnets(all), Router: v.seenRouter(networks, all), MTU: n.MTU, Description: n.text()}
 	if t.Had != nil && n.MTU != all[0].MTU && t.Had.Props["mtu"] == nil {
 		seen.MTU = 0 // it is still the cloud's choice

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema/openstack"
 )
 
@@ -16,7 +15,7 @@ type routerRequest struct {
 }
 
 // route makes sure that a router joins the wanted subnets to the wanted external network.
-func (d networkDriver) route(ctx context.Context, step *driver.Step, v *networkView, want openstack.Network) error {
+func (d networkDriver) route(ctx context.Context, step *networkStep, v *networkView, want openstack.Network) error {
 	if err := d.ensureRouter(ctx, step, v, want.Router.ExternalNetwork); err != nil {
 		return fmt.Errorf("the router: %w", err)
 	}
@@ -38,12 +37,12 @@ func (d networkDriver) route(ctx context.Context, step *driver.Step, v *networkV
 	return nil
 }
 
-func (d networkDriver) ensureRouter(ctx context.Context, step *driver.Step, v *networkView, externalName string) error {
+func (d networkDriver) ensureRouter(ctx context.Context, step *networkStep, v *networkView, externalName string) error {
 	if late, err := d.awaitRouter(ctx, step); err != nil {
 		return err
 	} else if late != nil {
 		v.router = late
-		if err := noteMade(step, routerPiece, *late); err != nil {
+		if err := noteMade(step.Step, routerPiece, *late); err != nil {
 			return err
 		}
 	}
@@ -59,7 +58,7 @@ func (d networkDriver) ensureRouter(ctx context.Context, step *driver.Step, v *n
 	switch {
 	case v.router == nil:
 		body.naming = naming{&step.Want.Name, new(describe("", step.Mark))}
-		v.router, err = createOnce(ctx, step, d.routers, routerPiece, nil, func() (*router, error) { return d.routers.create(ctx, body) })
+		v.router, err = createOnce(ctx, step.Step, d.routers, routerPiece, nil, func() (*router, error) { return d.routers.create(ctx, body) })
 	case v.ownsRouter():
 		v.router, err = d.routers.update(ctx, v.router.ID, body)
 	default:
@@ -70,8 +69,8 @@ func (d networkDriver) ensureRouter(ctx context.Context, step *driver.Step, v *n
 
 // awaitRouter returns the router of a create that got no answer, once that has its gateway. Neutron
 // lists it sooner, but a write to it then can make Neutron start the create over, with a second router.
-func (d networkDriver) awaitRouter(ctx context.Context, step *driver.Step) (*router, error) {
-	return awaitLate(ctx, step, d.routers, routerPiece, func(x *index[router]) []*router {
+func (d networkDriver) awaitRouter(ctx context.Context, step *networkStep) (*router, error) {
+	return awaitLate(ctx, step.Step, d.routers, routerPiece, func(x *index[router]) []*router {
 		return where(x.marked(step.Mark), func(r *router) bool { return r.Gateway.Network != "" })
 	})
 }
@@ -97,7 +96,7 @@ func (d networkDriver) unjoin(ctx context.Context, v *networkView, n *subnet) er
 }
 
 // unroute takes the network off its router, and deletes the router if it is the network's own.
-func (d networkDriver) unroute(ctx context.Context, step *driver.Step, v *networkView) error {
+func (d networkDriver) unroute(ctx context.Context, step *networkStep, v *networkView) error {
 	for _, n := range v.subnets {
 		if err := d.unjoin(ctx, v, n); err != nil {
 			return fmt.Errorf("cannot take the subnet %s off the router: %w", n.CIDR, err)
@@ -108,7 +107,7 @@ func (d networkDriver) unroute(ctx context.Context, step *driver.Step, v *networ
 }
 
 // deleteRouters deletes each router that carries the step's mark.
-func (d networkDriver) deleteRouters(ctx context.Context, step *driver.Step) error {
+func (d networkDriver) deleteRouters(ctx context.Context, step *networkStep) error {
 	if _, err := d.awaitRouter(ctx, step); err != nil {
 		return err
 	}

@@ -82,16 +82,16 @@ func (g *securityGroup) remote(x *index[securityGroup], text string) (*securityG
 	return x.resolve(text)
 }
 
-func (d groupDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (d groupDriver) observe(ctx context.Context, targets []groupTarget) ([]driver.Sighting, error) {
 	x, err := d.groups.fresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return observeEach(x, targets, func(t *driver.Target, g *securityGroup) driver.Sighting { return sightGroup(x, t, g) }), nil
+	return observeEach(x, targets, func(t groupTarget, g *securityGroup) driver.Sighting { return sightGroup(x, t, g) }), nil
 }
 
-func sightGroup(x *index[securityGroup], t *driver.Target, g *securityGroup) driver.Sighting {
-	actual, all := g.ruleSet(), versions[openstack.SecurityGroup](t)
+func sightGroup(x *index[securityGroup], t groupTarget, g *securityGroup) driver.Sighting {
+	actual, all := g.ruleSet(), t.All
 	holds := func(v openstack.SecurityGroup) bool {
 		wanted, err := g.wantedRules(v.Rules, func(text string) (*securityGroup, error) { return g.remote(x, text) })
 		return err == nil && maps.EqualFunc(wanted, actual, func(_, _ openstack.Rule) bool { return true })
@@ -121,7 +121,7 @@ func (d groupDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, g := range x.all {
-		found := driver.Listed{Sighting: sightGroup(x, &driver.Target{}, g)}
+		found := driver.Listed{Sighting: sightGroup(x, undescribed[openstack.SecurityGroup](), g)}
 		found.Fields["denyEgress"] = !slices.ContainsFunc(g.Rules, func(r groupRule) bool { return r.Direction == openstack.Egress })
 		if g.Name == "default" {
 			found.Obstacle = "Neutron made it"
@@ -131,12 +131,12 @@ func (d groupDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	return listed, nil
 }
 
-func (d groupDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
-	if !makes(step) && (step.Action.Verb != schema.Update || !changes(step, "rules")) {
+func (d groupDriver) prepare(ctx context.Context, step *groupStep, plan *outlook) error {
+	if !makes(step.Step) && (step.Action.Verb != schema.Update || !changes(step.Step, "rules")) {
 		return nil
 	}
 	var r findings
-	for _, rule := range schema.As[openstack.SecurityGroup](step.Want.Props).Rules {
+	for _, rule := range step.Current().Rules {
 		if text := rule.RemoteGroup; text != "" && text != openstack.Self && !plan.pending(openstack.SecurityGroupKind, text) {
 			_, err := d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) {
 				if g := x.withID(step.Found.ID); g != nil {
@@ -150,7 +150,7 @@ func (d groupDriver) prepare(ctx context.Context, step *driver.Step, plan *outlo
 	return r.err()
 }
 
-func (d groupDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+func (d groupDriver) act(ctx context.Context, step *groupStep) (driver.Sighting, error) {
 	defer d.groups.outdate()
 	var err error
 	id := step.Found.ID
@@ -162,16 +162,16 @@ func (d groupDriver) act(ctx context.Context, step *driver.Step) (driver.Sightin
 	case schema.Adopt, schema.Forget:
 		var g *securityGroup
 		if g, err = d.groups.must(ctx, id); err == nil {
-			_, err = remark(ctx, d.groups.collection, g.neutronObject, markAfter(step))
+			_, err = remark(ctx, d.groups.collection, g.neutronObject, markAfter(step.Step))
 		}
 	case schema.Delete:
-		ids, err := toDelete(ctx, step, d.groups)
+		ids, err := toDelete(ctx, step.Step, d.groups)
 		for _, id := range ids {
 			err = errors.Join(err, untilUnused(ctx, func() error { return d.groups.delete(ctx, id) }))
 		}
 		return driver.Sighting{}, err
 	default:
-		err = unknownVerb(step)
+		err = unknownVerb(step.Step)
 	}
 	if err != nil {
 		return driver.Sighting{}, err
@@ -183,16 +183,16 @@ func (d groupDriver) act(ctx context.Context, step *driver.Step) (driver.Sightin
 	if x.withID(id) == nil {
 		return driver.Sighting{}, d.groups.vanished(id)
 	}
-	return sightGroup(x, &step.Target, x.withID(id)), nil
+	return sightGroup(x, step.target(), x.withID(id)), nil
 }
 
-func (d groupDriver) create(ctx context.Context, step *driver.Step) (id string, err error) {
-	want := schema.As[openstack.SecurityGroup](step.Want.Props)
+func (d groupDriver) create(ctx context.Context, step *groupStep) (id string, err error) {
+	want := step.Current()
 	var g *securityGroup
 	if step.Found.Exists {
 		g, err = d.groups.must(ctx, step.Found.ID)
 	} else {
-		g, err = createOnce(ctx, step, d.groups, step.Kind, nil, func() (*securityGroup, error) {
+		g, err = createOnce(ctx, step.Step, d.groups, step.Kind, nil, func() (*securityGroup, error) {
 			return d.groups.create(ctx, naming{&step.Want.Name, new(describe(want.Description, step.Mark))})
 		})
 	}
@@ -202,13 +202,13 @@ func (d groupDriver) create(ctx context.Context, step *driver.Step) (id string, 
 	return g.ID, d.setRules(ctx, g, want.Rules)
 }
 
-func (d groupDriver) update(ctx context.Context, step *driver.Step) error {
-	want := schema.As[openstack.SecurityGroup](step.Want.Props)
+func (d groupDriver) update(ctx context.Context, step *groupStep) error {
+	want := step.Current()
 	g, err := d.groups.must(ctx, step.Found.ID)
 	if err != nil {
 		return err
 	}
-	if n := renaming(step, describe(want.Description, step.Mark)); n != (naming{}) {
+	if n := renaming(step.Step, describe(want.Description, step.Mark)); n != (naming{}) {
 		if n.Name != nil && *n.Name == g.Name {
 			n.Name = nil // Neutron refuses any name for the default group
 		}
@@ -216,7 +216,7 @@ func (d groupDriver) update(ctx context.Context, step *driver.Step) error {
 			return err
 		}
 	}
-	if !changes(step, "rules") {
+	if !changes(step.Step, "rules") {
 		return nil
 	}
 	return d.setRules(ctx, g, want.Rules)

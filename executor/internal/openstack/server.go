@@ -20,7 +20,7 @@ var powerActions = map[schema.Verb]string{
 	openstack.Suspend: "suspend", openstack.Resume: "resume", openstack.Pause: "pause", openstack.Unpause: "unpause",
 }
 
-func (d serverDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+func (d serverDriver) act(ctx context.Context, step *serverStep) (driver.Sighting, error) {
 	var v *serverView
 	var err error
 	switch verb := step.Action.Verb; {
@@ -40,19 +40,19 @@ func (d serverDriver) act(ctx context.Context, step *driver.Step) (driver.Sighti
 		v, err = d.reboot(ctx, step)
 	case verb == openstack.Resize:
 		v, err = d.resize(ctx, step)
-	case changes(step, floatingFields...):
+	case changes(step.Step, floatingFields...):
 		v, err = d.setFloating(ctx, step)
-	case changes(step, "volumes"):
+	case changes(step.Step, "volumes"):
 		v, err = d.setVolumes(ctx, step)
 	case verb == schema.Update:
 		v, err = d.update(ctx, step)
 	default:
-		err = unknownVerb(step)
+		err = unknownVerb(step.Step)
 	}
 	if err != nil {
 		return driver.Sighting{}, err
 	}
-	r, err := d.read(ctx, &step.Target, v)
+	r, err := d.read(ctx, step.target(), v)
 	if err != nil {
 		return driver.Sighting{}, err
 	}
@@ -83,7 +83,7 @@ func stuck(ctx context.Context, s *server, err error) error {
 }
 
 // awaitSound is [serverDriver.awaitIdle] with ERROR as an error.
-func (d serverDriver) awaitSound(ctx context.Context, step *driver.Step, id string) (*server, error) {
+func (d serverDriver) awaitSound(ctx context.Context, step *serverStep, id string) (*server, error) {
 	s, err := d.awaitIdle(ctx, id)
 	if err != nil || s.fault() == "" {
 		return s, err
@@ -109,7 +109,7 @@ func (d serverDriver) awaitSound(ctx context.Context, step *driver.Step, id stri
 }
 
 // settled returns the step's server once Nova is not working on it: as it was last seen, if it was idle then.
-func (d serverDriver) settled(ctx context.Context, step *driver.Step) (*serverView, error) {
+func (d serverDriver) settled(ctx context.Context, step *serverStep) (*serverView, error) {
 	if v := d.lastView(step.Found.ID); v != nil && !v.busy() && v.Launched != "" {
 		return v, nil
 	}
@@ -139,7 +139,7 @@ func (d serverDriver) order(ctx context.Context, id, action string, arguments an
 	return err
 }
 
-func (d serverDriver) power(ctx context.Context, step *driver.Step, action string) (*serverView, error) {
+func (d serverDriver) power(ctx context.Context, step *serverStep, action string) (*serverView, error) {
 	v, err := d.settled(ctx, step)
 	goal := step.Action.Reaches()
 	if err != nil || v.runState() == goal {
@@ -156,7 +156,7 @@ func (d serverDriver) power(ctx context.Context, step *driver.Step, action strin
 	return &serverView{s, v.ports, v.floating}, err
 }
 
-func (d serverDriver) reboot(ctx context.Context, step *driver.Step) (*serverView, error) {
+func (d serverDriver) reboot(ctx context.Context, step *serverStep) (*serverView, error) {
 	v, err := d.settled(ctx, step)
 	if err != nil {
 		return nil, err
@@ -168,7 +168,7 @@ func (d serverDriver) reboot(ctx context.Context, step *driver.Step) (*serverVie
 	return &serverView{s, v.ports, v.floating}, err
 }
 
-func (d serverDriver) resize(ctx context.Context, step *driver.Step) (*serverView, error) {
+func (d serverDriver) resize(ctx context.Context, step *serverStep) (*serverView, error) {
 	r := d.resolver(ctx, step, nil)
 	wanted := r.flavor()
 	if err := r.err(); err != nil {
@@ -178,7 +178,7 @@ func (d serverDriver) resize(ctx context.Context, step *driver.Step) (*serverVie
 	if err != nil {
 		return nil, err
 	}
-	if s.Flavor.Name != wanted.Name && changes(step, "flavor", "flavorRAM", "flavorInclude") {
+	if s.Flavor.Name != wanted.Name && changes(step.Step, "flavor", "flavorRAM", "flavorInclude") {
 		if err := d.order(ctx, s.ID, "resize", wrap("flavorRef", wanted.ID)); err != nil {
 			return nil, err
 		}
@@ -198,7 +198,7 @@ func (d serverDriver) resize(ctx context.Context, step *driver.Step) (*serverVie
 }
 
 // confirmResize waits for a resize that is under way, and confirms it.
-func (d serverDriver) confirmResize(ctx context.Context, step *driver.Step) (*server, error) {
+func (d serverDriver) confirmResize(ctx context.Context, step *serverStep) (*server, error) {
 	s, err := d.awaitSound(ctx, step, step.Found.ID)
 	if err != nil || !s.resizing() {
 		return s, err

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/plan/plan/executor/internal/driver"
-	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/openstack"
 )
 
@@ -72,8 +71,8 @@ func (r *resolver) request() serverRequest {
 	return body
 }
 
-func (d serverDriver) create(ctx context.Context, step *driver.Step) (*serverView, error) {
-	want := schema.As[openstack.Server](step.Want.Props)
+func (d serverDriver) create(ctx context.Context, step *serverStep) (*serverView, error) {
+	want := step.Current()
 	id := step.Found.ID
 	if !step.Found.Exists {
 		made, err := d.launch(ctx, step)
@@ -95,7 +94,7 @@ func (d serverDriver) create(ctx context.Context, step *driver.Step) (*serverVie
 	if err != nil {
 		return nil, err
 	}
-	twins, err := twinsOf(ctx, step, d.servers, []string{id})
+	twins, err := twinsOf(ctx, step.Step, d.servers, []string{id})
 	for _, twin := range twins {
 		step.Warn("deleting the server " + twin + ", which a request that got no answer made late")
 		if err := d.deleteServer(ctx, twin); err != nil {
@@ -113,7 +112,7 @@ func (d serverDriver) create(ctx context.Context, step *driver.Step) (*serverVie
 	return d.viewOf(ctx, s)
 }
 
-func (d serverDriver) launch(ctx context.Context, step *driver.Step) (*server, error) {
+func (d serverDriver) launch(ctx context.Context, step *serverStep) (*server, error) {
 	r := d.resolver(ctx, step, nil)
 	body := r.request()
 	if err := r.err(); err != nil {
@@ -137,7 +136,7 @@ func (d serverDriver) launch(ctx context.Context, step *driver.Step) (*server, e
 	if len(r.want.SchedulerHints) > 0 {
 		envelope["os:scheduler_hints"] = r.want.SchedulerHints
 	}
-	return createOnce(ctx, step, d.servers, step.Kind, r.facts, func() (*server, error) {
+	return createOnce(ctx, step.Step, d.servers, step.Kind, r.facts, func() (*server, error) {
 		return d.servers.exchange(ctx, request{method: http.MethodPost, path: d.servers.path, body: envelope})
 	})
 }
@@ -155,7 +154,7 @@ func ownVolumes(t *driver.Target, x *index[volume]) []*volume {
 }
 
 // makeBootVolume asks Cinder itself. A volume that Nova makes has no name and no mark, and is lost track of if the build fails.
-func (d serverDriver) makeBootVolume(ctx context.Context, step *driver.Step, want openstack.Server, image string) (*volume, error) {
+func (d serverDriver) makeBootVolume(ctx context.Context, step *serverStep, want openstack.Server, image string) (*volume, error) {
 	if hasOwnVolume(&step.Target) {
 		x, err := d.volumes.fresh(ctx)
 		if err != nil {
@@ -192,5 +191,5 @@ func (d serverDriver) makeBootVolume(ctx context.Context, step *driver.Step, wan
 			body.Zone = want.AvailabilityZone
 		}
 	}
-	return d.makeVolume(ctx, step, body)
+	return d.makeVolume(ctx, step.Step, body)
 }

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema/openstack"
 )
 
 // delete removes the server, then what was made for it. Each piece carries
 // the mark until it is dealt with, so a run that is killed leaves a trail.
-func (d serverDriver) delete(ctx context.Context, step *driver.Step) error {
-	ids, err := toDelete(ctx, step, d.servers)
+func (d serverDriver) delete(ctx context.Context, step *serverStep) error {
+	ids, err := toDelete(ctx, step.Step, d.servers)
 	if err != nil {
 		return err
 	}
@@ -58,7 +57,7 @@ func (d serverDriver) wasPortOf(servers []string, portID string) bool {
 
 // strip does what cannot be done once the server is gone: it saves each volume
 // that the plan keeps, and releases the addresses that only their port ties to the server.
-func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) error {
+func (d serverDriver) strip(ctx context.Context, step *serverStep, id string) error {
 	releaseAll := step.Action.Details[openstack.FloatingDetail] == openstack.AllReleased
 	if v := d.lastView(id); v != nil && v.Launched != "" && len(v.Volumes) == 0 && !releaseAll {
 		return nil
@@ -77,7 +76,7 @@ func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) e
 		if err != nil {
 			return err
 		}
-		boot, _ := dir.read(&step.Target, v).bootVolume()
+		boot, _ := dir.read(step.target(), v).bootVolume()
 		for _, a := range doomed {
 			if fate := step.Action.Details[openstack.BootVolumeDetail]; a != boot || fate == openstack.Kept || fate == "" {
 				if err := d.setDoomed(ctx, id, a.ID, false); err != nil {
@@ -98,10 +97,10 @@ func (d serverDriver) strip(ctx context.Context, step *driver.Step, id string) e
 
 // pastBuild returns a server, once it is built if it has volumes: Nova leaves those of one that it has not yet
 // placed on a host reserved for good. The wait is bounded, since a build that is stuck must be deletable.
-func (d serverDriver) pastBuild(ctx context.Context, step *driver.Step, id string) (*server, error) {
+func (d serverDriver) pastBuild(ctx context.Context, step *serverStep, id string) (*server, error) {
 	built := func(s *server) (bool, error) { return s == nil || s.Status != "BUILD", nil }
 	s, err := d.servers.get(ctx, id)
-	hasVolumes := slices.ContainsFunc(versions[openstack.Server](&step.Target), func(v openstack.Server) bool {
+	hasVolumes := slices.ContainsFunc(step.All, func(v openstack.Server) bool {
 		return v.BootFromVolume || v.BootVolume != "" || len(v.Volumes) > 0
 	})
 	if done, _ := built(s); done || !hasVolumes {
@@ -129,11 +128,11 @@ func (d serverDriver) deleteServer(ctx context.Context, id string) error {
 }
 
 // retireBootVolume deletes the volume that was made for the server, or takes the mark off it if it is kept.
-func (d serverDriver) retireBootVolume(ctx context.Context, step *driver.Step, found bool) error {
+func (d serverDriver) retireBootVolume(ctx context.Context, step *serverStep, found bool) error {
 	if !hasOwnVolume(&step.Target) {
 		return nil
 	}
-	if _, err := awaitSent(ctx, step, d.volumes, openstack.VolumeKind); err != nil {
+	if _, err := awaitSent(ctx, step.Step, d.volumes, openstack.VolumeKind); err != nil {
 		return err
 	}
 	x, err := d.volumes.fresh(ctx)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/openstack"
 )
 
@@ -14,9 +13,9 @@ import (
 
 func (r serverReading) seenTags() []string {
 	tags := where(r.Tags, func(tag string) bool {
-		return len(r.all) == 0 || slices.ContainsFunc(r.all, func(v openstack.Server) bool { return slices.Contains(v.Tags, tag) })
+		return len(r.All) == 0 || slices.ContainsFunc(r.All, func(v openstack.Server) bool { return slices.Contains(v.Tags, tag) })
 	})
-	if v, found := firstThat(r.all, func(v openstack.Server) bool {
+	if v, found := firstThat(r.All, func(v openstack.Server) bool {
 		return coverEachOther(v.Tags, tags, func(a, b string) bool { return a == b })
 	}); found {
 		return v.Tags
@@ -49,7 +48,7 @@ func spellAll(ids, known []string, denotes func(name, id string) bool, fallback 
 
 func (r serverReading) everListed(field func(openstack.Server) []string) []string {
 	var names []string
-	for _, v := range r.all {
+	for _, v := range r.All {
 		names = append(names, field(v)...)
 	}
 	return names
@@ -62,7 +61,7 @@ func (r serverReading) hasFlavor(v openstack.Server) bool {
 	}
 	recorded, asked := r.target.Facts[flavorNameFact], r.target.Facts[flavorAskedFact]
 	if r.target.Had != nil && len(r.target.Attempts) == 0 && asked != "" {
-		asked = flavorAsked(schema.As[openstack.Server](r.target.Had.Props))
+		asked = flavorAsked(*r.Recorded)
 	}
 	if recorded == r.Flavor.Name && asked == flavorAsked(v) {
 		return true
@@ -76,11 +75,11 @@ func (r serverReading) hasFlavor(v openstack.Server) bool {
 }
 
 func (r serverReading) seeFlavor(seen *openstack.Server) []string {
-	v, found := firstThat(r.all, r.hasFlavor)
+	v, found := firstThat(r.All, r.hasFlavor)
 	switch {
 	case found:
 		seen.Flavor, seen.FlavorRAM, seen.FlavorInclude = v.Flavor, v.FlavorRAM, v.FlavorInclude
-	case r.current().FlavorRAM > 0:
+	case r.Current().FlavorRAM > 0:
 		seen.FlavorRAM = r.Flavor.RAM
 		fallthrough
 	default:
@@ -126,10 +125,10 @@ func (r serverReading) bootVolume() (boot attachedVolume, found bool) {
 
 func (r serverReading) seeBoot(seen *openstack.Server) []string {
 	if id := r.imageID(); id != "" {
-		v, found := firstThat(r.all, func(v openstack.Server) bool { return r.hasImage(v, id) })
+		v, found := firstThat(r.All, func(v openstack.Server) bool { return r.hasImage(v, id) })
 		if seen.Image = v.Image; !found {
 			seen.Image = id
-			if built := r.images[id]; built != nil && built.Name != "" && !slices.ContainsFunc(r.all, func(v openstack.Server) bool { return v.Image == built.Name }) {
+			if built := r.images[id]; built != nil && built.Name != "" && !slices.ContainsFunc(r.All, func(v openstack.Server) bool { return v.Image == built.Name }) {
 				seen.Image = built.Name
 			}
 		}
@@ -140,7 +139,7 @@ func (r serverReading) seeBoot(seen *openstack.Server) []string {
 		return nil
 	}
 	seen.TerminateVolume = boot.Doomed
-	v, found := firstThat(r.all, func(v openstack.Server) bool { return v.BootFromVolume || r.denotesVolume(v.BootVolume, boot.ID) })
+	v, found := firstThat(r.All, func(v openstack.Server) bool { return v.BootFromVolume || r.denotesVolume(v.BootVolume, boot.ID) })
 	if seen.BootFromVolume, seen.BootVolume = v.BootFromVolume, v.BootVolume; !found {
 		seen.BootVolume = r.volumes.spell(boot.ID)
 	}
@@ -157,7 +156,7 @@ func (r serverReading) managedVolumes() []string {
 	listed := r.everListed(func(v openstack.Server) []string { return v.Volumes })
 	var ids []string
 	for _, a := range r.Volumes {
-		if a != boot && (len(r.all) == 0 || slices.ContainsFunc(listed, func(name string) bool { return r.denotesVolume(name, a.ID) })) {
+		if a != boot && (len(r.All) == 0 || slices.ContainsFunc(listed, func(name string) bool { return r.denotesVolume(name, a.ID) })) {
 			ids = append(ids, a.ID)
 		}
 	}
@@ -167,7 +166,7 @@ func (r serverReading) managedVolumes() []string {
 func (r serverReading) seenVolumes() []string {
 	ids := r.managedVolumes()
 	// Nova lists a server's volumes only once it has placed the server.
-	if v, found := firstThat(r.all, func(v openstack.Server) bool {
+	if v, found := firstThat(r.All, func(v openstack.Server) bool {
 		return r.Launched == "" || coverEachOther(v.Volumes, ids, r.denotesVolume)
 	}); found {
 		return v.Volumes
@@ -198,7 +197,7 @@ func (r serverReading) isNIC(nic openstack.NIC, p *port) bool {
 
 func (r serverReading) seeNICs(seen *openstack.Server) []string {
 	complete := func(v openstack.Server) bool { return !slices.Contains(r.matchNICs(v.NICs), nil) }
-	holding := where(r.all, complete)
+	holding := where(r.All, complete)
 	if len(holding) == 0 {
 		for _, p := range r.orderedPorts() {
 			seen.NICs = append(seen.NICs, openstack.NIC{Network: r.networks.spell(p.Network)})
@@ -235,19 +234,19 @@ func (r serverReading) denotesGroup(name, id string) bool {
 }
 
 func (r serverReading) seeGroups(seen *openstack.Server) []string {
-	built, _ := firstThat(r.all, func(v openstack.Server) bool { return len(r.guardedPorts(v)) > 0 })
+	built, _ := firstThat(r.All, func(v openstack.Server) bool { return len(r.guardedPorts(v)) > 0 })
 	ports := r.guardedPorts(built)
-	if len(ports) == 0 || len(r.all) > 0 && r.current().SecurityGroups == nil {
+	if len(ports) == 0 || len(r.All) > 0 && r.Current().SecurityGroups == nil {
 		return nil
 	}
 	differs := func(v openstack.Server) func(*port) bool {
 		return func(p *port) bool { return !coverEachOther(v.SecurityGroups, p.Groups, r.denotesGroup) }
 	}
-	if v, found := firstThat(r.all, func(v openstack.Server) bool { return !slices.ContainsFunc(ports, differs(v)) }); found {
+	if v, found := firstThat(r.All, func(v openstack.Server) bool { return !slices.ContainsFunc(ports, differs(v)) }); found {
 		seen.SecurityGroups = v.SecurityGroups
 		return []string{"securityGroups"}
 	}
-	odd, found := firstThat(ports, differs(r.current()))
+	odd, found := firstThat(ports, differs(r.Current()))
 	if !found {
 		odd = ports[0]
 	}

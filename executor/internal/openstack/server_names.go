@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/openstack"
 )
@@ -31,7 +30,7 @@ func flavorAsked(v openstack.Server) string {
 type resolver struct {
 	*session
 	ctx  context.Context
-	step *driver.Step
+	step *serverStep
 	want openstack.Server
 	// plan is set in Prepare, where names that an earlier step makes are passed over.
 	plan  *outlook
@@ -39,8 +38,8 @@ type resolver struct {
 	findings
 }
 
-func (s *session) resolver(ctx context.Context, step *driver.Step, plan *outlook) *resolver {
-	return &resolver{session: s, ctx: ctx, step: step, want: schema.As[openstack.Server](step.Resource().Props), plan: plan, facts: map[string]string{}}
+func (s *session) resolver(ctx context.Context, step *serverStep, plan *outlook) *resolver {
+	return &resolver{session: s, ctx: ctx, step: step, want: step.Current(), plan: plan, facts: map[string]string{}}
 }
 
 func (r *resolver) pending(kind string, names ...string) bool {
@@ -178,14 +177,14 @@ func (r *resolver) nics() []nicRequest {
 	return requests
 }
 
-func (d serverDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
+func (d serverDriver) prepare(ctx context.Context, step *serverStep, plan *outlook) error {
 	r := d.resolver(ctx, step, plan)
 	switch {
 	case step.Action.Verb == schema.Delete:
 		if id := step.Facts[openstack.BootVolumeFact]; id != "" && step.Action.Details[openstack.BootVolumeDetail] == openstack.Lost {
 			plan.lost[id] = true
 		}
-	case makes(step):
+	case makes(step.Step):
 		r.request()
 		if r.want.KeyName != "" {
 			named(r, d.keypairs, openstack.KeypairKind, "keyName", r.want.KeyName)
@@ -206,7 +205,7 @@ func (d serverDriver) prepare(ctx context.Context, step *driver.Step, plan *outl
 		if unmet("volumes") {
 			r.volumeIDs()
 		}
-		if changes(step, floatingFields...) {
+		if changes(step.Step, floatingFields...) {
 			r.checkFloating()
 		}
 	}

@@ -57,18 +57,22 @@ func (d serverDriver) withUnlisted(ctx context.Context, listed *index[server], t
 	return indexOf(listed.noun, where(slices.Concat(listed.all, unlisted), func(s *server) bool { return s != nil && !s.deleted() })), err
 }
 
-func (d serverDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (d serverDriver) observe(ctx context.Context, targets []serverTarget) ([]driver.Sighting, error) {
 	f, err := d.muster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	servers, err := d.withUnlisted(ctx, f.servers, targets)
+	recorded := make([]*driver.Target, len(targets))
+	for i, t := range targets {
+		recorded[i] = t.Target
+	}
+	servers, err := d.withUnlisted(ctx, f.servers, recorded)
 	if err != nil {
 		return nil, err
 	}
 	views := map[string]*serverView{}
 	for _, t := range targets {
-		if found, _ := servers.find(t); found != nil {
+		if found, _ := servers.find(t.Target); found != nil {
 			views[found.ID] = f.view(found)
 			d.views.Store(found.ID, views[found.ID])
 		}
@@ -77,7 +81,7 @@ func (d serverDriver) observe(ctx context.Context, targets []*driver.Target) ([]
 	if err != nil {
 		return nil, err
 	}
-	sightings := observeEach(servers, targets, func(t *driver.Target, s *server) driver.Sighting { return dir.read(t, views[s.ID]).sighting() })
+	sightings := observeEach(servers, targets, func(t serverTarget, s *server) driver.Sighting { return dir.read(t, views[s.ID]).sighting() })
 	for i, t := range targets {
 		sighting := &sightings[i]
 		if !sighting.Exists {
@@ -100,20 +104,20 @@ func (d serverDriver) observe(ctx context.Context, targets []*driver.Target) ([]
 }
 
 // leftBehind reports whether a server that is not there still has an address or a boot volume.
-func (d serverDriver) leftBehind(ctx context.Context, t *driver.Target, floating *index[floatingIP]) (bool, error) {
-	if len(allocatedFor(t, floating)) > 0 {
+func (d serverDriver) leftBehind(ctx context.Context, t serverTarget, floating *index[floatingIP]) (bool, error) {
+	if len(allocatedFor(t.Target, floating)) > 0 {
 		return true, nil
 	}
-	if t.Mark == "" || !hasOwnVolume(t) {
+	if t.Mark == "" || !hasOwnVolume(t.Target) {
 		return false, nil
 	}
 	volumes, err := d.volumes.cached(ctx)
-	return err == nil && len(ownVolumes(t, volumes)) > 0, err
+	return err == nil && len(ownVolumes(t.Target, volumes)) > 0, err
 }
 
 // preview sets the facts from which a live plan shows what the wanted names resolve to.
-func (d serverDriver) preview(ctx context.Context, t *driver.Target, facts map[string]string) error {
-	want := schema.As[openstack.Server](t.Want.Props)
+func (d serverDriver) preview(ctx context.Context, t serverTarget, facts map[string]string) error {
+	want := t.Current()
 	note := func(field string, found object, err error) error {
 		if driver.IsTransient(err) || ctx.Err() != nil {
 			return err
@@ -181,7 +185,7 @@ func (d serverDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	listed := make([]driver.Listed, len(views))
 	for i, v := range views {
-		listed[i].Sighting = dir.read(&driver.Target{}, v).sighting()
+		listed[i].Sighting = dir.read(undescribed[openstack.Server](), v).sighting()
 		if !slices.Contains([]string{openstack.Running, openstack.Stopped, openstack.Suspended, openstack.Paused}, listed[i].Status) {
 			listed[i].Status = schema.Present
 		}

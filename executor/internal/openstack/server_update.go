@@ -7,44 +7,43 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema/openstack"
 )
 
-func (d serverDriver) settledReading(ctx context.Context, step *driver.Step) (serverReading, error) {
+func (d serverDriver) settledReading(ctx context.Context, step *serverStep) (serverReading, error) {
 	v, err := d.settled(ctx, step)
 	if err != nil {
 		return serverReading{}, err
 	}
-	return d.read(ctx, &step.Target, v)
+	return d.read(ctx, step.target(), v)
 }
 
-func (d serverDriver) update(ctx context.Context, step *driver.Step) (*serverView, error) {
+func (d serverDriver) update(ctx context.Context, step *serverStep) (*serverView, error) {
 	r, err := d.settledReading(ctx, step)
 	if err != nil {
 		return nil, err
 	}
-	want := r.current()
-	if n := renaming(step, want.Description); n != (naming{}) {
+	want := r.Current()
+	if n := renaming(step.Step, want.Description); n != (naming{}) {
 		if _, err := d.servers.update(ctx, r.ID, n); err != nil {
 			return nil, err
 		}
 	}
-	if err := editMetadata(ctx, d.servers.collection, r.ID, step); err != nil {
+	if err := editMetadata(ctx, d.servers.collection, r.ID, step.Step); err != nil {
 		return nil, err
 	}
-	if changes(step, "tags") {
+	if changes(step.Step, "tags") {
 		if err := d.setTags(ctx, r); err != nil {
 			return nil, err
 		}
 	}
-	if boot, found := r.bootVolume(); found && changes(step, "terminateVolume") && boot.Doomed != want.TerminateVolume {
+	if boot, found := r.bootVolume(); found && changes(step.Step, "terminateVolume") && boot.Doomed != want.TerminateVolume {
 		if err := d.setDoomed(ctx, r.ID, boot.ID, want.TerminateVolume); err != nil {
 			return nil, err
 		}
 	}
 	v := r.serverView
-	if changes(step, "securityGroups") && want.SecurityGroups != nil {
+	if changes(step.Step, "securityGroups") && want.SecurityGroups != nil {
 		if v, err = d.setGroups(ctx, step, r); err != nil {
 			return nil, err
 		}
@@ -53,7 +52,7 @@ func (d serverDriver) update(ctx context.Context, step *driver.Step) (*serverVie
 }
 
 func (d serverDriver) setTags(ctx context.Context, r serverReading) (err error) {
-	wanted := r.current().Tags
+	wanted := r.Current().Tags
 	for _, tag := range sortedOnce(r.everListed(func(v openstack.Server) []string { return v.Tags })) {
 		if keep, has := slices.Contains(wanted, tag), slices.Contains(r.Tags, tag); keep && !has {
 			err = errors.Join(err, d.servers.put(ctx, d.servers.at(r.ID, "tags", tag), nil))
@@ -65,14 +64,14 @@ func (d serverDriver) setTags(ctx context.Context, r serverReading) (err error) 
 }
 
 // setGroups gives each port its whole list in one request, so that none is ever without a group that it keeps.
-func (d serverDriver) setGroups(ctx context.Context, step *driver.Step, r serverReading) (*serverView, error) {
+func (d serverDriver) setGroups(ctx context.Context, step *serverStep, r serverReading) (*serverView, error) {
 	names := d.resolver(ctx, step, nil)
 	ids := names.groupIDs()
 	if err := names.err(); err != nil {
 		return nil, err
 	}
 	ports := slices.Clone(r.ports)
-	for _, p := range r.guardedPorts(r.current()) {
+	for _, p := range r.guardedPorts(r.Current()) {
 		updated, err := d.ports.update(ctx, p.ID, wrap("security_groups", ids))
 		if err != nil {
 			return nil, err
@@ -96,7 +95,7 @@ func (d serverDriver) setDoomed(ctx context.Context, server, volume string, doom
 		wrap("volumeAttachment", map[string]any{"volumeId": volume, "delete_on_termination": doomed}))
 }
 
-func (d serverDriver) setVolumes(ctx context.Context, step *driver.Step) (*serverView, error) {
+func (d serverDriver) setVolumes(ctx context.Context, step *serverStep) (*serverView, error) {
 	r, err := d.settledReading(ctx, step)
 	if err != nil {
 		return nil, err
@@ -161,8 +160,8 @@ func (d serverDriver) detachVolume(ctx context.Context, serverID, id string) err
 }
 
 // remark takes over or gives up a server, with the address and the boot volume that were made for it.
-func (d serverDriver) remark(ctx context.Context, step *driver.Step) (*serverView, error) {
-	mark := markAfter(step)
+func (d serverDriver) remark(ctx context.Context, step *serverStep) (*serverView, error) {
+	mark := markAfter(step.Step)
 	r, err := d.settledReading(ctx, step)
 	if err != nil && mark == "" && step.Found.Unhealthy != "" {
 		step.Warn("the server keeps its ownership mark, since Nova lets no metadata change in ERROR")
@@ -209,7 +208,7 @@ func (d serverDriver) remark(ctx context.Context, step *driver.Step) (*serverVie
 
 // adoptionFacts records what the spec's names mean for a server that was built without them.
 func (r serverReading) adoptionFacts() map[string]string {
-	want, facts := r.current(), map[string]string{}
+	want, facts := r.Current(), map[string]string{}
 	if id := r.imageID(); id != "" && r.hasImage(want, id) {
 		facts[openstack.ImageFact] = id
 	}

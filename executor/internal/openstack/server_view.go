@@ -107,7 +107,7 @@ func (s server) fault() string {
 type serverReading struct {
 	*serverView
 	target *driver.Target
-	all    []openstack.Server
+	driver.Versions[openstack.Server]
 	*directory
 }
 
@@ -153,26 +153,18 @@ func (s *session) directoryFor(ctx context.Context, views []*serverView) (_ *dir
 	return dir, err
 }
 
-func (dir *directory) read(t *driver.Target, v *serverView) serverReading {
-	return serverReading{v, t, versions[openstack.Server](t), dir}
+func (dir *directory) read(t serverTarget, v *serverView) serverReading {
+	return serverReading{v, t.Target, t.Versions, dir}
 }
 
 // read returns the reading of one server, and keeps its view for the next step.
-func (s *session) read(ctx context.Context, t *driver.Target, v *serverView) (serverReading, error) {
+func (s *session) read(ctx context.Context, t serverTarget, v *serverView) (serverReading, error) {
 	s.views.Store(v.ID, v)
 	dir, err := s.directoryFor(ctx, []*serverView{v})
 	if err != nil {
 		return serverReading{}, err
 	}
 	return dir.read(t, v), nil
-}
-
-// current returns the first version, or the zero one for a server that no spec describes.
-func (r serverReading) current() openstack.Server {
-	if len(r.all) == 0 {
-		return openstack.Server{}
-	}
-	return r.all[0]
 }
 
 // recorded returns the id that a name once resolved to, or "".
@@ -194,7 +186,7 @@ func (r serverReading) sighting() driver.Sighting {
 		r.addAddresses(sighting.Outputs)
 	}
 	if sighting.Unfinished = r.busy() || r.resizing() || r.Launched == "" && r.Status == "ERROR"; r.Status == "BUILD" && r.Task != "deleting" {
-		sighting.Unfinished = r.current().Wait
+		sighting.Unfinished = r.Current().Wait
 	}
 	if r.resizing() {
 		sighting.Facts = map[string]string{openstack.ResizingFact: r.Flavor.Name}
@@ -207,7 +199,7 @@ func (r serverReading) sighting() driver.Sighting {
 
 // orderedPorts returns the ports in the order of the spec's NICs, and then the others.
 func (r serverReading) orderedPorts() []*port {
-	ports := where(r.matchNICs(r.current().NICs), func(p *port) bool { return p != nil })
+	ports := where(r.matchNICs(r.Current().NICs), func(p *port) bool { return p != nil })
 	return append(ports, where(r.ports, func(p *port) bool { return !slices.Contains(ports, p) })...)
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/openstack"
 )
 
 // A session is the client of one project in one region.
@@ -65,24 +64,6 @@ func newSession(identity, project, lineage string, open func(api) *service) *ses
 	s.networks.lineage, s.groups.lineage, s.volumes.lineage = lineage, lineage, lineage
 	s.servers.paced, s.volumes.paced = true, true
 	return s
-}
-
-// A kind is the driver of one kind of resource.
-type kind interface {
-	observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error)
-	prepare(ctx context.Context, step *driver.Step, plan *outlook) error
-	act(ctx context.Context, step *driver.Step) (driver.Sighting, error)
-	list(ctx context.Context) ([]driver.Listed, error)
-}
-
-func (s *session) kinds() map[string]kind {
-	return map[string]kind{
-		openstack.KeypairKind:       keypairDriver{s},
-		openstack.NetworkKind:       networkDriver{s},
-		openstack.SecurityGroupKind: groupDriver{s},
-		openstack.ServerKind:        serverDriver{s},
-		openstack.VolumeKind:        volumeDriver{s},
-	}
 }
 
 func (s *session) Server() string { return s.identity }

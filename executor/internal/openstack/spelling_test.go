@@ -39,7 +39,7 @@ func TestPortsInAnyOrderFollowTheNICs(t *testing.T) {
 		networks: indexOf("network", []*network{{neutronObject: neutronObject{ID: "id-a", Name: "a"}}, {neutronObject: neutronObject{ID: "id-b", Name: "b"}}}),
 		groups:   indexOf[securityGroup]("", nil), volumes: indexOf[volume]("", nil), flavors: indexOf[flavor]("", nil),
 	}
-	target := &driver.Target{Want: &schema.Resource{Props: schema.PropsOf(want)}}
+	target := serverTarget{&driver.Target{Want: &schema.Resource{Props: schema.PropsOf(want)}}, driver.Versions[openstack.Server]{All: []openstack.Server{want}}}
 	rapid.Check(t, func(t *rapid.T) {
 		seen := dir.read(target, &serverView{server: &server{Launched: "once"}, ports: rapid.Permutation(ports).Draw(t, "ports")}).sighting()
 		if !schema.Equal(seen.Fields["nics"], target.Want.Props["nics"]) || seen.Outputs["addresses"] != "10.2.0.9,10.1.0.9,10.1.0.1,10.1.0.2" {

@@ -22,17 +22,6 @@ func markAfter(step *driver.Step) schema.Mark {
 	return step.Mark
 }
 
-// versions returns the props that the object may follow: the wanted ones first, then the recorded, then those of unfinished work.
-func versions[T any](t *driver.Target) []T {
-	var all []T
-	for _, r := range append([]*schema.Resource{t.Want, t.Had}, t.Attempts...) {
-		if r != nil {
-			all = append(all, schema.As[T](r.Props))
-		}
-	}
-	return all
-}
-
 // firstThat returns the first of the versions that the object follows.
 func firstThat[T any](all []T, holds func(T) bool) (version T, found bool) {
 	if i := slices.IndexFunc(all, holds); i >= 0 {

@@ -25,7 +25,7 @@ func (v volume) attachedTo(server string) bool {
 	return slices.ContainsFunc(v.Attachments, func(a attachment) bool { return a.Server == server })
 }
 
-func (d volumeDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (d volumeDriver) observe(ctx context.Context, targets []volumeTarget) ([]driver.Sighting, error) {
 	x, err := d.volumes.fresh(ctx)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (d volumeDriver) observe(ctx context.Context, targets []*driver.Target) ([]
 	return observeEach(x, targets, sightVolume), nil
 }
 
-func sightVolume(_ *driver.Target, v *volume) driver.Sighting {
+func sightVolume(_ volumeTarget, v *volume) driver.Sighting {
 	seen := openstack.Volume{Size: v.Size, Meta: v.Metadata.with(""), Description: v.Description}
 	sighting := sight(v, driver.Seen(v.Name, seen, "size", "meta", "description"))
 	sighting.Unfinished = v.busy() || v.Status == "error"
@@ -64,7 +64,7 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, v := range where(x.all, func(v *volume) bool { return v.Name != "" || !doomed[v.ID] }) {
-		found := driver.Listed{Sighting: sightVolume(nil, v)}
+		found := driver.Listed{Sighting: sightVolume(undescribed[openstack.Volume](), v)}
 		if doomed[v.ID] {
 			found.Obstacle = "it is deleted with its server, so it is a part of that"
 		}
@@ -73,9 +73,9 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	return listed, nil
 }
 
-func (d volumeDriver) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
-	if makes(step) {
-		if want := schema.As[openstack.Volume](step.Want.Props); want.Image != "" && schema.Known(want.Image) {
+func (d volumeDriver) prepare(ctx context.Context, step *volumeStep, plan *outlook) error {
+	if makes(step.Step) {
+		if want := step.Current(); want.Image != "" && schema.Known(want.Image) {
 			_, err := d.resolveImage(ctx, want.Image, openstack.DeprecatedImages)
 			return atField("image", err)
 		}
@@ -101,7 +101,7 @@ func stillAttached(a attachment) error {
 	return fmt.Errorf("the volume is attached to the server %s\ndetach it first", a.Server)
 }
 
-func (d volumeDriver) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+func (d volumeDriver) act(ctx context.Context, step *volumeStep) (driver.Sighting, error) {
 	defer d.volumes.outdate()
 	var v *volume
 	var err error
@@ -111,22 +111,22 @@ func (d volumeDriver) act(ctx context.Context, step *driver.Step) (driver.Sighti
 	case schema.Update:
 		v, err = d.update(ctx, step)
 	case schema.Adopt, schema.Forget:
-		if err = markMetadata(ctx, d.volumes.collection, step.Found.ID, markAfter(step)); err == nil {
+		if err = markMetadata(ctx, d.volumes.collection, step.Found.ID, markAfter(step.Step)); err == nil {
 			v, err = d.volumes.must(ctx, step.Found.ID)
 		}
 	case schema.Delete:
-		ids, err := toDelete(ctx, step, d.volumes)
+		ids, err := toDelete(ctx, step.Step, d.volumes)
 		for _, id := range ids {
 			err = errors.Join(err, d.deleteVolume(ctx, id))
 		}
 		return driver.Sighting{}, err
 	default:
-		err = unknownVerb(step)
+		err = unknownVerb(step.Step)
 	}
 	if err != nil {
 		return driver.Sighting{}, err
 	}
-	return sightVolume(&step.Target, v), nil
+	return sightVolume(step.target(), v), nil
 }
 
 type volumeRequest struct {
@@ -139,11 +139,11 @@ type volumeRequest struct {
 	Metadata    metadata `json:"metadata"`
 }
 
-func (d volumeDriver) create(ctx context.Context, step *driver.Step) (*volume, error) {
+func (d volumeDriver) create(ctx context.Context, step *volumeStep) (*volume, error) {
 	if step.Found.Exists {
 		return d.awaitUsable(ctx, step.Found.ID)
 	}
-	want := schema.As[openstack.Volume](step.Want.Props)
+	want := step.Current()
 	body := volumeRequest{
 		Name: step.Want.Name, Description: want.Description, Size: want.Size, Type: want.Type,
 		Zone: want.AvailabilityZone, Metadata: metadata(want.Meta).with(step.Mark),
@@ -155,7 +155,7 @@ func (d volumeDriver) create(ctx context.Context, step *driver.Step) (*volume, e
 		}
 		body.Image = source.ID
 	}
-	return d.makeVolume(ctx, step, body)
+	return d.makeVolume(ctx, step.Step, body)
 }
 
 func (s *session) makeVolume(ctx context.Context, step *driver.Step, body volumeRequest) (*volume, error) {
@@ -201,17 +201,17 @@ func (s *session) volumeFault(ctx context.Context, id string) string {
 	return ""
 }
 
-func (d volumeDriver) update(ctx context.Context, step *driver.Step) (*volume, error) {
-	id, want := step.Found.ID, schema.As[openstack.Volume](step.Want.Props)
-	if n := renaming(step, want.Description); n != (naming{}) {
+func (d volumeDriver) update(ctx context.Context, step *volumeStep) (*volume, error) {
+	id, want := step.Found.ID, step.Current()
+	if n := renaming(step.Step, want.Description); n != (naming{}) {
 		if _, err := d.volumes.update(ctx, id, n); err != nil {
 			return nil, err
 		}
 	}
-	if err := editMetadata(ctx, d.volumes.collection, id, step); err != nil {
+	if err := editMetadata(ctx, d.volumes.collection, id, step.Step); err != nil {
 		return nil, err
 	}
-	if changes(step, "size") {
+	if changes(step.Step, "size") {
 		return d.grow(ctx, id, want.Size)
 	}
 	return d.volumes.must(ctx, id)

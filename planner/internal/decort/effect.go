@@ -1,7 +1,6 @@
 package decort
 
 import (
-	"encoding/json/v2"
 	"slices"
 
 	"github.com/plan/plan/planner/internal/rules"
@@ -19,7 +18,7 @@ func effect(r *rules.Request, change schema.Change) schema.Effect {
 	case "workers":
 		same = len(workerSteps(r)) == 0
 	default:
-		same = leavesOpen(change) || isBuiltSo(r.Have, change) ||
+		same = leavesOpen(change) || isBuiltSo(r, change) ||
 			r.Have.Facts[decort.AdoptedFact] != "" && (change.To == nil || decort.Defaulted(r.Want, change.Path...))
 	}
 	if same {
@@ -37,14 +36,17 @@ func leavesOpen(change schema.Change) bool {
 	return change.To == nil && slices.Contains(open, change.Path.String())
 }
 
-func isBuiltSo(have *rules.Object, change schema.Change) bool {
+func isBuiltSo(r *rules.Request, change schema.Change) bool {
 	if change.Path.String() == "masters.chipset" {
 		from, _ := change.From.(string)
 		to, _ := change.To.(string)
 		return decort.Hardware{Chipset: from}.EffectiveChipset() == decort.Hardware{Chipset: to}.EffectiveChipset()
 	}
-	var built schema.Props
-	_ = json.Unmarshal([]byte(have.Facts[decort.BuiltFact]), &built) // without the fact, nothing is known
+	built, err := decort.DecodeNote[schema.Props](r.Have.Facts, decort.BuiltFact)
+	if err != nil {
+		reportUnreadable(r, err)
+		return false
+	}
 	return change.To != nil && schema.Equal(change.To, change.Path.Lookup(built))
 }
 

@@ -35,10 +35,14 @@ func way(from, to string) []rules.Step {
 }
 
 func create(r *rules.Request) []rules.Step {
-	decort.CheckCreate(r.Want, r.Report)
+	want, ok := schema.DecodeOrReport[decort.Cluster](r.Want.Props, r.Report)
+	if !ok {
+		return nil
+	}
+	decort.CheckCreate(r.Want, want, r.Report)
 	r.Take("workers")
 	steps := []rules.Step{{Verb: schema.Create, Impact: schema.Safe, Changes: r.Changes}}
-	for i, group := range decort.WorkersOf(r.Want.Props) {
+	for i, group := range want.Workers {
 		if add := addGroup(group); i == 0 {
 			steps[0].Changes = append(steps[0].Changes, add.Changes...)
 		} else {
@@ -130,4 +134,9 @@ func remove(r *rules.Request) []rules.Step {
 		step.Details = map[string]string{decort.ReplacesDetail: "the cluster"}
 	}
 	return []rules.Step{step}
+}
+
+// reportUnreadable keeps a plan from being made out of a record that was only partly understood.
+func reportUnreadable(r *rules.Request, err error) {
+	r.Report.Error(nil, err.Error(), "the state is damaged: restore it from an export")
 }

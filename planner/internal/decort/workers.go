@@ -1,7 +1,7 @@
 package decort
 
 import (
-	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,20 +15,40 @@ import (
 // A workerDiff compares the wanted groups with each set of groups that the cluster may have.
 type workerDiff struct {
 	*rules.Request
-	want decort.Groups
+	want, have decort.Groups
+	// attempted holds the groups of each unfinished attempt.
+	attempted []decort.Groups
 	// possible has one entry, unless a run was interrupted; and none if nothing is known.
 	possible []decort.Groups
 	// seen are the groups as the platform last showed them.
 	seen []decort.GroupOutput
 }
 
+func newWorkerDiff(r *rules.Request) (*workerDiff, error) {
+	want, errWant := decort.WorkersOf(r.Want.Props)
+	have, errHave := decort.WorkersOf(r.Have.Fields)
+	seen, errSeen := decort.DecodeNote[[]decort.GroupOutput](r.Have.Outputs, "workers")
+	d := &workerDiff{Request: r, want: want, have: have, seen: seen}
+	for _, attempt := range r.Have.Attempts {
+		groups, err := decort.WorkersOf(attempt.Props)
+		if err != nil {
+			return nil, err
+		}
+		d.attempted = append(d.attempted, groups)
+	}
+	return d, errors.Join(errWant, errHave, errSeen)
+}
+
 // workerSteps brings the groups to what is wanted. Capacity is added before any is taken away.
 func workerSteps(r *rules.Request) []rules.Step {
-	d := workerDiff{Request: r, want: decort.WorkersOf(r.Want.Props)}
+	d, err := newWorkerDiff(r)
+	if err != nil {
+		reportUnreadable(r, err)
+		return nil
+	}
 	if len(d.want) == 0 {
 		return nil
 	}
-	_ = json.Unmarshal([]byte(r.Have.Outputs["workers"]), &d.seen) // there may be none yet
 	steps := d.removeTwins()
 	if d.findPossible(); len(d.possible) == 0 {
 		steps = append(steps, d.fromAnything()...)
@@ -72,14 +92,14 @@ func (d *workerDiff) lastSeen(name string) decort.GroupOutput {
 
 func (d *workerDiff) findPossible() {
 	var known decort.Groups
-	for _, group := range decort.WorkersOf(d.Have.Fields) {
+	for _, group := range d.have {
 		if known.Get(group.Name) == nil {
 			known = append(known, group)
 		}
 	}
-	for _, attempt := range d.Have.Attempts {
+	for _, groups := range d.attempted {
 		if len(known) == 0 && d.Have.Facts[decort.AdoptedFact] == "" && !d.Want.Adopt {
-			known = decort.WorkersOf(attempt.Props) // it is still being made, and has no groups but those asked for
+			known = slices.Clone(groups) // it is still being made, and has no groups but those asked for
 		}
 	}
 	if len(known) == 0 {
@@ -99,8 +119,8 @@ func (d *workerDiff) findPossible() {
 	if !d.Have.Unsure {
 		return
 	}
-	for _, attempt := range d.Have.Attempts {
-		if groups := decort.WorkersOf(attempt.Props); len(groups) > 0 {
+	for _, groups := range d.attempted {
+		if len(groups) > 0 {
 			d.possible = append(d.possible, groups)
 		}
 	}

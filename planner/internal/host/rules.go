@@ -2,6 +2,7 @@
 package host
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/plan/plan/planner/internal/rules"
@@ -55,6 +56,5 @@ func narrowsMasquerade(changes []schema.Change) bool {
 }
 
 func bridgeClaims(r *schema.Resource) []string {
-	bridge := schema.As[host.Bridge](r.Props)
-	return []string{"network " + bridge.CIDR + " in namespace " + bridge.Netns}
+	return []string{fmt.Sprintf("network %v in namespace %v", r.Props["cidr"], r.Props["netns"])}
 }

@@ -60,7 +60,10 @@ func updateNetwork(r *rules.Request) []rules.Step {
 		return nil
 	}
 	step := rules.Step{Verb: schema.Update, Impact: schema.Safe, Changes: r.Changes}
-	want := schema.As[openstack.Network](r.Want.Props)
+	want, ok := schema.DecodeOrReport[openstack.Network](r.Want.Props, r.Report)
+	if !ok {
+		return nil
+	}
 	for _, change := range r.Changes {
 		switch change.Field() {
 		case "router":
@@ -71,7 +74,10 @@ func updateNetwork(r *rules.Request) []rules.Step {
 				step.Unsettles = append(step.Unsettles, "routerID")
 			}
 		case "subnets":
-			before := schema.As[openstack.Network](schema.Props{"subnets": change.From}).Subnets
+			before, ok := schema.DecodeOrReport[[]openstack.Subnet](change.From, r.Report)
+			if !ok {
+				return nil
+			}
 			if slices.ContainsFunc(before, func(old openstack.Subnet) bool { return !keepsServing(old, want.Subnets) }) {
 				step.Impact = schema.Disruptive
 			}

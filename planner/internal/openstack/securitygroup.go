@@ -10,7 +10,8 @@ import (
 )
 
 func updateSecurityGroup(r *rules.Request) []rules.Step {
-	return rules.Single(schema.Update, accessImpact(r, "rules", allowsLess))(r)
+	narrows := func(change schema.Change) bool { return allowsLess(change, r.Report) }
+	return rules.Single(schema.Update, accessImpact(r, "rules", narrows))(r)
 }
 
 // accessImpact returns the impact of an update, given the field that lists all the traffic that is allowed.
@@ -25,10 +26,10 @@ func accessImpact(r *rules.Request, field string, narrows func(schema.Change) bo
 }
 
 // allowsLess reports whether a change of a group's rules drops one that no other takes the place of.
-func allowsLess(change schema.Change) bool {
-	before := schema.As[openstack.SecurityGroup](schema.Props{"rules": change.From}).Rules
-	after := schema.As[openstack.SecurityGroup](schema.Props{"rules": change.To}).Rules
-	return slices.ContainsFunc(before, func(old openstack.Rule) bool {
+func allowsLess(change schema.Change, report schema.Report) bool {
+	before, knowsBefore := schema.DecodeOrReport[[]openstack.Rule](change.From, report)
+	after, knowsAfter := schema.DecodeOrReport[[]openstack.Rule](change.To, report)
+	return !knowsBefore || !knowsAfter || slices.ContainsFunc(before, func(old openstack.Rule) bool {
 		return !slices.ContainsFunc(after, func(rule openstack.Rule) bool { return covers(rule, old) })
 	})
 }

@@ -27,7 +27,10 @@ var (
 )
 
 func createServer(r *rules.Request) []rules.Step {
-	want := schema.As[openstack.Server](r.Want.Props)
+	want, ok := schema.DecodeOrReport[openstack.Server](r.Want.Props, r.Report)
+	if !ok {
+		return nil
+	}
 	r.Take(floatingFields...)
 	create := rules.Step{Verb: schema.Create, Impact: schema.Safe, Details: resolved(r, "")}
 	reportUnresolved(r, "image", "flavor")
@@ -97,7 +100,10 @@ func runSteps(from, to string) []rules.Step {
 }
 
 func updateServer(r *rules.Request) []rules.Step {
-	want := schema.As[openstack.Server](r.Want.Props)
+	want, ok := schema.DecodeOrReport[openstack.Server](r.Want.Props, r.Report)
+	if !ok {
+		return nil
+	}
 	planned := slices.Clone(r.Changes)
 	resize, floating, volumes := r.Take(flavorFields...), r.Take(floatingFields...), r.Take("volumes")
 
@@ -220,7 +226,11 @@ func reportUnresolved(r *rules.Request, fields ...string) {
 }
 
 func serverEffect(r *rules.Request, change schema.Change) schema.Effect {
-	want, facts := schema.As[openstack.Server](r.Want.Props), r.Have.Facts
+	want, ok := schema.DecodeOrReport[openstack.Server](r.Want.Props, r.Report)
+	if !ok {
+		return ""
+	}
+	facts := r.Have.Facts
 	same := false
 	switch field := change.Field(); field {
 	case "image":
@@ -231,7 +241,8 @@ func serverEffect(r *rules.Request, change schema.Change) schema.Effect {
 	case "bootVolume":
 		same = change.To != nil && (change.To == any(facts[openstack.BootVolumeFact]) || followsRename(r, change))
 	case "nics":
-		same = followsRename(r, change) || sameNetworks(facts, schema.As[openstack.Server](schema.Props{field: change.From}).NICs, want.NICs)
+		before, ok := schema.DecodeOrReport[[]openstack.NIC](change.From, r.Report)
+		same = ok && (followsRename(r, change) || sameNetworks(facts, before, want.NICs))
 	case "terminateVolume":
 		same = !want.BootFromVolume && want.BootVolume == ""
 	case "securityGroups":
@@ -266,21 +277,20 @@ func sameNetworks(facts map[string]string, before, after []openstack.NIC) bool {
 }
 
 func serverClaims(r *schema.Resource) []string {
-	s := schema.As[openstack.Server](r.Props)
 	var claims []string
-	for _, name := range append(s.Volumes, s.BootVolume) {
-		if name != "" {
-			claims = append(claims, "volume "+name)
+	add := func(what string, keys ...string) {
+		for _, name := range schema.Texts(r.Props, keys...) {
+			claims = append(claims, what+" "+name)
 		}
 	}
-	for _, address := range s.FloatingIPs {
-		claims = append(claims, "floating address "+address)
-	}
-	for _, nic := range s.NICs {
-		if nic.Port != "" {
-			claims = append(claims, "port "+nic.Port)
-		} else if nic.FixedIP != "" {
-			claims = append(claims, "address "+nic.FixedIP+" on "+nic.Network)
+	add("volume", "volumes")
+	add("volume", "bootVolume")
+	add("floating address", "floatingIPs")
+	add("port", "nics", "port")
+	nics, _ := r.Props["nics"].([]any)
+	for _, nic := range nics {
+		for _, address := range schema.Texts(nic, "fixedIP") {
+			claims = append(claims, fmt.Sprint("address ", address, " on ", schema.Path{"network"}.Lookup(nic)))
 		}
 	}
 	return claims

@@ -11,7 +11,10 @@ import (
 
 // deleteServer says what becomes of each disk and address. The driver holds Nova to that.
 func deleteServer(r *rules.Request) []rules.Step {
-	have := schema.As[openstack.Server](r.Have.Fields)
+	have, ok := schema.DecodeOrReport[openstack.Server](r.Have.Fields, r.Report)
+	if !ok {
+		return nil
+	}
 	details := map[string]string{}
 	switch onVolume := have.BootFromVolume || have.BootVolume != ""; {
 	case r.Have.Recorded == nil && r.Have.Unsure:
@@ -26,10 +29,16 @@ func deleteServer(r *rules.Request) []rules.Step {
 	for _, name := range have.Volumes {
 		details[openstack.NameFact(openstack.VolumeKind, name)] = openstack.Kept
 	}
-	if schema.As[openstack.Server](r.Want.Props).DeleteFloatingIPs {
+	if r.Want.Props["deleteFloatingIPs"] == true {
 		details[openstack.FloatingDetail] = openstack.AllReleased
-	} else if r.Have.Recorded != nil && wantsAddress(schema.As[openstack.Server](r.Have.Recorded.Props)) {
-		details[openstack.FloatingDetail] = "those allocated for it are released"
+	} else if r.Have.Recorded != nil {
+		recorded, ok := schema.DecodeOrReport[openstack.Server](r.Have.Recorded.Props, r.Report)
+		if !ok {
+			return nil
+		}
+		if wantsAddress(recorded) {
+			details[openstack.FloatingDetail] = "those allocated for it are released"
+		}
 	}
 	if r.Replacing && r.Other.Kind == openstack.ServerKind {
 		checkSuccessor(r, have, details)
@@ -39,7 +48,10 @@ func deleteServer(r *rules.Request) []rules.Step {
 
 // checkSuccessor refuses a replacement that cannot have what its spec names.
 func checkSuccessor(r *rules.Request, have openstack.Server, details map[string]string) {
-	next := schema.As[openstack.Server](r.Other.Props)
+	next, ok := schema.DecodeOrReport[openstack.Server](r.Other.Props, r.Report)
+	if !ok {
+		return
+	}
 	if details[openstack.BootVolumeDetail] == openstack.Lost {
 		doomed := []string{have.BootVolume, r.Have.Facts[openstack.BootVolumeFact]}
 		if have.BootFromVolume {
