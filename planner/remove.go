@@ -149,5 +149,8 @@ func (p *planning) ensureAbsent(u *unit) {
 		p.tearDown(u, found, have, reason, false)
 	default:
 		p.addDown(u, rulesOf(u.want.Kind).Delete(p.request(u, have)), have, reason)
+		for _, action := range u.down {
+			action.Unmanaged = true
+		}
 	}
 }

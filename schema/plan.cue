@@ -118,6 +118,8 @@
 	recordOnly?: bool
 	// The action takes an object out of service, and follows the recorded resource, not the one in the plan.
 	teardown?: bool
+	// The object that it takes out of service is not in the state: it only has the name of an absent resource.
+	unmanaged?: bool
 	// The fields that change.
 	changes?: [...#Change]
 	// The kind's further statements, such as which volumes are lost.

@@ -158,8 +158,10 @@ type Action struct {
 	RecordOnly bool `json:"recordOnly,omitzero"`
 	// Teardown marks the steps that take an object out of service: they follow
 	// the recorded resource, not the one in the plan.
-	Teardown bool     `json:"teardown,omitzero"`
-	Changes  []Change `json:"changes,omitempty"`
+	Teardown bool `json:"teardown,omitzero"`
+	// Unmanaged marks a teardown of an object that the state does not hold.
+	Unmanaged bool     `json:"unmanaged,omitzero"`
+	Changes   []Change `json:"changes,omitempty"`
 	// Details are a kind's further statements, such as which volumes are lost.
 	Details map[string]string `json:"details,omitempty"`
 	// Facts are what an adoption document holds of the driver's notes on the object.
