@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -49,7 +51,9 @@ func (a *app) gate(f *policyFlags, plan *schema.Plan) (recheck func(resource *sc
 		}
 		return nil, nil
 	}
-	rules, err := f.load()
+	options := f.options()
+	options.RealPath = realPath
+	rules, err := policy.Load(f.policies, options)
 	if err != nil {
 		return nil, err
 	}
@@ -64,4 +68,19 @@ func (a *app) gate(f *policyFlags, plan *schema.Plan) (recheck func(resource *sc
 		return nil, &exit{status: exitNo}
 	}
 	return verdict.Recheck, nil
+}
+
+// realPath follows the links in a relative path, since a pull request can add one that leads anywhere.
+func realPath(name string) string {
+	if filepath.IsAbs(name) || strings.HasPrefix(name, "~") {
+		return name
+	}
+	if _, err := os.Stat(name); err != nil {
+		return name // exec reports that it cannot be read
+	}
+	target, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return "/proc" // its links, such as one to an open pipe, are those that only the kernel can follow
+	}
+	return target
 }

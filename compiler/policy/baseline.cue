@@ -6,6 +6,9 @@ import (
 
 _container: "lxd.instance" | "lxd.profile"
 
+// An empty value unsets a key, and is no finding.
+_set: {"$literal": !=""} | {"$secret": _} | {"$ref": _}
+
 // A setting is found on an instance or profile, and on each instance that gets it from a
 // profile or an original in the same plan, so that a waiver for one excuses no other.
 _switchedOn: {
@@ -24,33 +27,54 @@ for name, setting in _switchedOn {
 	}
 }
 
-_loosened: config: {[=~#"^security\.syscalls\.intercept\.(mount|bpf)$"#]: "true"} |
+_loosened: config: {[=~#"^security\.(syscalls\.intercept\.(mount|bpf|sched_setscheduler)|delegate_bpf|devlxd\.(images|management\..*))$"#]: "true"} |
 	{[=~#"^security\.syscalls\.(deny|blacklist)_default$"#]: "false"} |
-	{[=~#"^(security\.syscalls\.(allow|whitelist)|security\.idmap\.base|volatile\.(last_state\.)?idmap.*|linux\.kernel_modules)$"#]: _}
+	{[=~#"^(security\.syscalls\.(allow|whitelist)|security\.idmap\.base|volatile\.(last_state\.)?idmap.*|linux\.kernel_modules)$"#]: _set}
 
 rules: "baseline/confinement": {
 	each: "resource"
 	where: kind: _container
 	// No name is empty, so the last two leave the rule undecided where a name hides what the instance inherits.
 	forbid: _loosened | {uses: [string]: _loosened & {kind: _container}} | {profiles: [...""]} | {source: copy: ""}
-	message: "this can loosen a container's system call filter or id map, or load code into the host's kernel"
+	message: "this loosens a container's system call filter or id map, or gives it a way into the host's kernel or LXD"
 }
 
-// A disk without a pool is a path on the host, unless it is cloud-init's or Ceph's.
-_hostPath: {type: "disk", pool?: "", source: !~"^(cloud-init:config$|ceph(fs)?:|$)"} |
-	{type: "disk", source: =~#"^/|(^|/)\.\.(/|$)"#} |
-	{type: "unix-block" | "unix-char" | "unix-hotplug" | "usb" | "pci"} |
+// A disk without a pool is a path on the host, or is mounted with the host's Ceph keys, unless it is cloud-init's.
+_hostPath: {type: "disk", pool?: "", source: !~"^(cloud-init:config)?$"} |
+	{type: "disk", source: =~#"^/|(^|/)\.\.(/|$)|^ceph(fs)?:"#} |
+	{type: "disk", source: =~"^(container|virtual-machine|image)s?/"} |
+	{type: "disk", "source.type": !="custom" & !=""} |
+	{type: "unix-block" | "unix-char" | "unix-hotplug" | "usb" | "pci" | "gpu" | "infiniband"} |
 	{type: "proxy", bind: !="host" & !="", connect: =~"^unix:"} |
 	{type: "proxy", bind?: "host" | "", listen: =~"^unix:[^@]"}
+_hostFiles: {devices: [string]: _hostPath} | {config: "nvidia.runtime": "true"}
 
 rules: "baseline/host-path": {
 	each: "resource"
 	where: kind: _container
-	forbid: {devices: [string]: _hostPath} | {uses: [string]: {kind: _container, devices: [string]: _hostPath}}
+	forbid:  _hostFiles | {uses: [string]: _hostFiles & {kind: _container}}
 	message: "this exposes the host's files or devices: use a storage volume"
 }
 
-_raw: config: [=~"^raw\\."]: _
+_hostRoutes: [=~#"^ipv[46]\.routes(\.external)?$"#]: _set
+
+// A proxy that listens in the instance connects from the host, and so reaches all that the host can.
+_hostLink: {type: "nic", nictype: !="bridged" & !="p2p" & !="ovn" & !=""} |
+	{type: "proxy", bind: !="host" & !="", connect: !~"^unix:"} |
+	_hostRoutes
+
+rules: "baseline/host-network": {
+	each: "resource"
+	where: kind: =~"^lxd\\."
+	forbid: {devices: [string]: _hostLink} |
+		{uses: [string]: {kind: _container, devices: [string]: _hostLink}} |
+		{kind: "lxd.network", type: "physical" | "sriov" | "macvlan"} |
+		{kind: "lxd.network", config: _hostRoutes | {[=~#"^(bridge\.external_interfaces$|tunnel\.|bgp\.)"#]: _set}}
+	message: "this reaches the host's own interfaces, routes or loopback: attach the instance to a bridge"
+}
+
+_rawKey: [=~"^raw\\."]: _set
+_raw: {config: _rawKey} | {devices: [string]: _rawKey}
 
 rules: "baseline/raw-key": {
 	each: "resource"
@@ -88,7 +112,7 @@ _openRule: {
 	direction: "ingress"
 	protocol:  "tcp" | "any"
 	// A prefix shorter than /8, or than /16 of public IPv6, is the world in pieces.
-	remoteCIDR: =~"/[0-7]$|^[23][0-9a-fA-F]{3}:.*/([89]|1[0-5])$"
+	remoteCIDR: =~"/[0-7]$|^[23][0-9a-fA-F]{3}:.*/([89]|1[0-5])$" | {"$literal": =~"/[0-7]$"}
 } & or([for port in _adminPorts {portMin: <=port, portMax: >=port}])
 
 _openProxy: {
@@ -111,43 +135,71 @@ _adminRanges: [for port in _adminPorts {
 	"\(text)|(\(strings.Join(atMost, "|")))-[+0]*(\(strings.Join(atLeast, "|")))"
 }]
 
-// Text that the spec spells out, as opposed to a secret reference or a path.
-_spelledOut: matchN(2, [{"$literal": =~"^[^/~]"}, _noSecret])
-_noSecret: matchN(0, [{"$secret": _}])
-_secretName: =~"(?i)(pass(word|wd|phrase)|secret|token|(api|access|secret|private)[._-]?key([._-]base)?)$"
-// A private key, a password in a URL or in cloud-init's data, or a token of a well-known shape, anywhere in a value.
-_secretText: "$literal": =~"-----BEGIN [A-Z ]*PRIVATE KEY" |
-	=~#"://[^/\s:@]+:[^/\s@$]+@"# |
-	=~#"(?m)^ *(password|plain_text_passwd): +["']?[^\s"'$]"# |
-	=~#"\b(gh[pousr]_|github_pat_|glpat-|xox[abps]-|sk_live_|hvs\.)[\w-]{16,}"# |
-	=~#"^[a-z0-9]{6}\.[a-z0-9]{16}$"#
-
 rules: "baseline/literal-secret": {
 	each: "resource"
-	forbid: _secretText |
-		{config: [_secretName]: _spelledOut} |
-		{meta: [_secretName]: _spelledOut} |
-		{workers: [...{userData: {[_secretName]: _spelledOut} | _secretText}]}
+	forbid: "$plaintext": _
 	redact:  true
 	message: "plans are published: write ${{ secret.env.NAME }} in place of the value"
 }
+
+_spelledOut: matchN(2, [{"$literal": !=""}, matchN(0, [{"$secret": _}])])
 
 rules: "baseline/literal-credential": {
 	each: "connection"
-	forbid: {["password" | "token" | "applicationCredentialSecret" | "jwt"]: _noSecret} |
-		{oauth2: appSecret: _noSecret} |
-		{legacy: password: _noSecret} |
-		_secretText
+	forbid: {["password" | "token" | "applicationCredentialSecret" | "jwt"]: _spelledOut} |
+		{oauth2: appSecret: _spelledOut} |
+		{legacy: password: _spelledOut} |
+		{"$plaintext": _}
 	redact:  true
 	message: "plans are published: write ${{ secret.env.NAME }} in place of the value"
 }
+
+// A secret may be a connection's whole address, or its host. Anywhere else it is sent to a server that the spec names.
+_sendsSecret: {"$secret": _, "$literal": !~#"^(https?://|unix:/*|(:\d+)?(/.*)?)$"#} | {"$secret": _, "$ref": _}
+
+rules: "baseline/secret-address": {
+	each: "connection"
+	forbid: {["address" | "authURL" | "controller"]: _sendsSecret} |
+		{oauth2: ssoURL: _sendsSecret} |
+		{kind: "image", address: "$secret": _}
+	redact:  true
+	message: "the secret in this address is sent to its server: write the address out"
+}
+
+// The variables of the state, of forges and CI systems, and of the runner's own tools.
+_runnerVariable: =~"(?i)^(PLAN_(STATE|SECRET_KEY)|PG(SSL)?PASSWORD|(FORGE|PUSH|GITLAB|GITEA|VAULT|(GITHUB|GH)(_ENTERPRISE)?)_TOKEN)$" |
+	=~"(?i)^(CI|ACTIONS|RUNNER|BUILDKITE|CIRCLE|JENKINS|CUE|GIT_CONFIG|PLAN_REGISTRY)_" |
+	=~"(?i)^(SYSTEM_ACCESSTOKEN|DOCKER_AUTH_CONFIG|(HTTPS?|ALL|GO)_?PROXY)$"
+
+// A path that leaves the working folder, on any system, or leads to a hidden file or a platform's login.
+_runnerFile: =~#"^[/\\~]|:|~\d"# |
+	(=~#"(^|[/\\])\.[^/\\]"# & !~#"^\.secrets?/[^./\\][^/\\]*$"#) |
+	=~#"(?i)(^|[/\\])((clouds|secure)\.(ya?ml|json)|gha-creds-[^/\\]*)[. ]*$"#
+
+_platformLogin: =~"(?i)^(OS_(PASSWORD|(AUTH_|ACCESS_)?TOKEN|APPLICATION_CREDENTIAL_SECRET|CLIENT_SECRET)|DECORT_(APP_SECRET|JWT|PASSWORD))$"
 
 // Exec reads any variable or file that a spec names, and hands it to a machine or server of the spec's choice.
 rules: "baseline/runner-secret": {
 	each: "secret"
-	forbid: {store: "env", name: =~"(?i)^(PLAN_STATE|PGPASSWORD|(FORGE|PUSH|GITHUB|GH|CI_JOB)_TOKEN|CI_REPOSITORY_URL|CI_REGISTRY_PASSWORD|ACTIONS_.*)$"} |
-		{store: "file", name: =~#"(?i)(^|[/\\])(proc|\.git|\.git-credentials|\.plan|\.pgpass)([/\\]|$)"#}
-	message: "this is a credential of the pipeline or of the state, not of the stack: give the stack a secret of its own"
+	forbid: {store: "env", name: _runnerVariable} |
+		{store: "file", name: _runnerFile} |
+		{store: "env", name: _platformLogin, usedBy: [...!~"^connection:"]} |
+		matchN(2, [{usedBy: [...=~"^connection:"]}, {usedBy: [...!~"^connection:"]}])
+	message: "this may be a credential of the pipeline, the state or a platform: give the stack a variable of its own, or a file in its folder"
+}
+
+// adopt passes, since plan import writes it. Without --live, an adoption lists a create and an update in case they are needed.
+_notAnAdoption: {conditional: false} | {conditional: true, desired: adopt: false}
+
+rules: "baseline/not-ours": {
+	each: "action"
+	forbid: {verb: "adopt", desired: takeOver: _} |
+		{verb: "migrate", desired: migrateFrom: _} |
+		{verb: "delete", unmanaged: true} |
+		{foreign: [...{kind: "lxd.instance", name: _}]} |
+		({foreign: [...{kind: "openstack.volume", name: _}]} & _notAnAdoption) |
+		{verb: "create" | "update", recordOnly: false, desired: reuseIPs: true}
+	message: "this takes, copies or deletes an object that is not the stack's: if that is meant, add a waiver"
 }
 
 // The undo of a plan is left out: it deletes what that same plan made, or repeats a replacement that is found here.

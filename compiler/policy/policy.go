@@ -23,9 +23,10 @@ const Baseline = "builtin:baseline"
 
 // A Policy is a set of rules and their waivers. Neither it nor its verdicts are safe for concurrent use.
 type Policy struct {
-	rules   []*rule // by name
-	waivers []*Waiver
-	caps    caps.Caps
+	rules    []*rule // by name
+	waivers  []*Waiver
+	caps     caps.Caps
+	realPath func(string) string
 }
 
 // Options steer [Load]. The zero value is ready to use.
@@ -37,12 +38,16 @@ type Options struct {
 	// a cap the call returns while it still runs: the program should then exit.
 	MaxTime   time.Duration
 	MaxMemory uint64
+	// RealPath returns where the relative path of a secret's file leads once links are followed.
+	// It is for a review in the folder where the plan is about to run, and may be nil.
+	RealPath func(string) string
 }
 
 // Load reads policies, each a file, a folder or [Baseline].
 // Its error is [schema.Problems] and holds every mistake that could be found.
 func Load(paths []string, options Options) (*Policy, error) {
 	p := Policy{caps: caps.Caps{Time: options.MaxTime, Memory: options.MaxMemory, Noun: "policy", Flags: "--policy-max-"}}
+	p.realPath = options.RealPath
 	return caps.Run(p.caps, func() (*Policy, error) { return p.read(paths, options.Waivers) })
 }
 

@@ -20,6 +20,7 @@ func (p *Policy) Review(plan *schema.Plan, now time.Time) (*Verdict, error) {
 
 func (p *Policy) verdict(plan *schema.Plan, now time.Time) (*Verdict, error) {
 	run := review{subjects: subjectsOf(plan)}
+	run.realPath = p.realPath
 	matched := run.apply(p.rules)
 	if err := run.err(); err != nil {
 		return nil, err
@@ -86,6 +87,10 @@ func (v *review) judge(r *rule, s subject) bool {
 		s.value[shape.Uses] = v.uses(s.resource)
 		defer delete(s.value, shape.Uses)
 	}
+	if r.seesForeign && s.step != nil {
+		s.value[shape.Foreign] = v.foreign(s.step)
+		defer delete(s.value, shape.Foreign)
+	}
 	selected, outcome, evidence := r.judge(s.value)
 	if outcome == pattern.No {
 		return selected
@@ -141,7 +146,10 @@ func (v *review) finding(r *rule, s subject, undecided bool, evidence []pattern.
 	}
 	if undecided {
 		f.Status = Undecided
-		f.Blocks = f.Blocks && r.Undecided != undecidedAllow && (r.Undecided != undecidedDefer || neverKnown)
+		// Nothing judges a server later, so one that cannot be told is on no list of allowed ones.
+		unlisted := s.hiddenServer && r.require != nil
+		passes := r.Undecided == undecidedAllow && !unlisted || r.Undecided == undecidedDefer && !neverKnown
+		f.Blocks = f.Blocks && !passes
 	}
 	return f
 }

@@ -39,6 +39,8 @@ type rule struct {
 	seesAbsent bool
 	// seesUses says that it looks at the resources that another names.
 	seesUses bool
+	// seesForeign says that it looks at the objects outside the spec that an action brings into use.
+	seesForeign bool
 
 	// reads is nil unless the rule has the free form.
 	reads *reads.Tree
@@ -64,8 +66,11 @@ func (d *document) readRule(name string, v cue.Value, index *reads.Index) *rule 
 	}
 	mistakes := len(d.problems)
 	plain, nested := d.readFields(v, label, schema.RuleDefinition.Fields())
-	r.settings = schema.As[settings](plain)
 	if len(d.problems) > mistakes {
+		return r
+	}
+	if err := schema.Decode(plain, &r.settings); err != nil {
+		d.fail(v, label, nil, "cannot be read: "+err.Error(), "plan schema policy lists the fields of a rule")
 		return r
 	}
 
@@ -116,6 +121,7 @@ func (r *rule) readPatterns(label string, values map[string]cue.Value) {
 	r.require, r.forbid = compile("require"), compile("forbid")
 	r.seesAbsent = r.seesAbsent || anyNames("state", r.require, r.forbid)
 	r.seesUses = r.Each == eachResource && anyNames(shape.Uses, r.where, r.require, r.forbid)
+	r.seesForeign = anyNames(shape.Foreign, r.where, r.require, r.forbid)
 }
 
 func anyNames(field string, patterns ...*pattern.Pattern) bool {

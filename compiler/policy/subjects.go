@@ -1,12 +1,13 @@
 package policy
 
 import (
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/plan/plan/compiler/policy/internal/shape"
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/kinds"
 )
 
 // A subject is one thing that a rule judges.
@@ -15,6 +16,10 @@ type subject struct {
 	value                   schema.Props
 	// resource is set if the subject is one.
 	resource *schema.Resource
+	// step is set if the subject is an action.
+	step *schema.Action
+	// hiddenServer says that the subject is a server whose address is not known.
+	hiddenServer bool
 	// seenAgain says that exec shows the subject to [Verdict.Recheck] before it acts on it.
 	seenAgain bool
 }
@@ -25,10 +30,16 @@ type subjects struct {
 	views, used map[*schema.Resource]schema.Props
 	made        map[string][]subject
 	byName      map[objectName][]string
+	locations   map[[2]string]string
+	// realPath is [Options.RealPath].
+	realPath func(string) string
 }
 
 func subjectsOf(plan *schema.Plan) *subjects {
-	return &subjects{plan: plan, views: map[*schema.Resource]schema.Props{}, used: map[*schema.Resource]schema.Props{}, made: map[string][]subject{}}
+	return &subjects{
+		plan: plan, views: map[*schema.Resource]schema.Props{}, used: map[*schema.Resource]schema.Props{}, made: map[string][]subject{},
+		locations: map[[2]string]string{},
+	}
 }
 
 func (s *subjects) each(each string) []subject {
@@ -46,12 +57,7 @@ func (s *subjects) each(each string) []subject {
 	case eachUndo:
 		list = s.actions(s.plan.Undo, false)
 	case eachConnection:
-		for _, label := range schema.SortedKeys(s.plan.Connections) {
-			connection := s.plan.Connections[label]
-			value := shape.View(connection)
-			value[shape.Label] = label
-			list = append(list, subject{address: connectionAddress(label), source: connection.Source, value: value})
-		}
+		list = slices.Concat(s.declaredConnections(), s.impliedConnections(), s.imageServers())
 	case eachSecret:
 		list = s.secrets()
 	case eachPlan:
@@ -80,49 +86,6 @@ func (s *subjects) resource(address string) subject {
 	return subject{address: address, source: resource.Source, value: value, resource: resource, seenAgain: true}
 }
 
-// uses returns the resources of the plan that a resource names.
-func (s *subjects) uses(resource *schema.Resource) schema.Props {
-	if used := s.used[resource]; used != nil {
-		return used
-	}
-	used, kind := schema.Props{}, kinds.Get(resource.Kind)
-	if s.used[resource] = used; len(resource.DependsOn) == 0 || kind == nil || kind.Uses == nil {
-		return used
-	}
-	named := kind.Uses(resource, schema.ConnectionOf(s.plan.Connections, resource.Connection, resource.Kind))
-	for _, address := range resource.DependsOn {
-		other := s.plan.Resources[address]
-		// A name that is not known yet can only be that of something the resource depends on.
-		if other != nil && slices.ContainsFunc(named, func(use schema.Use) bool {
-			return use.Kind == other.Kind && (use.Name == other.Name || !schema.Known(use.Name))
-		}) {
-			used[address] = s.view(other)
-		}
-	}
-	// A name that was put together from references has no edge to the object that bears it.
-	if len(resource.References) > 0 {
-		for _, use := range named {
-			for _, address := range s.bearers(objectName{resource.Connection, use.Kind, use.Name}) {
-				used[address] = s.view(s.plan.Resources[address])
-			}
-		}
-	}
-	return used
-}
-
-type objectName struct{ connection, kind, name string }
-
-func (s *subjects) bearers(name objectName) []string {
-	if s.byName == nil {
-		s.byName = map[objectName][]string{}
-		for address, r := range s.plan.Resources {
-			key := objectName{r.Connection, r.Kind, r.Name}
-			s.byName[key] = append(s.byName[key], address)
-		}
-	}
-	return s.byName[name]
-}
-
 func (s *subjects) actions(actions []*schema.Action, forward bool) []subject {
 	list := make([]subject, len(actions))
 	for i, action := range actions {
@@ -142,7 +105,7 @@ func (s *subjects) action(action *schema.Action) subject {
 	if address == "" {
 		address = s.stackAddress()
 	}
-	return subject{address: address, action: action.ID, source: action.Source, value: value}
+	return subject{address: address, action: action.ID, source: action.Source, value: value, step: action}
 }
 
 func (s *subjects) secrets() []subject {
@@ -166,10 +129,24 @@ func (s *subjects) secrets() []subject {
 	var list []subject
 	for _, secret := range s.plan.Secrets {
 		store, name := secret.Source()
+		if store == "file" {
+			name = s.fileOf(name)
+		}
 		value := shape.View(shape.Secret{Ref: string(secret), Store: store, Name: name, UsedBy: slices.Compact(users[secret])})
 		list = append(list, subject{address: "secret:" + string(secret), source: sources[secret], value: value})
 	}
 	return list
+}
+
+// fileOf returns a secret's path without detours, so that a rule on its start means what it says.
+func (s *subjects) fileOf(name string) string {
+	if s.realPath != nil {
+		name = s.realPath(name)
+	}
+	if strings.Contains(name, `\`) { // what it separates depends on the system that runs exec
+		return name
+	}
+	return filepath.ToSlash(filepath.Clean(name))
 }
 
 // awaited returns the resource whose values settle an unknown one at a path in a

@@ -55,7 +55,10 @@ func (d *document) readWaivers() (waivers []*Waiver) {
 
 func (d *document) readWaiver(label string, v cue.Value) *Waiver {
 	plain, _ := d.readFields(v, label, schema.WaiverDefinition.Fields())
-	waiver := schema.As[Waiver](plain)
+	waiver, err := schema.DecodeAs[Waiver](plain)
+	if err != nil {
+		d.fail(v, label, nil, "cannot be read: "+err.Error(), "plan schema waiver lists the fields of a waiver")
+	}
 	waiver.Source = d.sourceOf(v)
 	wildcards := strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`)
 	waiver.addresses = regexp.MustCompile("^" + wildcards.Replace(regexp.QuoteMeta(waiver.Address)) + "$")

@@ -50,7 +50,7 @@
 	// True makes an instance with an empty root file system.
 	none?: true
 	// The https:// address of an image server. By default the image is on the instance's own server.
-	server?: string
+	server?: string @locates()
 	// The image server's protocol. By default "simplestreams" for the well-known servers and "lxd" for others.
 	protocol?: "lxd" | "simplestreams"
 	// The PEM certificate of a self-signed image server.

@@ -188,11 +188,15 @@ func (c *compiler) compileStruct(v cue.Value) node {
 		switch {
 		case name == schema.JoinKey:
 			inner.fail(value, "a pattern looks into a joined string by itself", `use "$secret", "$ref" or "$literal"`)
+		case optional && slices.Contains([]string{schema.SecretKey, schema.RefKey, literalKey, plaintextKey}, name):
+			inner.fail(value, "cannot be optional", "remove the question mark")
 		case name == schema.SecretKey || name == schema.RefKey || name == literalKey:
-			if optional {
-				inner.fail(value, "cannot be optional", "remove the question mark")
-			}
 			parts = append(parts, &pieces{name, inner.compile(value), c.Every})
+		case name == plaintextKey:
+			if value.IncompleteKind() != cue.TopKind {
+				inner.fail(value, "a pattern cannot look into what may be a secret", `write "$plaintext": _`)
+			}
+			parts = append(parts, plaintextSecrets{})
 		case optional && value.Err() != nil && strings.HasPrefix(Cause(value.Err()), "explicit error"):
 			parts = append(parts, &field{source, name, true, never{}})
 		default:

@@ -24,7 +24,28 @@ const (
 	Desired = "desired"
 	// Label is that of a connection.
 	Label = "label"
+	// Implied says of a connection that the spec does not declare it.
+	Implied = "implied"
+	// Foreign lists the objects outside the spec that an action makes its resource name.
+	Foreign = "foreign"
 )
+
+// ImageKind is the kind of the connection that stands for an image server.
+const ImageKind = "image"
+
+// An ImageServer is what a rule sees of a server that resources fetch their images from.
+type ImageServer struct {
+	Kind    string   `json:"kind"`
+	Address string   `json:"address"`
+	Implied bool     `json:"implied"`
+	UsedBy  []string `json:"usedBy"`
+}
+
+// An Object is what a rule sees of something that is not in the spec.
+type Object struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
 
 // A Secret is what a rule sees of a secret reference.
 type Secret struct {
@@ -42,12 +63,13 @@ var All = sync.OnceValue(func() Subjects {
 	var subjects Subjects
 	var resources, actions, connections Set
 	kindNames, actionKinds := words(kinds.Names()), words(append(kinds.Names(), schema.StackKind))
+	foreign := container(cue.ListKind, Set{ofType(reflect.TypeFor[Object]()).with("kind", kindNames)})
 	for _, name := range kinds.Names() {
 		kind := kinds.Get(name)
 		resource := resourceShape(kind).with("kind", kindNames)
 		action := actionShape(resource, kind.Verbs).with("kind", actionKinds)
 		resources, actions = append(resources, resource), append(actions, action)
-		subjects.Action = append(subjects.Action, action.with(Desired, Set{resource}).with(Address, Text()))
+		subjects.Action = append(subjects.Action, action.with(Desired, Set{resource}).with(Address, Text()).with(Foreign, foreign))
 	}
 	barrier := actionShape(&Shape{Kind: schema.StackKind}, nil).with("kind", actionKinds).with("verb", words([]schema.Verb{schema.Sync}))
 	actions, subjects.Action = append(actions, barrier), append(subjects.Action, barrier.with(Address, Text()))
@@ -59,10 +81,15 @@ var All = sync.OnceValue(func() Subjects {
 	for _, platform := range kinds.Platforms() {
 		platformNames = append(platformNames, platform.Name)
 	}
+	serverKinds := words(append(platformNames, ImageKind))
 	for _, platform := range kinds.Platforms() {
 		connection := connectionShape(platform).with("kind", words(platformNames))
-		connections, subjects.Connection = append(connections, connection), append(subjects.Connection, connection.with(Label, Text()))
+		connections = append(connections, connection)
+		subjects.Connection = append(subjects.Connection, connection.with("kind", serverKinds).with(Label, Text()).with(Implied, of(cue.BoolKind)))
 	}
+	imageServer := ofType(reflect.TypeFor[ImageServer]()).with("kind", serverKinds)
+	imageServer.Kind = ImageKind
+	subjects.Connection = append(subjects.Connection, imageServer)
 	subjects.Secret = Set{ofType(reflect.TypeFor[Secret]()).with("store", words([]string{"env", "file"}))}
 	subjects.Plan = Set{ofType(reflect.TypeFor[schema.Plan]()).
 		with("op", words(schema.Ops())).

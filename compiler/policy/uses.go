@@ -1,0 +1,97 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/plan/plan/compiler/policy/internal/shape"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// uses returns the resources of the plan that a resource names.
+func (s *subjects) uses(resource *schema.Resource) schema.Props {
+	if used := s.used[resource]; used != nil {
+		return used
+	}
+	used, kind := schema.Props{}, kinds.Get(resource.Kind)
+	if s.used[resource] = used; len(resource.DependsOn) == 0 || kind == nil || kind.Uses == nil {
+		return used
+	}
+	named := kind.Uses(resource, schema.ConnectionOf(s.plan.Connections, resource.Connection, resource.Kind))
+	for _, address := range resource.DependsOn {
+		other := s.plan.Resources[address]
+		// A name that is not known yet can only be that of something the resource depends on.
+		if other != nil && slices.ContainsFunc(named, func(use schema.Use) bool {
+			return use.Kind == other.Kind && (use.Name == other.Name || !schema.Known(use.Name))
+		}) {
+			used[address] = s.view(other)
+		}
+	}
+	// A name that was put together from references has no edge to the object that bears it.
+	if len(resource.References) > 0 {
+		for _, use := range named {
+			for _, address := range s.bearers(objectName{s.location(resource), use.Kind, use.Name}) {
+				used[address] = s.view(s.plan.Resources[address])
+			}
+		}
+	}
+	return used
+}
+
+type objectName struct{ location, kind, name string }
+
+func (s *subjects) bearers(name objectName) []string {
+	if s.byName == nil {
+		s.byName = map[objectName][]string{}
+		for address, r := range s.plan.Resources {
+			key := objectName{s.location(r), r.Kind, r.Name}
+			s.byName[key] = append(s.byName[key], address)
+		}
+	}
+	return s.byName[name]
+}
+
+// location says which server a resource is on.
+func (s *subjects) location(r *schema.Resource) string {
+	key := [2]string{r.Connection, r.Platform()}
+	if s.locations[key] == "" {
+		s.locations[key] = kinds.Location(schema.ConnectionOf(s.plan.Connections, r.Connection, r.Kind))
+	}
+	return s.locations[key]
+}
+
+// foreign returns the objects of its own platform that an action makes a resource name,
+// and that are not resources of the plan.
+func (s *subjects) foreign(action *schema.Action) []any {
+	resource, kind := s.plan.Resources[action.Resource], kinds.Get(action.Kind)
+	found := []any{}
+	if resource == nil || resource.Kind != action.Kind || kind.Uses == nil || action.Teardown || action.RecordOnly || len(action.Changes) == 0 {
+		return found
+	}
+	named := resource.WithFields(schema.Fold(resource.Unfolded().Fields(), s.nameIn).(schema.Props))
+	for _, use := range kind.Uses(named, schema.ConnectionOf(s.plan.Connections, resource.Connection, resource.Kind)) {
+		added := slices.ContainsFunc(action.Changes, func(change schema.Change) bool {
+			return use.Path.Overlaps([]schema.Change{change}) && !holds(change.From, use.Name)
+		})
+		samePlatform := schema.PlatformOf(use.Kind) == resource.Platform()
+		if added && samePlatform && len(s.bearers(objectName{s.location(resource), use.Kind, use.Name})) == 0 {
+			found = append(found, shape.View(shape.Object{Kind: use.Kind, Name: use.Name}))
+		}
+	}
+	return found
+}
+
+// nameIn is a [schema.Resolver] that puts a resource's name in place of its name or id.
+// Any other placeholder could name anything, so it becomes text that is no resource's name.
+func (s *subjects) nameIn(part schema.Part) (string, bool) {
+	if target := s.plan.Resources[part.Ref.Address]; target != nil && (part.Ref.Attribute == "name" || part.Ref.Attribute == "id") {
+		return target.Name, true
+	}
+	return "(not known)", true
+}
+
+// holds reports whether a value is a name, or a list that has it.
+func holds(value any, name string) bool {
+	list, _ := value.([]any)
+	return value == any(name) || slices.Contains(list, any(name))
+}
