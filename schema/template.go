@@ -42,11 +42,27 @@ func (s Secret) Source() (store, name string) {
 	return m[1] + m[3], m[2] + m[4]
 }
 
-// A Part is one piece of a template. Exactly one field is set.
+// A Part is one piece of a template: text, or a reference or a secret with its filters.
 type Part struct {
-	Text   string
-	Ref    Ref
-	Secret Secret
+	Text    string
+	Ref     Ref
+	Secret  Secret
+	Filters Filters
+}
+
+// subject returns a placeholder's body without the filters.
+func (p Part) subject() string {
+	if p.Secret != "" {
+		return secretPrefix + string(p.Secret)
+	}
+	return p.Ref.String()
+}
+
+func (p Part) body() string {
+	if p.Filters == "" {
+		return p.subject()
+	}
+	return p.subject() + filterSeparator + string(p.Filters)
 }
 
 // ParseTemplate splits a string into literal text, references and secrets.
@@ -91,10 +107,18 @@ func ParseTemplate(s string) ([]Part, error) {
 }
 
 func parsePlaceholder(body string) (Part, error) {
-	if name, ok := strings.CutPrefix(body, secretPrefix); ok && strings.Contains(name, ".") {
-		return secretPart(name)
+	subject, filters, err := cutFilters(body)
+	if err != nil {
+		return Part{}, err
 	}
-	return refPart(body)
+	var part Part
+	if name, ok := strings.CutPrefix(subject, secretPrefix); ok && strings.Contains(name, ".") {
+		part, err = secretPart(name)
+	} else {
+		part, err = refPart(subject)
+	}
+	part.Filters = filters
+	return part, err
 }
 
 func secretPart(name string) (Part, error) {
@@ -129,11 +153,7 @@ func FormatTemplate(parts []Part) string {
 			out.WriteString(kept + strings.Repeat(dollarPlaceholder, dollars+1))
 		}
 		text.Reset()
-		body := part.Ref.String()
-		if part.Secret != "" {
-			body = secretPrefix + string(part.Secret)
-		}
-		out.WriteString(placeholderOpen + " " + body + " " + placeholderClose)
+		out.WriteString(placeholderOpen + " " + part.body() + " " + placeholderClose)
 	}
 	return out.String() + Escape(text.String())
 }
@@ -190,7 +210,7 @@ func BearsSecret(value any) bool {
 	return false
 }
 
-// A Resolver returns the text that a reference or secret stands for, if it is known.
+// A Resolver returns the text that a reference or secret stands for, if it is known. The caller applies the filters.
 type Resolver func(Part) (text string, known bool)
 
 // Fold replaces the placeholders whose text is known. The result is still made of templates.
@@ -228,7 +248,7 @@ func mapTemplates(value any, resolve Resolver, format func([]Part) string) any {
 				continue
 			}
 			if text, known := resolve(part); known {
-				parts[i] = Part{Text: text}
+				parts[i] = Part{Text: part.Filters.Apply(text)}
 			}
 		}
 		return format(parts)

@@ -4,6 +4,8 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
+	"fmt"
+	"reflect"
 	"strings"
 )
 
@@ -13,6 +15,9 @@ const (
 	SecretKey = "$secret"
 	JoinKey   = "$join"
 )
+
+// filtersKey stands beside [RefKey] or [SecretKey].
+const filtersKey = "filters"
 
 // ToWire turns the templates in a JSON value into plain strings and $ref, $secret and $join objects.
 func ToWire(value any) any {
@@ -26,20 +31,56 @@ func ToWire(value any) any {
 		}
 		pieces := make([]any, len(parts))
 		for i, part := range parts {
-			switch {
-			case part.Text != "":
-				pieces[i] = part.Text
-			case part.Secret != "":
-				pieces[i] = Props{SecretKey: string(part.Secret)}
-			default:
-				pieces[i] = Props{RefKey: part.Ref.String()}
-			}
+			pieces[i] = partToWire(part)
 		}
 		if len(pieces) == 1 {
 			return pieces[0]
 		}
 		return Props{JoinKey: pieces}
 	})
+}
+
+func partToWire(part Part) any {
+	if part.Text != "" {
+		return part.Text
+	}
+	placeholder := Props{RefKey: part.Ref.String()}
+	if part.Secret != "" {
+		placeholder = Props{SecretKey: string(part.Secret)}
+	}
+	var filters []any
+	for _, filter := range part.Filters.List() {
+		filters = append(filters, filter)
+	}
+	if filters != nil {
+		placeholder[filtersKey] = filters
+	}
+	return placeholder
+}
+
+// partFromWire accepts only what [partToWire] writes.
+func partFromWire(piece any) (Part, error) {
+	if text, ok := piece.(string); ok {
+		return Part{Text: text}, nil
+	}
+	malformed := errors.New("a $ref, $secret or $join object is malformed")
+	placeholder, _ := piece.(Props)
+	body, ok := placeholder[RefKey].(string)
+	if secret, isSecret := placeholder[SecretKey].(string); isSecret {
+		body, ok = secretPrefix+secret, true
+	}
+	if !ok {
+		return Part{}, malformed
+	}
+	filters, _ := placeholder[filtersKey].([]any)
+	for _, filter := range filters {
+		body += filterSeparator + fmt.Sprint(filter)
+	}
+	part, err := parsePlaceholder(body)
+	if err == nil && !reflect.DeepEqual(partToWire(part), piece) {
+		err = malformed
+	}
+	return part, err
 }
 
 // fromWire is the inverse of [ToWire]. It reuses the value's maps and lists.
@@ -80,17 +121,7 @@ func wireTemplate(object Props) (_ string, err error) {
 	}
 	parts := make([]Part, len(pieces))
 	for i, piece := range pieces {
-		placeholder, _ := piece.(Props)
-		if text, ok := piece.(string); ok {
-			parts[i] = Part{Text: text}
-		} else if ref, ok := placeholder[RefKey].(string); ok && len(placeholder) == 1 {
-			parts[i], err = refPart(ref)
-		} else if secret, ok := placeholder[SecretKey].(string); ok && len(placeholder) == 1 {
-			parts[i], err = secretPart(secret)
-		} else {
-			err = errors.New("a $ref, $secret or $join object is malformed")
-		}
-		if err != nil {
+		if parts[i], err = partFromWire(piece); err != nil {
 			return "", err
 		}
 	}
