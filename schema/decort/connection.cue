@@ -1,4 +1,5 @@
 // How to reach a DECORT (Basis Dynamix) cloud. Set one of oauth2, jwt and legacy; with none, the first whose DECORT_* variables are set is used.
+// A credential that is left to its variable goes only to the servers that DECORT_CONTROLLER_URL and DECORT_OAUTH2_URL name.
 #Spec: {
 	// The controller's URL. By default $DECORT_CONTROLLER_URL.
 	controller?: string @locates() @also(controller_url, url, address, endpoint)

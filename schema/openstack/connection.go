@@ -34,7 +34,11 @@ type Connection struct {
 
 func checkConnection(connection schema.Connection, report schema.Report) {
 	props := connection.Props
-	c := schema.As[Connection](props)
+	c, err := schema.DecodeAs[Connection](props)
+	if err != nil {
+		report.Error(nil, err.Error(), "")
+		return
+	}
 	credentials := []string{"password", "token", "applicationCredentialSecret"}
 	for _, field := range credentials {
 		if props[field] != nil && !schema.BearsSecret(props[field]) {
@@ -46,6 +50,9 @@ func checkConnection(connection schema.Connection, report schema.Report) {
 	exclusive(props, nil, report, "project", "projectID")
 	exclusive(props, nil, report, "applicationCredentialID", "applicationCredentialName")
 	connection.CheckClientCertificate(report)
+	if c.VerifyCert != nil && !*c.VerifyCert {
+		report.Warn(schema.Path{"verifyCert"}, "anyone on the way to the cloud can read the credentials", "trust its authority with caCert")
+	}
 	if c.AuthURL == "" {
 		return
 	}

@@ -133,7 +133,8 @@ func (c cloud) exchange(ctx context.Context, r request) ([]byte, error) {
 	if reply.StatusCode != http.StatusOK {
 		return nil, driver.FromHTTP(&statusError{r.name, reply.StatusCode}, reply.StatusCode, reply.Header)
 	}
-	return io.ReadAll(io.LimitReader(reply.Body, largestReply))
+	// A reply that is too long is an error, never a shorter reply.
+	return io.ReadAll(http.MaxBytesReader(nil, reply.Body, largestReply))
 }
 
 // call sends one API request. A rejected credential means that nothing was done, so it logs in again, once.

@@ -28,8 +28,11 @@ type session struct {
 
 // Connect implements [driver.Connect]. The first call logs in.
 func Connect(_ context.Context, connection schema.Connection, env driver.Env) (driver.Session, error) {
-	settings := schema.As[decort.Connection](connection.Props)
-	controller := decort.ParseURL(cmp.Or(settings.Controller, os.Getenv("DECORT_CONTROLLER_URL")))
+	settings, err := schema.DecodeAs[decort.Connection](connection.Props)
+	if err != nil {
+		return nil, err
+	}
+	controller := decort.ParseURL(cmp.Or(settings.Controller, os.Getenv(controllerVariable)))
 	if controller == nil {
 		return nil, errors.New("no DECORT controller: give the connection's controller, or DECORT_CONTROLLER_URL, an http or https URL")
 	}

@@ -14,6 +14,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/decort"
 )
 
@@ -30,7 +32,12 @@ type login struct {
 	renewAt    time.Time
 }
 
-const tokenLife = time.Hour
+const (
+	tokenLife = time.Hour
+
+	controllerVariable = "DECORT_CONTROLLER_URL"
+	ssoVariable        = "DECORT_OAUTH2_URL"
+)
 
 func newLogin(c decort.Connection, controller string, conceal func(string)) (*login, error) {
 	if c.OAuth2 == nil && c.JWT == "" && c.Legacy == nil {
@@ -38,46 +45,82 @@ func newLogin(c decort.Connection, controller string, conceal func(string)) (*lo
 		case os.Getenv("DECORT_APP_ID") != "":
 			c.OAuth2 = &decort.OAuth2{}
 		case os.Getenv("DECORT_JWT") != "":
-			c.JWT = os.Getenv("DECORT_JWT")
+			// A login that is neither of the others is by token.
 		case os.Getenv("DECORT_USER") != "":
 			c.Legacy = &decort.Legacy{}
 		default:
 			return nil, errors.New("no DECORT login: give the connection oauth2, jwt or legacy, or set DECORT_APP_ID, DECORT_JWT or DECORT_USER")
 		}
 	}
-	var missing []string
-	setting := func(value, field, variable string) string {
-		if value = cmp.Or(value, os.Getenv(variable)); value == "" {
-			missing = append(missing, field+" (or "+variable+")")
-		}
-		return value
-	}
 	l := &login{conceal: conceal}
+	fields := loginFields{servers: map[string]string{controllerVariable: controller}}
 	switch {
 	case c.OAuth2 != nil:
-		sso := decort.ParseURL(cmp.Or(c.OAuth2.SSOURL, os.Getenv("DECORT_OAUTH2_URL")))
-		if sso == nil {
-			missing, sso = append(missing, "an http or https URL in oauth2.ssoURL (or DECORT_OAUTH2_URL)"), &url.URL{}
-		}
-		l.request = request{name: "the SSO login", url: sso.String() + "/v1/oauth/access_token", form: url.Values{
+		sso := fields.sso(c.OAuth2.SSOURL)
+		l.request = request{name: "the SSO login", url: sso + "/v1/oauth/access_token", form: url.Values{
 			"grant_type": {"client_credentials"}, "response_type": {"id_token"}, "validity": {fmt.Sprint(tokenLife.Seconds())},
-			"client_id":     {setting(c.OAuth2.AppID, "oauth2.appID", "DECORT_APP_ID")},
-			"client_secret": {setting(c.OAuth2.AppSecret, "oauth2.appSecret", "DECORT_APP_SECRET")},
+			"client_id":     {fields.text(c.OAuth2.AppID, "oauth2.appID", "DECORT_APP_ID")},
+			"client_secret": {fields.credential(c.OAuth2.AppSecret, "oauth2.appSecret", "DECORT_APP_SECRET")},
 		}}
 	case c.Legacy != nil:
 		l.inForm = true
 		l.request = request{name: "the login", url: controller + apiPrefix + "user/authenticate", form: url.Values{
-			"username": {setting(c.Legacy.Username, "legacy.username", "DECORT_USER")},
-			"password": {setting(c.Legacy.Password, "legacy.password", "DECORT_PASSWORD")},
+			"username": {fields.text(c.Legacy.Username, "legacy.username", "DECORT_USER")},
+			"password": {fields.credential(c.Legacy.Password, "legacy.password", "DECORT_PASSWORD")},
 		}}
 	default:
-		l.credential = strings.TrimSpace(c.JWT)
+		l.credential = strings.TrimSpace(fields.credential(c.JWT, "jwt", "DECORT_JWT"))
 	}
-	if len(missing) > 0 {
-		return nil, fmt.Errorf("the DECORT login lacks %s", strings.Join(missing, ", "))
+	if len(fields.missing) > 0 {
+		return nil, fmt.Errorf("the DECORT login lacks %s", strings.Join(fields.missing, ", "))
+	}
+	if fields.misdirected != nil {
+		return nil, fields.misdirected
 	}
 	conceal(cmp.Or(l.credential, l.request.form.Get("client_secret"), l.request.form.Get("password")))
 	return l, nil
+}
+
+// loginFields fills in from the variables what a connection leaves out.
+type loginFields struct {
+	// servers are the URLs that get the credential, or the token that it buys, by the variable that could name each.
+	servers     map[string]string
+	missing     []string
+	misdirected error
+}
+
+func (f *loginFields) text(value, field, variable string) string {
+	value = cmp.Or(value, os.Getenv(variable))
+	if value == "" {
+		f.missing = append(f.missing, field+" (or "+variable+")")
+	}
+	return value
+}
+
+func (f *loginFields) sso(value string) string {
+	sso := decort.ParseURL(cmp.Or(value, os.Getenv(ssoVariable)))
+	if sso == nil {
+		f.missing = append(f.missing, "an http or https URL in oauth2.ssoURL (or "+ssoVariable+")")
+		return ""
+	}
+	f.servers[ssoVariable] = sso.String()
+	return sso.String()
+}
+
+// credential lets a variable's credential go only to the servers that the variables name.
+func (f *loginFields) credential(value, field, variable string) string {
+	if value != "" {
+		return value
+	}
+	for _, serverVariable := range schema.SortedKeys(f.servers) {
+		found := driver.Credential{Name: variable, Server: os.Getenv(serverVariable)}
+		if err := found.CheckDestination(f.servers[serverVariable]); err != nil {
+			f.misdirected = fmt.Errorf("%w\nif it is meant for that server, set %s to its URL, or write %s: \"${{ secret.env.%s }}\" in the connection",
+				err, serverVariable, field, variable)
+			break
+		}
+	}
+	return f.text(value, field, variable)
 }
 
 func (l *login) renewable() bool { return l.request.url != "" }

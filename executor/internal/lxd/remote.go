@@ -57,7 +57,11 @@ func lxcDir() string {
 	if dir := os.Getenv("LXD_CONF"); dir != "" {
 		return dir
 	}
-	home, _ := os.UserHomeDir() // without one, no configuration is found
+	home, err := os.UserHomeDir()
+	if err != nil {
+		// No configuration is found there. A relative path would find one in the working folder, which a pull request can write.
+		home = string(filepath.Separator)
+	}
 	snap := filepath.Join(home, "snap", "lxd", "common", "config")
 	if _, err := os.Stat(snap); err == nil {
 		return snap

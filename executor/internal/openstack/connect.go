@@ -2,6 +2,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,10 @@ const (
 
 // Connect implements [driver.Connect].
 func Connect(ctx context.Context, connection schema.Connection, env driver.Env) (driver.Session, error) {
-	c := schema.As[openstack.Connection](connection.Props)
+	c, err := schema.DecodeAs[openstack.Connection](connection.Props)
+	if err != nil {
+		return nil, err
+	}
 	a, err := readAccess(c, env)
 	if err != nil {
 		return nil, err
@@ -53,8 +57,11 @@ func Connect(ctx context.Context, connection schema.Connection, env driver.Env) 
 		return nil, errors.New("the credentials are not for a project\ngive the connection a project")
 	}
 	// An application credential brings its own project, whatever was asked for.
-	if c.Project != "" && !strings.EqualFold(c.Project, project.Name) || c.ProjectID != "" && c.ProjectID != project.ID {
-		return nil, fmt.Errorf("the credentials are for the project %s (%s), not %s", project.Name, project.ID, c.Project+c.ProjectID)
+	otherName := a.scope.ProjectName != "" && !strings.EqualFold(a.scope.ProjectName, project.Name)
+	otherID := a.scope.ProjectID != "" && a.scope.ProjectID != project.ID
+	if otherName || otherID {
+		return nil, fmt.Errorf("the credentials are for the project %s (%s), not %s\nuse that project's credentials, or correct the project in the connection or the cloud's settings",
+			project.Name, project.ID, a.scope.ProjectName+a.scope.ProjectID)
 	}
 	region, err := chooseRegion(services, a.endpoint.Region)
 	if err != nil {
@@ -67,7 +74,8 @@ func Connect(ctx context.Context, connection schema.Connection, env driver.Env) 
 	}
 	identity = strings.TrimSuffix(strings.TrimSuffix(identity, "/"), "/v3")
 	open := func(api api) *service {
-		return newService(provider, api, endpointOf(services, region, a.endpoint.Availability, api.types...))
+		listed := endpointOf(services, region, a.endpoint.Availability, api.types...)
+		return newService(provider, api, cmp.Or(a.settings.endpointOverride(api), listed))
 	}
 	return newSession(fmt.Sprintf("%s region %s project %s", identity, region, project.ID), project.ID, env.Lineage, open), nil
 }
@@ -87,6 +95,7 @@ func signIn(ctx context.Context, a access, env driver.Env) (*gophercloud.Provide
 		return nil, fmt.Errorf("the auth URL is not valid: %w", err)
 	}
 	provider.UserAgent.Prepend("plan")
+	provider.HTTPClient.CheckRedirect = driver.CheckRedirect
 	provider.HTTPClient.Transport = &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: 30 * time.Second}).DialContext,

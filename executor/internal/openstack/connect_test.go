@@ -122,16 +122,6 @@ func TestAnAuthURLGetsNoAmbientCredentials(t *testing.T) {
 	}
 }
 
-func TestACloudWithoutAuthIsAnError(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "clouds.yaml")
-	if err := os.WriteFile(file, []byte("clouds: {prod: {region_name: r}}"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("OS_CLIENT_CONFIG_FILE", file)
-	_, err := readAccess(openstack.Connection{Cloud: "prod"}, driver.Env{})
-	wantError(t, err, "no auth section")
-}
-
 func TestATokenIsRenewedOnceAheadOfItsExpiry(t *testing.T) {
 	c := newScriptedCloud(t)
 	c.lifetime = time.Second

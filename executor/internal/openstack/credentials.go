@@ -5,12 +5,10 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"os"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema/openstack"
@@ -21,154 +19,189 @@ type access struct {
 	auth     gophercloud.AuthOptions
 	endpoint gophercloud.EndpointOpts
 	tls      *tls.Config
+	// scope is the project that was asked for, which an application credential does not send.
+	scope    gophercloud.AuthScope
+	settings settings
 }
 
-// readAccess lays a connection's fields over its one source of defaults: nothing
-// if it has an authURL, or else a named cloud, or else the OS_* variables.
 func readAccess(c openstack.Connection, env driver.Env) (access, error) {
-	cloud := c.Cloud
-	if c.AuthURL == "" {
-		cloud = cmp.Or(cloud, os.Getenv("OS_CLOUD"))
-	}
-	options := []clouds.ParseOption{clouds.WithCloudName(cloud)}
-	if cloud == "" {
-		// An empty entry lets the library read the TLS files in this case too.
-		options = append(options, clouds.WithCloudName("none"), clouds.WithCloudsYAML(strings.NewReader("clouds: {none: {auth: {}}}")))
-	} else if secure := os.Getenv("OS_CLIENT_SECURE_FILE"); secure != "" {
-		options = append(options, clouds.WithSecureLocations(secure))
-	} else if file := os.Getenv("OS_CLIENT_CONFIG_FILE"); file != "" {
-		options = append(options, clouds.WithLocations(file))
-	}
-	// A connection that names its cloud is not moved to another region by the shell it runs in.
-	ambient := c.Cloud == "" && c.AuthURL == ""
-	if !ambient || c.Region != "" {
-		options = append(options, clouds.WithRegion(c.Region))
-	}
-	if c.Interface != "" {
-		options = append(options, clouds.WithEndpointType(c.Interface))
-	}
-	if c.VerifyCert != nil {
-		options = append(options, clouds.WithInsecure(!*c.VerifyCert))
-	} else if insecure, _ := strconv.ParseBool(os.Getenv("OS_INSECURE")); insecure && ambient {
-		options = append(options, clouds.WithInsecure(true))
-	}
-
-	a, err := parseClouds(options)
-	if err == nil {
-		err = driver.TrustAuthorities(a.tls, c.CACert)
-	}
-	if err == nil && c.Cert != "" {
-		err = env.PresentCertificate(a.tls, c.Cert, c.Key)
-	}
+	variables := variableSettings()
+	found, err := readSettings(c, variables)
 	if err != nil {
-		return a, err
+		return access{}, err
 	}
-	if ambient && cloud == "" {
-		a.auth = environmentAuth()
+	s := found.settings
+	if s["auth_url"] == "" {
+		return access{}, errors.New("no OpenStack cloud is chosen\ngive the connection a cloud or an authURL, or set OS_CLOUD or OS_AUTH_URL")
 	}
-	overrideAuth(&a.auth, c)
-	if a.auth.IdentityEndpoint == "" {
-		return a, errors.New("no OpenStack cloud is chosen\ngive the connection a cloud or an authURL, or set OS_CLOUD or OS_AUTH_URL")
-	}
-	settleAuth(&a.auth)
-	return a, nil
+	a := access{settings: s, endpoint: gophercloud.EndpointOpts{Region: s["region_name"]}}
+	var errScope, errInterface, errTLS error
+	method, errMethod := chooseMethod(c, s)
+	a.scope, errScope = s.scope()
+	a.auth = s.authOptions(method, a.scope)
+	a.endpoint.Availability, errInterface = s.availability()
+	a.tls, errTLS = clientTLS(found, variables, env)
+	return a, errors.Join(errMethod, errScope, errInterface, errTLS)
 }
 
-func parseClouds(options []clouds.ParseOption) (a access, err error) {
-	defer func() {
-		// The library dereferences a nil pointer for an entry that has no auth section.
-		if recover() != nil {
-			err = errors.New("the cloud's entry in clouds.yaml has no auth section")
-		}
-	}()
-	if a.auth, a.endpoint, a.tls, err = clouds.Parse(options...); err != nil {
-		err = fmt.Errorf("cannot read the cloud's settings: %w", err)
-	}
-	return a, err
+// A method is a way to sign in, named after the setting that holds its credential.
+type method string
+
+const (
+	byPassword              method = "password"
+	byToken                 method = "token"
+	byApplicationCredential method = "application_credential_secret"
+)
+
+var methodOfAuthType = map[string]method{
+	"password": byPassword, "v3password": byPassword, "token": byToken, "v3token": byToken,
+	"v3applicationcredential": byApplicationCredential,
 }
 
-// environmentAuth reads an openrc file's variables. The library's reader does not know those of the domains.
-func environmentAuth() gophercloud.AuthOptions {
-	get := func(names ...string) string {
-		for _, name := range names {
-			if value := os.Getenv("OS_" + name); value != "" {
-				return value
-			}
-		}
-		return ""
+// foreignSettings belong to ways of signing in whose password is not Keystone's, or is not enough.
+var foreignSettings = []string{"identity_provider", "protocol", "client_id", "client_secret", "access_token", "passcode"}
+
+func (s settings) credential(m method) string {
+	if m == byToken {
+		return s.first("token", "auth_token")
 	}
-	return gophercloud.AuthOptions{
-		IdentityEndpoint:            get("AUTH_URL"),
-		Username:                    get("USERNAME"),
-		UserID:                      get("USER_ID", "USERID"),
-		Password:                    get("PASSWORD"),
-		DomainID:                    get("USER_DOMAIN_ID", "DOMAIN_ID"),
-		DomainName:                  get("USER_DOMAIN_NAME", "DOMAIN_NAME"),
-		TokenID:                     get("TOKEN", "AUTH_TOKEN"),
-		ApplicationCredentialID:     get("APPLICATION_CREDENTIAL_ID"),
-		ApplicationCredentialName:   get("APPLICATION_CREDENTIAL_NAME"),
-		ApplicationCredentialSecret: get("APPLICATION_CREDENTIAL_SECRET"),
-		Scope: &gophercloud.AuthScope{
-			ProjectID:   get("PROJECT_ID", "TENANT_ID"),
-			ProjectName: get("PROJECT_NAME", "TENANT_NAME"),
-			DomainID:    get("PROJECT_DOMAIN_ID", "DOMAIN_ID"),
-			DomainName:  get("PROJECT_DOMAIN_NAME", "DOMAIN_NAME"),
-		},
-	}
+	return s[string(m)]
 }
 
-func overrideAuth(auth *gophercloud.AuthOptions, c openstack.Connection) {
-	if auth.Scope == nil {
-		auth.Scope = &gophercloud.AuthScope{}
-	}
-	auth.IdentityEndpoint = cmp.Or(c.AuthURL, auth.IdentityEndpoint)
-	if c.Username != "" {
-		auth.Username, auth.UserID = c.Username, ""
-	}
-	if c.UserDomain != "" {
-		auth.DomainName, auth.DomainID = c.UserDomain, ""
-	}
-	if c.Project != "" || c.ProjectID != "" {
-		auth.Scope.ProjectName, auth.Scope.ProjectID = c.Project, c.ProjectID
-	}
-	if c.ProjectDomain != "" {
-		auth.Scope.DomainName, auth.Scope.DomainID = c.ProjectDomain, ""
-	}
-	if c.Password != "" || c.Token != "" || c.ApplicationCredentialSecret != "" {
-		auth.Password, auth.TokenID, auth.ApplicationCredentialSecret = c.Password, c.Token, c.ApplicationCredentialSecret
-	}
-	if c.ApplicationCredentialID != "" || c.ApplicationCredentialName != "" {
-		auth.ApplicationCredentialID, auth.ApplicationCredentialName = c.ApplicationCredentialID, c.ApplicationCredentialName
-	}
-}
-
-// settleAuth keeps one way to sign in and one spelling of each thing, since Keystone refuses a mixture.
-func settleAuth(auth *gophercloud.AuthOptions) {
-	auth.TenantID, auth.TenantName = "", ""
-	if auth.DomainID != "" || auth.DomainName == "" {
-		auth.DomainID, auth.DomainName = cmp.Or(auth.DomainID, "default"), ""
-	}
-	switch scope := auth.Scope; {
-	case scope.ProjectID != "":
-		*scope = gophercloud.AuthScope{ProjectID: scope.ProjectID}
-	case scope.ProjectName == "":
-		*scope = gophercloud.AuthScope{TrustID: scope.TrustID}
-	case scope.DomainID != "":
-		scope.DomainName = ""
-	case scope.DomainName == "":
-		scope.DomainID, scope.DomainName = auth.DomainID, auth.DomainName
-	}
-	if auth.UserID != "" {
-		auth.Username, auth.DomainID, auth.DomainName = "", "", ""
-	}
-
+// chooseMethod picks one way to sign in, since Keystone refuses a mixture.
+func chooseMethod(c openstack.Connection, s settings) (method, error) {
+	const instead = "sign in with a Keystone password, a token (openstack token issue) or an application credential"
+	authType := s.first("auth_type", "auth_plugin")
+	declared, supported := methodOfAuthType[strings.ToLower(authType)]
+	foreign := slices.IndexFunc(foreignSettings, func(name string) bool { return s[name] != "" })
 	switch {
-	case auth.ApplicationCredentialSecret != "":
-		auth.Password, auth.TokenID, auth.Scope = "", "", &gophercloud.AuthScope{}
-	case auth.Password != "":
-		auth.TokenID, auth.ApplicationCredentialID, auth.ApplicationCredentialName = "", "", ""
-	case auth.TokenID != "":
-		*auth = gophercloud.AuthOptions{IdentityEndpoint: auth.IdentityEndpoint, TokenID: auth.TokenID, Scope: auth.Scope}
+	case c.ApplicationCredentialSecret != "":
+		return byApplicationCredential, nil
+	case c.Token != "":
+		return byToken, nil
+	case authType != "" && !supported:
+		return "", fmt.Errorf("the cloud's auth_type is %q, which plan does not support\n%s", authType, instead)
+	case authType == "" && foreign >= 0:
+		return "", fmt.Errorf("the cloud's settings have %s, which is for a way to sign in that plan does not support\n%s", foreignSettings[foreign], instead)
+	case c.Password != "":
+		return byPassword, nil
+	case supported && s.credential(declared) == "":
+		return "", fmt.Errorf("the cloud's auth_type is %q, but its settings have no %s\nadd it, or correct auth_type", authType, declared)
+	case supported:
+		return declared, nil
 	}
-	auth.AllowReauth = auth.TokenID == ""
+	for _, m := range []method{byApplicationCredential, byPassword, byToken} {
+		if s.credential(m) != "" {
+			return m, nil
+		}
+	}
+	return "", errors.New("the cloud's settings have no password, token or application credential\n" +
+		"add one beside its auth URL, or to the connection as a secret reference")
+}
+
+// domain returns the id or else the name of the user's or the project's domain. Both are empty if it has none.
+func (s settings) domain(of string) (id, name string) {
+	for _, prefix := range []string{of + "_domain", "domain", "default_domain"} {
+		id, name = s[prefix+"_id"], s[prefix+"_name"]
+		if id != "" {
+			return id, ""
+		}
+		if name != "" {
+			return "", name
+		}
+	}
+	return s["default_domain"], ""
+}
+
+func (s settings) userDomain() (id, name string) {
+	if id, name = s.domain("user"); id == "" && name == "" {
+		return "default", ""
+	}
+	return id, name
+}
+
+func (s settings) scope() (gophercloud.AuthScope, error) {
+	id, name := s.first("project_id", "tenant_id"), s.first("project_name", "tenant_name")
+	switch {
+	case s["trust_id"] != "":
+		return gophercloud.AuthScope{TrustID: s["trust_id"]}, nil
+	case id != "":
+		return gophercloud.AuthScope{ProjectID: id}, nil
+	case name != "":
+		scope := gophercloud.AuthScope{ProjectName: name}
+		if scope.DomainID, scope.DomainName = s.domain("project"); scope.DomainID == "" && scope.DomainName == "" {
+			scope.DomainID, scope.DomainName = s.userDomain()
+		}
+		return scope, nil
+	case s["system_scope"] != "":
+		return gophercloud.AuthScope{}, errors.New("the cloud's settings have system_scope, and plan works in a project\ngive the connection a project")
+	}
+	return gophercloud.AuthScope{}, nil
+}
+
+func (s settings) authOptions(m method, scope gophercloud.AuthScope) gophercloud.AuthOptions {
+	auth := gophercloud.AuthOptions{IdentityEndpoint: s["auth_url"], Scope: &scope}
+	if m == byToken {
+		auth.TokenID = s.credential(m)
+		return auth
+	}
+	auth.AllowReauth = true
+	if auth.UserID = s.first("user_id", "userid"); auth.UserID == "" {
+		auth.Username = s["username"]
+		auth.DomainID, auth.DomainName = s.userDomain()
+	}
+	if m == byPassword {
+		auth.Password = s.credential(m)
+		return auth
+	}
+	auth.ApplicationCredentialID, auth.ApplicationCredentialName = s["application_credential_id"], s["application_credential_name"]
+	auth.ApplicationCredentialSecret, auth.Scope = s.credential(m), &gophercloud.AuthScope{}
+	return auth
+}
+
+func (s settings) availability() (gophercloud.Availability, error) {
+	written := cmp.Or(s.first("endpoint_type", "interface"), "public")
+	name := strings.TrimSuffix(written, "URL")
+	if !slices.Contains([]string{"public", "internal", "admin"}, name) {
+		return "", fmt.Errorf("the cloud's interface is %q\nwrite public, internal or admin", written)
+	}
+	return gophercloud.Availability(name), nil
+}
+
+// endpointOverride returns the URL that the settings give a service in place of the catalog's, or "".
+func (s settings) endpointOverride(service api) string {
+	for _, name := range append([]string{service.family}, service.types...) {
+		if address := s[strings.ReplaceAll(name, "-", "_")+"_endpoint_override"]; address != "" {
+			return gophercloud.NormalizeURL(address)
+		}
+	}
+	return ""
+}
+
+func clientTLS(found origin, variables settings, env driver.Env) (*tls.Config, error) {
+	s := found.settings
+	verify, errVerify := s.boolean("verify", true)
+	insecure, errInsecure := s.boolean("insecure", false)
+	config := &tls.Config{InsecureSkipVerify: insecure || !verify}
+	if err := errors.Join(errVerify, errInsecure, driver.TrustAuthorities(config, s["cacert"])); err != nil {
+		return nil, err
+	}
+	if s.first("cert", "key") == "" && variables["cert"] != "" {
+		certificate := driver.Credential{Name: "the certificate in OS_CERT", Server: variables["auth_url"]}
+		if err := certificate.CheckDestination(s["auth_url"]); err != nil {
+			// Only a server that asks for a certificate is refused.
+			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+				return nil, fmt.Errorf("%w\ngive the connection a cert and key, or set OS_AUTH_URL to that server", err)
+			}
+			return config, nil
+		}
+		s = variables
+	}
+	switch cert, key := s["cert"], s["key"]; {
+	case cert != "" && key != "":
+		return config, env.PresentCertificate(config, cert, key)
+	case cert != "" || key != "":
+		return nil, errors.New("the cloud's settings have only one of cert and key\ngive both, or neither")
+	}
+	return config, nil
 }
