@@ -2,32 +2,38 @@ package source
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
+	"net/url"
 	"path"
 	"strings"
 
 	"cuelang.org/go/mod/modconfig"
+	"cuelang.org/go/mod/modfile"
 	"cuelang.org/go/mod/module"
+
+	"github.com/plan/plan/schema"
 )
 
 // dependencyFolder is where the modules that cue.mod/module.cue declares appear in the sandbox.
 const dependencyFolder = ".dependencies/"
 
-// A registry fetches modules as the cue command does, and mounts each in the sandbox.
+// A registry fetches modules, and mounts each in the sandbox.
 type registry struct {
 	modconfig.Registry
 	sandbox *sandbox
 }
 
 func newRegistry(s *sandbox) registry {
-	lazy := &modconfig.LazyRegistry{New: func() (modconfig.CachedRegistry, error) { return modconfig.NewRegistry(nil) }}
-	return registry{lazy, s}
+	return registry{&modconfig.LazyRegistry{New: openRegistry}, s}
 }
 
 // Fetch implements [modconfig.Registry].
 func (r registry) Fetch(ctx context.Context, version module.Version) (module.SourceLoc, error) {
 	location, err := r.Registry.Fetch(ctx, version)
 	if err != nil {
+		r.report(version, err)
 		return location, err
 	}
 	files, err := fs.Sub(location.FS, location.Dir)
@@ -37,6 +43,27 @@ func (r registry) Fetch(ctx context.Context, version module.Version) (module.Sou
 	folder := dependencyFolder + version.String()
 	r.sandbox.dependencies.Store(folder, files)
 	return module.SourceLoc{FS: mountedModule{files, folder}, Dir: "."}, nil
+}
+
+// ModFile implements [modconfig.Registry].
+func (r registry) ModFile(ctx context.Context, version module.Version) (*modfile.File, error) {
+	file, err := r.Registry.ModFile(ctx, version)
+	r.report(version, err)
+	return file, err
+}
+
+// report gives a failed request a problem of its own, since CUE's wording buries the cause.
+func (r registry) report(version module.Version, err error) {
+	request, failed := errors.AsType[*url.Error](err)
+	if !failed {
+		return
+	}
+	problem, explained := errors.AsType[schema.Problem](request.Err)
+	if !explained {
+		problem.Message = request.Err.Error()
+	}
+	problem.Source, problem.Message = moduleFile, fmt.Sprintf("cannot fetch %s: %s", version, problem.Message)
+	r.sandbox.report(problem)
 }
 
 type mountedModule struct {

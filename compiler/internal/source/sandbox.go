@@ -91,11 +91,15 @@ func (s *sandbox) Stat(name string) (fs.FileInfo, error) {
 	return os.Stat(filepath.Join(s.root, filepath.FromSlash(name)))
 }
 
+func (s *sandbox) report(problem schema.Problem) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusal = append(s.refusal, problem)
+}
+
 func (s *sandbox) refuse(name string, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.refusal = append(s.refusal, fileProblem(name, err))
+		s.report(fileProblem(name, err))
 	}
 	return &fs.PathError{Op: "open", Path: name, Err: cause(err)}
 }
