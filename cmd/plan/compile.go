@@ -172,6 +172,9 @@ func (a *app) readInput(ctx context.Context, store *executor.Store, specs []stri
 	} else {
 		input.State, err = store.Load(ctx, stack)
 	}
+	if err == nil && input.State.Lineage == "" {
+		err = f.state.checkFolder(ctx, stack, specs)
+	}
 	return input, err
 }
 

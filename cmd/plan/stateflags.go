@@ -3,9 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,8 +26,14 @@ func (f *stateFlags) add(command *cobra.Command) {
 
 // addState leaves PLAN_STATE out of the flag's default, where help would print its password.
 func (f *stateFlags) addState(command *cobra.Command) {
-	command.Flags().StringVar(&f.location, "state", "",
-		"the state's `location`: a path, a postgres:// URL or an export (default $PLAN_STATE, or .plan/state.db)")
+	const usage = "the state's `location`: a path, a postgres:// URL or an export (default $PLAN_STATE, or .plan/state.db)"
+	command.Flags().Func("state", usage, func(location string) error {
+		if location == "" {
+			return errors.New("it is empty; name a state, or leave the flag out")
+		}
+		f.location = location
+		return nil
+	})
 }
 
 func (f *stateFlags) addStack(command *cobra.Command) {
@@ -41,8 +47,11 @@ func (f *stateFlags) addStack(command *cobra.Command) {
 	})
 }
 
+// named returns the location that the user gave, or "".
+func (f *stateFlags) named() string { return cmp.Or(f.location, os.Getenv("PLAN_STATE")) }
+
 func (f *stateFlags) open() (*executor.Store, error) {
-	return executor.OpenStore(cmp.Or(f.location, os.Getenv("PLAN_STATE"), filepath.Join(".plan", "state.db")))
+	return executor.OpenStore(cmp.Or(f.named(), defaultState))
 }
 
 // pick returns the stack that --stack names, or the store's only one.

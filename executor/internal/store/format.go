@@ -67,6 +67,11 @@ func migrate(ctx context.Context, b backend, db *session, steps [][]string) erro
 		if err != nil {
 			return err
 		}
+		if format == 0 {
+			if err := b.confirmAbsence(ctx, db); err != nil {
+				return err
+			}
+		}
 		for _, step := range steps[format:] {
 			for _, statement := range step {
 				if _, err := db.exec(ctx, statement); err != nil {

@@ -87,6 +87,11 @@ func (s *Store) Load(ctx context.Context, stack string, revisions bool) (*schema
 			if h, err = readHead(ctx, s.backend, db, stack); err != nil {
 				return err
 			}
+			if h.lineage == "" {
+				if err := s.backend.confirmAbsence(ctx, db); err != nil {
+					return err
+				}
+			}
 			state, err = readState(ctx, db, stack, h, revisions)
 			return err
 		})

@@ -27,7 +27,7 @@ type postgres struct{ config *pgx.ConnConfig }
 const (
 	serverPatience = 20 * time.Second
 	writerSettings = `SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-		SET tcp_user_timeout = 30000;
+		SET tcp_user_timeout = 30000; SET row_security = off;
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 )
 
@@ -85,7 +85,8 @@ func (p postgres) open(ctx context.Context, begin string) (*session, error) {
 }
 
 func (p postgres) read(ctx context.Context, f func(*session) error) error {
-	db, err := p.open(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+	// With row security off, a policy that would hide rows is an error.
+	db, err := p.open(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL row_security = off")
 	if err != nil {
 		return err
 	}
@@ -103,19 +104,6 @@ func (p postgres) connect(ctx context.Context, _ bool) (*session, error) {
 		return nil, err
 	}
 	return db, nil
-}
-
-// hasTables queries the catalog, since the cache behind to_regclass can miss a migration that was waited for.
-func (postgres) hasTables(ctx context.Context, db *session) (bool, error) {
-	var present, blind bool
-	err := db.row(ctx, []any{&present, &blind}, `SELECT EXISTS (
-		SELECT 1 FROM pg_catalog.pg_tables WHERE tablename = 'plan_format' AND schemaname = ANY (current_schemas(false))
-	), current_schema() IS NULL`)
-	if err == nil && blind {
-		// To such a role every store would look empty.
-		err = errors.New("no schema in the search_path exists and may be used by this role: create it, or grant USAGE on it")
-	}
-	return present, err
 }
 
 func (postgres) excludeMigrations(ctx context.Context, db *session) error {

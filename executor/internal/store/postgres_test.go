@@ -72,6 +72,25 @@ func TestLabPostgres(t *testing.T) {
 		wantError(t, err, "permission denied")
 	})
 
+	t.Run("a policy that hides rows", func(t *testing.T) {
+		location := server.place(t)
+		_, schemaName, _ := strings.Cut(location, "search_path=")
+		owner := open(t, location)
+		runOnce(t, owner)
+		tamper(t, owner, `CREATE ROLE narrow LOGIN PASSWORD 'pw'; GRANT USAGE ON SCHEMA `+schemaName+` TO narrow;
+			GRANT SELECT ON ALL TABLES IN SCHEMA `+schemaName+` TO narrow; ALTER TABLE plan_items ENABLE ROW LEVEL SECURITY`)
+		_, err := as(t, location, "narrow", "pw").Load(t.Context(), "shop", false)
+		wantError(t, err, "row-level security")
+	})
+
+	t.Run("a role with a schema of its own", func(t *testing.T) { testRolesOwnSchema(t, server) })
+
+	t.Run("no database", func(t *testing.T) {
+		t.Setenv("PGDATABASE", "")
+		_, err := open(t, strings.TrimSuffix(server.url, "/postgres")).Load(t.Context(), "new", false)
+		wantError(t, err, "names no database")
+	})
+
 	t.Run("wrong password", func(t *testing.T) {
 		_, err := as(t, server.url, "postgres", "hunter2").Stacks(t.Context())
 		wantError(t, err, "password authentication failed")
@@ -102,6 +121,44 @@ func TestLabPostgres(t *testing.T) {
 		records := load(t, s).Records
 		wantEqual(t, []bool{records["site/app1"] != nil, records["site/app2"] != nil, records["site/app3"] != nil}, []bool{true, false, true})
 	})
+}
+
+func runOnce(t *testing.T, s *Store) {
+	w := lock(t, s)
+	w.Append(begin(1))
+	check(t, errors.Join(w.Sync(), w.Close()))
+}
+
+func testRolesOwnSchema(t *testing.T, server *server) {
+	ctx, location := t.Context(), strings.TrimSuffix(server.url, "postgres")+"team"
+	db := must(open(t, server.url).backend.connect(ctx, true))(t)
+	defer db.close()
+	must(db.exec(ctx, `CREATE DATABASE team`))(t)
+	admin := open(t, location)
+	tamper(t, admin, `CREATE ROLE deploy LOGIN PASSWORD 'pw'; CREATE SCHEMA AUTHORIZATION deploy;
+		CREATE ROLE ci LOGIN PASSWORD 'pw'; GRANT CREATE ON SCHEMA public TO ci`)
+	deploy, ci := as(t, location, "deploy", "pw"), as(t, location, "ci", "pw")
+	runOnce(t, deploy)
+	wantEqual(t, must(deploy.Load(ctx, "new", false))(t).Serial, 0)
+
+	// The other role neither sees an empty store nor makes a second one, and the error's step works.
+	const step = "add ?search_path=deploy to the URL"
+	_, err := ci.Load(ctx, "shop", false)
+	wantError(t, err, step)
+	_, err = ci.Stacks(ctx)
+	wantError(t, err, step)
+	_, err = ci.Lock(ctx, "shop", tester, 0)
+	wantError(t, err, step)
+	_, err = as(t, location+"?search_path=deploy,public", "ci", "pw").Load(ctx, "shop", false)
+	wantError(t, err, step)
+	tamper(t, admin, `GRANT USAGE ON SCHEMA deploy TO ci; GRANT SELECT ON ALL TABLES IN SCHEMA deploy TO ci`)
+	wantEqual(t, load(t, as(t, location+"?search_path=deploy", "ci", "pw")).Serial, 1)
+
+	// With two stores, each still opens for the stacks that it has, and no other passes for new.
+	check(t, lock(t, as(t, location+"?search_path=public", "ci", "pw")).Close())
+	wantEqual(t, load(t, deploy).Serial, 1)
+	_, err = ci.Load(ctx, "shop", false)
+	wantError(t, err, step)
 }
 
 func BenchmarkPostgresActions(b *testing.B) { benchmarkActions(b, startServer(b).place) }

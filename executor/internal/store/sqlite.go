@@ -173,6 +173,9 @@ func (sqliteFile) hasTables(ctx context.Context, db *session) (bool, error) {
 	return ours > 0, err
 }
 
+// confirmAbsence has nothing to do, since a file holds one store.
+func (sqliteFile) confirmAbsence(context.Context, *session) error { return nil }
+
 // excludeMigrations has nothing to do, since SQLite lets one transaction write at a time.
 func (sqliteFile) excludeMigrations(context.Context, *session) error { return nil }
 

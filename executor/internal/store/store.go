@@ -35,6 +35,8 @@ type backend interface {
 	connect(ctx context.Context, create bool) (*session, error)
 	// hasTables reports whether the store has been set up.
 	hasTables(ctx context.Context, s *session) (bool, error)
+	// confirmAbsence is called when the store, or a stack in it, is not found. It fails if it may be in another place.
+	confirmAbsence(ctx context.Context, s *session) error
 	// excludeMigrations keeps other migrations waiting until the transaction ends.
 	excludeMigrations(ctx context.Context, s *session) error
 	// tryLock returns a nil unlock if another process has the stack's lock.
@@ -112,8 +114,11 @@ func (s *Store) failure(err error) error {
 func (s *Store) view(ctx context.Context, f func(*session) error) error {
 	err := s.backend.read(ctx, func(db *session) error {
 		format, err := readFormat(ctx, s.backend, db, schema.StateFormat)
-		if err != nil || format == 0 {
+		if err != nil {
 			return err
+		}
+		if format == 0 {
+			return s.backend.confirmAbsence(ctx, db)
 		}
 		return f(db)
 	})
