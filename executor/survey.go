@@ -10,7 +10,8 @@ import (
 )
 
 // Survey describes everything behind a connection as resources, for an import. Their values are
-// as the platform has them, so they may hold secrets. An object that a stack has marked has that stack's lineage in TakeOver.
+// as the platform has them, so they may hold secrets. An object that a stack has marked has that stack's lineage in TakeOver,
+// and one that others may rely on has Retain.
 // obstacles says, of each resource that is not for a spec to adopt, why.
 func Survey(ctx context.Context, connection schema.Connection) (_ []*schema.Resource, obstacles map[*schema.Resource]string, err error) {
 	if platforms[connection.Kind] == nil {
@@ -35,7 +36,7 @@ func Survey(ctx context.Context, connection schema.Connection) (_ []*schema.Reso
 	resources, obstacles := make([]*schema.Resource, len(listed)), map[*schema.Resource]string{}
 	for i, object := range listed {
 		owner, _ := object.Mark.Split()
-		bare := schema.Resource{Kind: object.Kind, State: cmp.Or(object.Status, schema.Present), TakeOver: owner}
+		bare := schema.Resource{Kind: object.Kind, State: cmp.Or(object.Status, schema.Present), TakeOver: owner, Retain: object.Shared}
 		resources[i] = bare.WithFields(schema.MapStrings(schema.Overlay(nil, object.Fields), schema.Escape).(schema.Props))
 		if object.Obstacle != "" {
 			obstacles[resources[i]] = object.Obstacle

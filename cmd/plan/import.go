@@ -26,7 +26,8 @@ func (a *app) importCommand() *cobra.Command {
 		Short: "Print a spec that adopts what is already running",
 		Long: `Look at a platform, change nothing, and print a spec with adopt: true for every
 object there, or for those with the given names. Defaults and what the server
-made by itself are left out, and so is what another stack manages.
+made by itself are left out, and so is what another stack manages. An object that
+others may rely on, as any bridge, gets retain: true unless it is named.
 
 Values that look like secrets become references to environment variables. That
 is a guess from names and shapes: read the spec before you publish it.`,
@@ -61,7 +62,7 @@ is a guess from names and shapes: read the spec before you publish it.`,
 			if err != nil {
 				return err
 			}
-			return a.printImport(spec, platform == host.Platform && len(args) == 1)
+			return a.printImport(spec)
 		},
 	}
 	command.Flags().StringVar(&stack, "stack", "imported", "the `name` of the spec's stack")
@@ -191,10 +192,11 @@ func settingValue(field *schema.Field, text string) (any, error) {
 	return nil, fmt.Errorf("must be %s", field.Type)
 }
 
+// selectNames returns the resources with those names. Naming one says that it is the caller's own, so it is not retained.
 func selectNames(names []string, resources []*schema.Resource) ([]*schema.Resource, error) {
 	present := map[string]bool{}
 	for _, resource := range resources {
-		present[resource.Name] = true
+		present[resource.Name], resource.Retain = true, false
 	}
 	var problems schema.Problems
 	for _, name := range names {
@@ -205,11 +207,7 @@ func selectNames(names []string, resources []*schema.Resource) ([]*schema.Resour
 	return slices.DeleteFunc(resources, func(r *schema.Resource) bool { return !slices.Contains(names, r.Name) }), problems.Err()
 }
 
-// foreignBridges is a general warning, since nothing on a link tells which program made it.
-const foreignBridges = `warning: bridges that LXD, Docker or libvirt made are imported too, and a destroy would delete them
-    name your own, as in plan import bridge NAME..., or set retain: true on the others`
-
-func (a *app) printImport(spec *specgen.Spec, everyBridge bool) error {
+func (a *app) printImport(spec *specgen.Spec) error {
 	for _, problem := range spec.LeftOut.Sorted() {
 		a.say("left out: %s", problem.Error())
 	}
@@ -218,9 +216,6 @@ func (a *app) printImport(spec *specgen.Spec, everyBridge bool) error {
 	}
 	if _, err := a.stdout.Write(spec.CUE); err != nil {
 		return err
-	}
-	if everyBridge {
-		a.say("%s", foreignBridges)
 	}
 	if len(spec.Secrets) > 0 {
 		a.say("These values look like secrets and are not in the spec. Set each variable to the value in use:")

@@ -168,7 +168,7 @@ rules: "baseline/secret-address": {
 
 // The variables of the state, of forges and CI systems, and of the runner's own tools.
 _runnerVariable: =~"(?i)^(PLAN_(STATE|SECRET_KEY)|PG(SSL)?PASSWORD|(FORGE|PUSH|GITLAB|GITEA|VAULT|(GITHUB|GH)(_ENTERPRISE)?)_TOKEN)$" |
-	=~"(?i)^(CI|ACTIONS|RUNNER|BUILDKITE|CIRCLE|JENKINS|CUE|GIT_CONFIG|PLAN_REGISTRY)_" |
+	=~"(?i)^(CI|ACTIONS|RUNNER|BUILDKITE|CIRCLE|JENKINS|CUE|GIT_CONFIG)_" |
 	=~"(?i)^(SYSTEM_ACCESSTOKEN|DOCKER_AUTH_CONFIG|(HTTPS?|ALL|GO)_?PROXY)$"
 
 // A path that leaves the working folder, on any system, or leads to a hidden file or a platform's login.

@@ -58,6 +58,8 @@ type Listed struct {
 	Sighting
 	// Obstacle says why import leaves the object out, if it does: the server made it by itself, say.
 	Obstacle string
+	// Shared says that others may rely on the object, so that import retains it unless it was asked for by name.
+	Shared bool
 }
 
 // A Revealer is a session whose objects have outputs too sensitive to store.

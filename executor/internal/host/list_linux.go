@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"net/netip"
 	"os"
+	"regexp"
+	"sync"
 
 	"github.com/vishvananda/netlink"
 
@@ -38,7 +40,11 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 					if err != nil {
 						return err
 					}
-					seen[found.ID] = true
+					if program := programOf(name); program != "" {
+						found.Obstacle = program + " made it: to manage it, declare it by hand with adopt: true and retain: true"
+					}
+					// Nothing on a link tells which program made it.
+					found.Shared, seen[found.ID] = true, true
 					listed = append(listed, found)
 				}
 				return nil
@@ -50,6 +56,40 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 	}
 	return listed, nil
 }
+
+// wellKnownBridges holds the names that other programs give their bridges.
+var wellKnownBridges = []struct{ program, names string }{
+	{"Docker", `docker\d+|docker_gwbridge|br-[0-9a-f]{12}`},
+	{"LXD", `lxdbr\d+|lxdfan\d+|lxdovn\d+`},
+	{"Incus", `incusbr\d+|incusovn\d+`},
+	{"LXC", `lxcbr\d+`},
+	{"libvirt", `virbr\d+`},
+	{"Podman", `(cni-)?podman\d+`},
+	{"containerd", `nerdctl\d+`},
+	{"Kubernetes", `cni\d+|cbr\d+|kube-bridge|weave`},
+	{"Nomad", `nomad`},
+	{"Multipass", `mp(qemu|virt)?br\d+`},
+	{"Proxmox", `vmbr\d+(v\d+)?|fwbr\d+i\d+`},
+	{"OpenStack", `(brq|qbr)[0-9a-f]{8}-[0-9a-f]{2}`},
+	{"Xen", `xenbr\d+`},
+	{"Waydroid", `waydroid\d+`},
+}
+
+func programOf(name string) string {
+	for i, names := range wellKnownNames() {
+		if names.MatchString(name) {
+			return wellKnownBridges[i].program
+		}
+	}
+	return ""
+}
+
+var wellKnownNames = sync.OnceValue(func() (compiled []*regexp.Regexp) {
+	for _, known := range wellKnownBridges {
+		compiled = append(compiled, regexp.MustCompile("^("+known.names+")$"))
+	}
+	return compiled
+})
 
 // survey describes a bridge that no spec names, by the first network of which it is the gateway.
 func (n *network) survey(link netlink.Link, netns string) (driver.Listed, error) {

@@ -1,9 +1,14 @@
 package lxd
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"net/url"
+	"slices"
 	"strings"
+
+	"github.com/canonical/lxd/shared/api"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -22,7 +27,7 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 			return nil, err
 		}
 		for _, name := range schema.SortedKeys(l.byName) {
-			listed := driver.Listed{Kind: kind, Sighting: s.asSpec(l.byName[name])}
+			listed := driver.Listed{Kind: kind, Sighting: s.asSpec(l.byName[name]), Shared: s.shared(l.byName[name])}
 			if kind == lxd.ProfileKind && name == lxd.DefaultProfile {
 				listed.Obstacle = "LXD made it: to manage it, declare it by hand with adopt: true"
 			}
@@ -30,6 +35,20 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 		}
 	}
 	return found, nil
+}
+
+// shared reports whether a network is the one that lxd init makes, or whether
+// something that no import takes uses the object: a default profile, or another project.
+func (s *session) shared(o *object) bool {
+	madeByInit := o.kind == lxd.NetworkKind && (strings.HasPrefix(o.Name, "lxdbr") || strings.HasPrefix(o.Name, "lxdfan"))
+	return madeByInit || slices.ContainsFunc(o.UsedBy, func(user string) bool {
+		address, err := url.Parse(user)
+		if err != nil {
+			return true
+		}
+		project := cmp.Or(address.Query().Get("project"), api.ProjectDefaultName)
+		return project != s.project || strings.HasSuffix(address.Path, "/profiles/"+lxd.DefaultProfile)
+	})
 }
 
 // asSpec describes an object without what the server chose or keeps for itself.

@@ -144,6 +144,9 @@ func (e *entry) print(out *printer, props schema.Props) {
 		out.field("name", e.resource.Name)
 	}
 	out.field("adopt", true)
+	if e.resource.Retain {
+		out.field("retain", true)
+	}
 	state := cmp.Or(e.kind.Fields().Get(schema.StateField), schema.CommonDefinition.Fields().Get(schema.StateField))
 	if e.resource.State != "" && e.resource.State != state.Default {
 		out.field(schema.StateField, e.resource.State)
