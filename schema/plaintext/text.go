@@ -7,24 +7,28 @@ import (
 	"strings"
 )
 
-// shortestShape is the length of the shortest text that [knownShape] matches.
-const shortestShape = 18
+// shapes are the secrets that need no name. Each has a hint, in lower case, that spares most lines its regular expression.
+var shapes = []struct {
+	hint  string
+	shape func() *regexp.Regexp
+}{
+	{"private key", pattern(`-----BEGIN [A-Z ]*PRIVATE KEY`)},
+	{"_", pattern(`\b(gh[pousr]_|github_pat_|[sr]k_live_)[\w-]{16,}`)},
+	{"glpat-", pattern(`\bglpat-[\w-]{16,}`)},
+	{"xox", pattern(`\bxox[abps]-[\w-]{16,}`)},
+	{"hvs.", pattern(`\bhvs\.[\w-]{16,}`)},
+	{"akia", pattern(`\bAKIA[A-Z0-9]{16}\b`)},
+	{".eyj", pattern(`\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.`)}, // a JSON web token
+	{".", pattern(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)},       // kubeadm's bootstrap token
+	{"bearer ", pattern(`(?i)\bbearer [\w.~+/-]{16,}`)},
+	{"basic ", pattern(`(?i)(^|authorization: *)basic [a-z0-9+/]{12,}=*($|["'])`)},
+	{"@", pattern(`://[\w-]{20,}@`)}, // a key in place of a user, as in a Sentry DSN
+	{"hook", pattern(`://(hooks\.|[\w.-]*webhook)[\w.-]*(/[\w@.-]+)*/[\w-]{8,}`)},
+	{"hook", pattern(`://[^\s/]+(/[\w.-]+)*/(web)?hooks?(/\d+)?/[\w-]{16,}`)},
+	{"/bot", pattern(`/bot\d+:[\w-]{16,}`)}, // Telegram
+}
 
 var (
-	knownShape = pattern(strings.Join([]string{
-		`-----BEGIN [A-Z ]*PRIVATE KEY`,
-		`\b(gh[pousr]_|github_pat_|glpat-|xox[abps]-|[sr]k_live_|hvs\.)[\w-]{16,}`,
-		`\bAKIA[A-Z0-9]{16}\b`,
-		`\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.`,                             // a JSON web token
-		`^[a-z0-9]{6}\.[a-z0-9]{16}$`,                                // kubeadm's bootstrap token
-		`(?i:\bbearer [\w.~+/-]{16,})`,                               // an HTTP credential
-		`(?i:(^|authorization: *)basic [a-z0-9+/]{12,}=*($|["'\n]))`, // likewise
-		`://[\w-]{20,}@`,                                             // a key in place of a user, as in a Sentry DSN
-		`://(hooks\.|[\w.-]*webhook)[\w.-]*(/[\w@.-]+)*/[\w-]{8,}`,   // a chat's webhook
-		`://[^\s/]+(/[\w.-]+)*/(web)?hooks?(/\d+)?/[\w-]{16,}`,       // likewise
-		`/bot\d+:[\w-]{16,}`,                                         // Telegram
-	}, "|"))
-
 	// The first group of each of these is a password.
 	urlPassword = pattern(`://[^\s:/@]*:([^\s/]+)@`)
 	dsnPassword = pattern(`(?:^|[\s"'=])[\w.-]+:(\S+)@(?:(?:tcp6?|unix)?\(|/\w)`)
@@ -42,17 +46,31 @@ var (
 
 // textHoldsSecret looks inside a value, such as a URL, a script or cloud-init's data.
 func textHoldsSecret(text string) bool {
+	rest := text
+	for line := range strings.Lines(text) {
+		if lineHoldsSecret(strings.TrimRight(line, "\r\n"), rest) {
+			return true
+		}
+		rest = rest[len(line):]
+	}
+	return strings.Contains(text, "chpasswd") && slices.ContainsFunc(passwordLists(text), hasLogin)
+}
+
+// lineHoldsSecret takes a line, and the text from its start on, since a setting's value may be on the next.
+func lineHoldsSecret(line, onwards string) bool {
+	lower := strings.ToLower(line)
+	for _, known := range shapes {
+		if strings.Contains(lower, known.hint) && known.shape().MatchString(line) {
+			return true
+		}
+	}
 	switch {
-	case len(text) >= shortestShape && knownShape().MatchString(text):
+	case strings.Contains(line, "@") && (capturesPassword(urlPassword(), line) || capturesPassword(dsnPassword(), line)):
 		return true
-	case strings.Contains(text, "@") && (capturesPassword(urlPassword(), text) || capturesPassword(dsnPassword(), text)):
-		return true
-	case strings.Contains(text, "?") && capturesPassword(urlKey(), text):
-		return true
-	case strings.Contains(text, "chpasswd") && slices.ContainsFunc(passwordLists(text), hasLogin):
+	case strings.Contains(line, "?") && capturesPassword(urlKey(), line):
 		return true
 	}
-	return mayBeSecretName(text) && (setsSecret(setting(), text) || setsSecret(flag(), text))
+	return mayBeSecretName(lower) && (setsSecret(setting(), line, onwards) || setsSecret(flag(), line, onwards))
 }
 
 func capturesPassword(shape *regexp.Regexp, text string) bool {
@@ -63,13 +81,13 @@ func capturesPassword(shape *regexp.Regexp, text string) bool {
 func hasLogin(text string) bool { return capturesPassword(login(), text) }
 
 // setsSecret reports whether one of the names that a shape finds is that of a secret, with the secret after it.
-func setsSecret(shape *regexp.Regexp, text string) bool {
-	return slices.ContainsFunc(shape.FindAllStringSubmatchIndex(text, -1), func(at []int) bool {
-		name := text[at[2]:at[3]]
+func setsSecret(shape *regexp.Regexp, line, onwards string) bool {
+	return slices.ContainsFunc(shape.FindAllStringSubmatchIndex(line, -1), func(at []int) bool {
+		name := line[at[2]:at[3]]
 		if isPath := name[0] == '/'; isPath || !mayBeSecretName(name) {
 			return false
 		}
-		groups := value().FindStringSubmatch(text[at[1]:])
+		groups := value().FindStringSubmatch(onwards[at[1]:])
 		return groups != nil && !code().MatchString(groups[4]) && namedSecret(name, cmp.Or(groups[1:]...))
 	})
 }
