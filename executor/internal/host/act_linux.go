@@ -134,7 +134,7 @@ func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func
 		}
 	}
 	if chosen("up") {
-		if err := setUp(link, want.Up); err != nil {
+		if err := n.setUp(link, want.Up); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"sync"
 
@@ -33,7 +35,10 @@ func (s *session) Close()         {}
 
 func machineIdentity() ([]byte, error) {
 	for _, path := range []string{"/etc/machine-id", "/var/lib/dbus/machine-id"} {
-		id, _ := os.ReadFile(path) // containers often have none
+		id, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // containers often have none
+			return nil, err
+		}
 		if id = bytes.TrimSpace(id); len(id) == 32 {
 			return id, nil
 		}

@@ -43,8 +43,13 @@ func (f *firewall) usable(name string) error {
 	case name == host.NFTables && f.nft.conn == nil:
 		return errors.New("this kernel has no nftables\n" + `set  masquerade: firewall: "iptables"`)
 	case name == host.IPTables:
-		_, err := f.iptables.preferred(ipv4)
-		return err
+		v, err := f.iptables.preferred(ipv4)
+		if err != nil || !v.legacy {
+			return err
+		}
+		if _, err := legacyTables(ipv4); err != nil {
+			return fmt.Errorf("the rules of %s could not be read back: %w\n"+`run plan as root, or set  masquerade: firewall: "nftables"`, v, err)
+		}
 	}
 	return nil
 }

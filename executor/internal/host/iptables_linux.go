@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -65,7 +66,11 @@ func (r *iptablesRules) program(v variant, suffix string) (string, error) {
 	if path := findProgram(v.String() + suffix); path != "" {
 		return path, nil
 	}
-	if plain, err := r.preferred(v.family); err != nil || plain != v {
+	plain, err := r.preferred(v.family)
+	if err != nil && !errors.Is(err, errNoIPTables) {
+		return "", err
+	}
+	if err != nil || plain != v {
 		return "", fmt.Errorf("%s: %w", v, errNoIPTables)
 	}
 	return findProgram(v.nftName + "tables" + suffix), nil
@@ -83,9 +88,21 @@ func (r *iptablesRules) run(path, input string, args ...string) (string, error) 
 }
 
 // hasLegacyTable asks the kernel, since a listing would load the table.
-func hasLegacyTable(f family, table string) bool {
-	names, _ := os.ReadFile("/proc/thread-self/net/" + f.nftName + "_tables_names") // missing until a table is loaded
-	return slices.Contains(strings.Fields(string(names)), table)
+// The list is missing until a table is loaded. Only root may read it, and so only root may write such rules.
+func hasLegacyTable(f family, table string) (bool, error) {
+	names, err := legacyTables(f)
+	if errors.Is(err, fs.ErrPermission) {
+		return false, nil
+	}
+	return slices.Contains(names, table), err
+}
+
+func legacyTables(f family) ([]string, error) {
+	names, err := os.ReadFile("/proc/thread-self/net/" + f.nftName + "_tables_names")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return strings.Fields(string(names)), err
 }
 
 // list returns a table's chains and rules, as the arguments that would make them.
@@ -109,8 +126,8 @@ func (r *iptablesRules) list(v variant, table string) ([]string, error) {
 
 // legacyRules lists a legacy table, if it is loaded and there is a program that could have written to it.
 func (r *iptablesRules) legacyRules(f family, table string) ([]string, error) {
-	if !hasLegacyTable(f, table) {
-		return nil, nil
+	if loaded, err := hasLegacyTable(f, table); !loaded {
+		return nil, err
 	}
 	lines, err := r.list(variant{f, true}, table)
 	if errors.Is(err, errNoIPTables) {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -28,21 +29,40 @@ func setMark(link netlink.Link, mark schema.Mark) error {
 	if markIn(link.Attrs().Alias) == mark {
 		return nil
 	}
-	if err := netlink.LinkSetAlias(link, withMark(link.Attrs().Alias, mark)); err != nil {
+	alias, err := withMark(link.Attrs().Alias, mark)
+	if err != nil {
+		return err
+	}
+	if err := netlink.LinkSetAlias(link, alias); err != nil {
 		return fmt.Errorf("cannot set the link's alias: %w", err)
 	}
 	return nil
 }
 
-func setUp(link netlink.Link, up bool) error {
+func (n *network) setUp(link netlink.Link, up bool) error {
 	set := netlink.LinkSetUp
 	if !up {
-		// Without this the kernel drops IPv6 addresses. It is missing where IPv6 is off.
-		_ = setLinkOption(link, "ipv6", "keep_addr_on_down")
+		if err := n.keepIPv6Addresses(link); err != nil {
+			return err
+		}
 		set = netlink.LinkSetDown
 	}
 	if err := set(link); err != nil {
 		return fmt.Errorf("cannot set the link up or down: %w", err)
+	}
+	return nil
+}
+
+// keepIPv6Addresses stops the kernel from dropping them as the link goes down.
+func (n *network) keepIPv6Addresses(link netlink.Link) error {
+	atStake := slices.ContainsFunc(n.addresses[link.Attrs().Index], func(address netip.Prefix) bool {
+		return address.Addr().Is6() && !address.Addr().IsLinkLocalUnicast()
+	})
+	if !atStake {
+		return nil
+	}
+	if err := setLinkOption(link, "ipv6", "keep_addr_on_down"); err != nil {
+		return fmt.Errorf("cannot take the link down without losing its IPv6 addresses: %w", err)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"net"
 
 	"github.com/plan/plan/executor/internal/driver"
@@ -13,13 +14,13 @@ const maxAlias = 255
 // markIn returns the mark at the end of a link's alias, after whatever a person wrote there.
 func markIn(alias string) schema.Mark { return driver.ParseDescription(alias).Mark }
 
-// withMark returns an alias with the given mark, or with none for "". The person's text gives way if both do not fit.
-func withMark(alias string, mark schema.Mark) string {
-	marked := driver.Description{Text: driver.ParseDescription(alias).Text, Mark: mark}
-	if excess := len(marked.String()) - maxAlias; excess > 0 {
-		marked.Text = marked.Text[:max(len(marked.Text)-excess, 0)]
+// withMark returns an alias with the given mark, or with none for "".
+func withMark(alias string, mark schema.Mark) (string, error) {
+	marked := driver.Description{Text: driver.ParseDescription(alias).Text, Mark: mark}.String()
+	if excess := len(marked) - maxAlias; excess > 0 {
+		return "", fmt.Errorf("the link's alias leaves no room for the ownership mark\nshorten it by %d bytes", excess)
 	}
-	return marked.String()
+	return marked, nil
 }
 
 // birthAddress is the hardware address that a bridge is created with. The kernel

@@ -65,6 +65,9 @@ func namespaceIdentity() ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = unix.Close(socket) }()
-	cookie, _ := unix.GetsockoptUint64(socket, unix.SOL_SOCKET, unix.SO_NETNS_COOKIE) // 0 before Linux 5.14
+	cookie, err := unix.GetsockoptUint64(socket, unix.SOL_SOCKET, unix.SO_NETNS_COOKIE)
+	if err != nil && !errors.Is(err, unix.ENOPROTOOPT) { // there is none before Linux 5.14
+		return nil, fmt.Errorf("cannot tell which network namespace this is: %w", err)
+	}
 	return fmt.Append(boot, cookie), nil
 }

@@ -22,7 +22,10 @@ func (n *network) warnings(link netlink.Link, bridge host.Bridge) ([]string, err
 	if err != nil || !bridge.Masquerade.Enabled {
 		return warnings, err
 	}
-	if value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(f.forwarding, ".", "/")); strings.TrimSpace(string(value)) == "0" {
+	forwarding, err := os.ReadFile("/proc/sys/" + strings.ReplaceAll(f.forwarding, ".", "/"))
+	if err != nil {
+		warnings = append(warnings, fmt.Sprintf("cannot tell whether forwarding is on: %v", err))
+	} else if strings.TrimSpace(string(forwarding)) == "0" {
 		warnings = append(warnings, fmt.Sprintf("forwarding is off, so no traffic leaves the bridge: turn it on with  sysctl %s=1", f.forwarding))
 	}
 	more, err := n.firewall.warnings(f)

@@ -2,6 +2,8 @@ package openstack
 
 import (
 	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"maps"
 	"net/http"
@@ -79,7 +81,10 @@ func (c collection[T]) list(ctx context.Context, filter url.Values) ([]*T, error
 			return nil, err
 		}
 		all = append(all, page...)
-		marker, more := c.nextMarker(body)
+		marker, more, err := c.nextMarker(body)
+		if err != nil {
+			return nil, fmt.Errorf("cannot list %s: cannot read %s's link to the next page: %w", c.many, c.name, err)
+		}
 		if !more || len(page) == 0 {
 			return all, nil
 		}
@@ -91,23 +96,34 @@ func (c collection[T]) list(ctx context.Context, filter url.Values) ([]*T, error
 	}
 }
 
-func (c collection[T]) nextMarker(body []byte) (marker string, more bool) {
-	type link struct {
+func (c collection[T]) nextMarker(body []byte) (marker string, more bool, err error) {
+	// Glance has "next" where the others have links. The last page has neither.
+	var page struct {
+		Next   string                    `json:"next"`
+		Others map[string]jsontext.Value `json:",embed"`
+	}
+	var links []struct {
 		Rel  string `json:"rel"`
 		Href string `json:"href"`
 	}
-	// Glance has "next" where the others have links. The last page has neither.
-	next, _ := unwrap[string](c.service, body, "next")
-	links, _ := unwrap[[]link](c.service, body, c.many+"_links")
-	for _, link := range links {
-		if link.Rel == "next" {
-			next = link.Href
+	if err := json.Unmarshal(body, &page); err != nil {
+		return "", false, err
+	}
+	if listed := page.Others[c.many+"_links"]; listed != nil {
+		if err := json.Unmarshal(listed, &links); err != nil {
+			return "", false, err
 		}
 	}
-	if parsed, err := url.Parse(next); err == nil {
-		marker = parsed.Query().Get("marker")
+	for _, link := range links {
+		if link.Rel == "next" {
+			page.Next = link.Href
+		}
 	}
-	return marker, next != ""
+	next, err := url.Parse(page.Next)
+	if err != nil {
+		return "", false, err
+	}
+	return next.Query().Get("marker"), page.Next != "", nil
 }
 
 // must returns the object with that id, or an error if it is gone.

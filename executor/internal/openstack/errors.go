@@ -60,7 +60,9 @@ func explain(service string, err error) error {
 // readFault finds the message in an error's body, which each service wraps under a key of its own.
 func readFault(body []byte) (kind, message string) {
 	var envelope map[string]jsontext.Value
-	_ = json.Unmarshal(body, &envelope) // a load balancer answers in HTML
+	if json.Unmarshal(body, &envelope) != nil { // a load balancer answers in HTML
+		return "", withoutMarkup(body)
+	}
 	for _, key := range schema.SortedKeys(envelope) {
 		var fault struct {
 			Type    string `json:"type"`
@@ -70,7 +72,11 @@ func readFault(body []byte) (kind, message string) {
 			return fault.Type, fault.Message
 		}
 	}
-	return "", strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(string(body), " ")), " ")
+	return "", withoutMarkup(body)
+}
+
+func withoutMarkup(body []byte) string {
+	return strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(string(body), " ")), " ")
 }
 
 func refusedWith(err error, statuses ...int) bool {

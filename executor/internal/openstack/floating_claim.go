@@ -63,11 +63,16 @@ func (f *floater) attach(ip *floatingIP) error {
 	if err == nil {
 		return nil
 	}
-	if now, _ := f.api.get(f.ctx, ip.ID); now != nil {
-		// A claim that stays is taken up by the next attempt, or withdrawn with the server.
-		_ = withdrawClaim(f.ctx, f.api, now, f.step.Mark)
+	failure := fmt.Errorf("cannot attach the floating address %s: %w", ip.Address, err)
+	now, err := f.api.get(f.ctx, ip.ID)
+	if now != nil {
+		err = withdrawClaim(f.ctx, f.api, now, f.step.Mark)
 	}
-	return fmt.Errorf("cannot attach the floating address %s: %w", ip.Address, err)
+	if err != nil {
+		// This is no lost race to pass over. The claim is taken up by the next attempt, or withdrawn with the server.
+		return fmt.Errorf("%s; and cannot withdraw the claim on it: %w", failure.Error(), err)
+	}
+	return failure
 }
 
 func withdrawClaim(ctx context.Context, api collection[floatingIP], ip *floatingIP, mark schema.Mark) error {

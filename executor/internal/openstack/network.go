@@ -3,6 +3,7 @@ package openstack
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -218,7 +219,8 @@ func (d networkDriver) addSubnet(ctx context.Context, v *networkView, listed ope
 	made, err := d.subnets.create(ctx, body)
 	if refusedWith(err, http.StatusBadRequest) {
 		// Neutron refuses a second subnet of one range, so a request that got no answer can only win the race.
-		subnets, _ := onNetwork(ctx, d.subnets, v.ID)
+		subnets, unread := onNetwork(ctx, d.subnets, v.ID)
+		err = errors.Join(err, unread)
 		if n, found := firstThat(subnets, func(n *subnet) bool { return sameRange(n.CIDR, listed.CIDR) }); found {
 			made, err = n, nil
 		}

@@ -26,7 +26,9 @@ func (d networkDriver) route(ctx context.Context, step *networkStep, v *networkV
 		err := d.routers.put(ctx, d.routers.at(v.router.ID, "add_router_interface"), wrap("subnet_id", n.ID))
 		if refusedWith(err, http.StatusBadRequest, http.StatusConflict) {
 			// A request that got no answer may have taken the gateway's address first.
-			if v.ports, _ = onNetwork(ctx, d.ports, v.ID); v.interfaceOn(n) != nil {
+			ports, unread := onNetwork(ctx, d.ports, v.ID)
+			v.ports, err = ports, errors.Join(err, unread)
+			if v.interfaceOn(n) != nil {
 				err = nil
 			}
 		}

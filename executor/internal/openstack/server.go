@@ -91,7 +91,7 @@ func (d serverDriver) awaitSound(ctx context.Context, step *serverStep, id strin
 	// Nova sets the status first and records the fault after it.
 	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	_ = driver.Poll(brief, time.Second, func() (bool, error) { // without the fault, the status is still told
+	unread := driver.Poll(brief, time.Second, func() (bool, error) {
 		if s.Fault.Message != "" {
 			return true, nil
 		}
@@ -101,11 +101,15 @@ func (d serverDriver) awaitSound(ctx context.Context, step *serverStep, id strin
 		}
 		return s.Fault.Message != "", err
 	})
+	fault := s.fault()
+	if unread != nil && brief.Err() == nil {
+		fault = "Nova reports ERROR, and the reason cannot be read: " + unread.Error()
+	}
 	hint := "compile with --replace " + step.Address + " to build it anew"
 	if s.Launched == "" && step.Action.Verb == schema.Create {
 		hint = "mend the cause and compile again, which replaces it"
 	}
-	return s, fmt.Errorf("%s\nthe server %s stays as it is: %s", s.fault(), id, hint)
+	return s, fmt.Errorf("%s\nthe server %s stays as it is: %s", fault, id, hint)
 }
 
 // settled returns the step's server once Nova is not working on it: as it was last seen, if it was idle then.
@@ -132,9 +136,11 @@ func (d serverDriver) order(ctx context.Context, id, action string, arguments an
 	err := d.servers.post(ctx, d.servers.at(id, "action"), wrap(action, arguments))
 	if refusedWith(err, http.StatusConflict) {
 		// Nova refuses while it is at work, perhaps on an earlier request of ours.
-		if s, _ := d.servers.get(ctx, id); s != nil && s.busy() {
+		s, unread := d.servers.get(ctx, id)
+		if s != nil && s.busy() {
 			return driver.Transient(err)
 		}
+		return errors.Join(err, unread)
 	}
 	return err
 }
@@ -165,6 +171,9 @@ func (d serverDriver) reboot(ctx context.Context, step *serverStep) (*serverView
 		return nil, err
 	}
 	s, err := d.awaitSound(ctx, step, v.ID)
+	if err == nil && s.runState() != openstack.Running {
+		err = fmt.Errorf("the server is %s after its reboot\n`openstack server event list %s` may tell why", s.runState(), s.ID)
+	}
 	return &serverView{s, v.ports, v.floating}, err
 }
 

@@ -108,7 +108,9 @@ func (d serverDriver) pastBuild(ctx context.Context, step *serverStep, id string
 	}
 	patient, cancel := context.WithTimeout(ctx, min(grace, step.Resource().Deadline()/2))
 	defer cancel()
-	_, _ = d.servers.await(patient, id, built) // the next request meets any fault again
+	if _, err := d.servers.await(patient, id, built); err != nil && patient.Err() == nil {
+		return nil, err
+	}
 	return d.servers.get(ctx, id)
 }
 

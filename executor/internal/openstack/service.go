@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -101,10 +102,12 @@ func (s *service) discover(ctx context.Context) (oldest, newest int, err error) 
 		return 0, 0, explain(s.name, err)
 	}
 	for _, v := range append(document.Many, document.One) {
-		_, oldest, _ = utils.ParseMicroversion(v.Oldest)
-		if major, newest, err := utils.ParseMicroversion(v.Newest); err == nil && major == s.major {
-			return oldest, newest, nil
+		if !strings.HasPrefix(v.Newest, fmt.Sprint(s.major, ".")) {
+			continue
 		}
+		_, oldest, errOldest := utils.ParseMicroversion(v.Oldest)
+		_, newest, errNewest := utils.ParseMicroversion(v.Newest)
+		return oldest, newest, errors.Join(errOldest, errNewest)
 	}
 	return 0, 0, fmt.Errorf("it offers no microversion of version %d", s.major)
 }
