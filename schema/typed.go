@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // DecodeOrReport is [DecodeAs] for code that has a report in place of an error. It returns false once it has reported.
@@ -23,6 +24,18 @@ func Texts(value any, keys ...string) []string {
 	var texts []string
 	visitTexts(value, nil, keys, func(_ Path, text string) { texts = append(texts, text) })
 	return texts
+}
+
+// RefuseEmpty reports each empty string that would be taken for a field that is left out. leftOut
+// maps the dotted keys of such fields, as [Texts] follows them, to what leaving them out means.
+func RefuseEmpty(props Props, report Report, leftOut map[string]string) {
+	for field, meaning := range leftOut {
+		visitTexts(props, nil, strings.Split(field, "."), func(at Path, text string) {
+			if text == "" {
+				report.Error(at, "is empty", "give it a value, or leave it out "+meaning)
+			}
+		})
+	}
 }
 
 func visitTexts(value any, at Path, keys []string, visit func(Path, string)) {

@@ -12,16 +12,16 @@
 	// The resource group's id.
 	rgID?: int & >0 @change(replace)
 	// The resource group's name; needs accountID or accountName.
-	rgName?: string @change(replace)
+	rgName?: string @change(replace) @public()
 	// The id of the account that holds the resource group.
 	accountID?: int & >0 @change(replace)
 	// The name of the account that holds the resource group.
-	accountName?: string @change(replace)
+	accountName?: string @change(replace) @public()
 
 	// The catalog item to build from. Needed to create.
 	k8ciID?: int & >0 @change(replace)
 	// The network plugin; "flannel" by default.
-	networkPlugin?: "flannel" | "calico" | "weavenet" @change(replace)
+	networkPlugin?: "flannel" | "calico" | "weavenet" @change(replace) @public()
 	// Free text. On the platform, the ownership mark follows it.
 	description?: string @also(desc)
 
@@ -41,7 +41,7 @@
 		pool?: string @also(sep_pool)
 		// The chipset; the platform's default is "i440fx". The first worker group must have the same.
 		chipset?: "i440fx" | "Q35"
-	} @change(replace) @also(master_count, master_cpu, master_ram, master_disk, master_sepid, master_pool, master_chipset)
+	} @change(replace) @public() @also(master_count, master_cpu, master_ram, master_disk, master_sepid, master_pool, master_chipset)
 	// Every worker group, matched by name. One is needed to create; left out, the groups are left alone. Within a group, "replace" means that group alone, and needs no allowReplace. Removing, replacing or shrinking a group destroys nodes.
 	workers?: [...#Group] @worst(destructive) @also(workerGroups)
 
@@ -74,9 +74,9 @@
 
 #Group: {
 	// The group's name: 3 to 63 letters, digits, "-", "_" and ".".
-	name!: string
-	// The number of nodes.
-	count?: int & >0 @default(1) @also(num)
+	name!: string @public()
+	// The number of nodes; 1 by default, and a group that was adopted keeps its own.
+	count?: int & >0 @also(num)
 	// Virtual CPUs of each node; 1 by default.
 	cpu?: int & >0 @change(replace)
 	// Memory of each node in MB; 1024 by default.
@@ -86,7 +86,7 @@
 	// The storage endpoint; by default the image's.
 	sepID?: int & >0 @change(replace)
 	// The storage pool; by default the platform's choice.
-	pool?: string @change(replace) @also(sep_pool)
+	pool?: string @change(replace) @also(sep_pool) @public()
 	// Node labels: a struct, or a list of "key=value".
 	labels?: {[string]: string} | [...string] @change(replace)
 	// Node taints, each "key=value:Effect".
@@ -96,7 +96,7 @@
 	// cloud-init data: a struct, or the YAML text of one.
 	userData?: {...} | string @change(inPlace) @also(ci_user_data, cloud_init)
 	// The chipset; the platform's default is "i440fx".
-	chipset?: "i440fx" | "Q35" @change(replace)
+	chipset?: "i440fx" | "Q35" @change(replace) @public()
 }
 
 #Out: {

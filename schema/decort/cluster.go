@@ -171,8 +171,11 @@ func (g Group) Rebuilds(want Group) []schema.Change {
 	return changes
 }
 
-// Excused returns g with the size that a resource gives it by default, which is all the same to an inherited group.
+// Excused returns g with the count and size that a resource gives it by default, which is all the same to an inherited group.
 func (g Group) Excused(r *schema.Resource, want Group) Group {
+	if Defaulted(r, "workers", g.Name, "count") {
+		g.Count = want.Count
+	}
 	if Defaulted(r, "workers", g.Name, "cpu") {
 		g.CPU = want.CPU
 	}

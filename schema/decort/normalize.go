@@ -14,6 +14,10 @@ import (
 // normalize fills the defaults of what cannot change in place itself, and lists
 // them, because an adopted cluster is held only to what its spec really says.
 func normalize(r *schema.Resource, report schema.Report) {
+	schema.RefuseEmpty(r.Props, report, map[string]string{
+		"rgName": "and give rgID", "accountName": "and give accountID or rgID", "oidcCert": "for no certificate",
+		"masters.pool": "for the platform's choice", "workers.pool": "for the platform's choice",
+	})
 	fill := func(props schema.Props, at schema.Path, defaults schema.Props) schema.Props {
 		for field := range defaults {
 			if props[field] == nil {
@@ -33,16 +37,16 @@ func normalize(r *schema.Resource, report schema.Report) {
 	groups := make([]any, len(listed))
 	for i, item := range listed {
 		group, _ := item.(schema.Props)
-		group = fill(group, schema.Path{"workers", fmt.Sprint(group["name"])}, schema.Props{"cpu": 1, "ram": 1024})
+		group = fill(group, schema.Path{"workers", fmt.Sprint(group["name"])}, schema.Props{"count": 1, "cpu": 1, "ram": 1024})
 		for _, field := range []string{"labels", "annotations"} {
 			if list, ok := group[field].([]any); ok {
 				group[field] = pairsToStruct(list, groupPath(i, field), report)
 			}
 		}
 		if text, ok := group["userData"].(string); ok {
-			data, valid := ParseUserData(text)
-			if !valid || strings.HasPrefix(text, "#!") {
-				report.Error(groupPath(i, "userData"), "is not a YAML mapping", "write cloud-config keys; put a script under runcmd, and a secret in a value")
+			data, err := ParseUserData(text)
+			if err != nil {
+				report.Error(groupPath(i, "userData"), err.Error(), "write cloud-config keys; put a script under runcmd, and a secret in a value")
 			}
 			group["userData"] = data
 		}

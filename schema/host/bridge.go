@@ -66,6 +66,9 @@ var bridgeKind = &schema.Kind{
 }
 
 func normalizeBridge(r *schema.Resource, report schema.Report) {
+	schema.RefuseEmpty(r.Props, report, map[string]string{
+		"netns": "for the namespace that exec runs in", "masquerade.uplink": "for any interface but the bridge",
+	})
 	ipv4 := !strings.Contains(text(r, "cidr"), ":")
 	masquerade := schema.Props{"enabled": ipv4}
 	switch given := r.Props["masquerade"].(type) {

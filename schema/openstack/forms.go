@@ -144,7 +144,7 @@ func checkNoBlanks(items []string, field string, report schema.Report) {
 // checkAddress returns the address, which is invalid if it is not given, not known or reported.
 func checkAddress(text string, path schema.Path, report schema.Report) netip.Addr {
 	address, err := netip.ParseAddr(text)
-	if (err != nil || address.Zone() != "") && text != "" && schema.Known(text) {
+	if (err != nil || address.Zone() != "" || address.Is4In6()) && text != "" && schema.Known(text) {
 		report.Error(path, fmt.Sprintf("%q is not an IP address", text), `write it like "10.0.0.5"`)
 		return netip.Addr{}
 	}
@@ -156,7 +156,7 @@ func checkRange(text string, path schema.Path, report schema.Report) netip.Prefi
 	prefix, err := netip.ParsePrefix(text)
 	switch {
 	case !schema.Known(text):
-	case err != nil:
+	case err != nil || prefix.Addr().Is4In6():
 		report.Error(path, fmt.Sprintf("%q is not a range in CIDR form", text), `write it like "10.0.0.0/24"`)
 	case prefix != prefix.Masked():
 		report.Error(path, fmt.Sprintf("%s has host bits set", text), fmt.Sprintf("write %q", prefix.Masked()))

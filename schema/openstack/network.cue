@@ -5,12 +5,12 @@
 	// The range of the only subnet: short for subnets with one element. Changing it is disruptive.
 	cidr?: string @worst(disruptive) @also(subnet)
 	// The subnets, told apart by their ranges. Subnets that were never listed here are left alone. Removing one, changing its range or gateway, or turning its DHCP off is disruptive.
-	subnets?: [...#Subnet] @worst(disruptive)
+	subnets?: [...#Subnet] @worst(disruptive) @public()
 	// A router of the network's own, which joins each subnet that has a gateway to an external network. Changing or removing it is disruptive.
 	router?: {
 		// The name or id of the external network.
 		externalNetwork!: string @also(external, network, gateway, external_network_id)
-	} @worst(disruptive) @also(external, externalNetwork, gateway)
+	} @worst(disruptive) @also(external, externalNetwork, gateway) @public()
 	// The largest packet, in bytes. By default the cloud's choice.
 	mtu?: int & >=68
 	// Free text about the network.
@@ -28,7 +28,7 @@
 	dhcp?: bool @default(true) @also(enable_dhcp, is_dhcp_enabled)
 	// The name servers to announce, in order.
 	dns?: [...string] @change(inPlace) @also(dns_nameservers, nameservers)
-	// The addresses to allocate from. By default the whole range.
+	// The addresses to allocate from. By default the whole range; an empty list is an error.
 	pools?: [...{
 		// The first address.
 		start!: string

@@ -54,6 +54,9 @@ var networkKind = &schema.Kind{
 
 func normalizeNetwork(r *schema.Resource, report schema.Report) {
 	exclusive(r.Props, nil, report, "cidr", "subnets")
+	schema.RefuseEmpty(r.Props, report, map[string]string{
+		"subnets.name": "for the network's name", "subnets.gateway": "for the start of the range", "subnets.dns": "of the list",
+	})
 	n, ok := schema.DecodeOrReport[Network](r.Props, report)
 	if !ok {
 		return
@@ -63,6 +66,9 @@ func normalizeNetwork(r *schema.Resource, report schema.Report) {
 	}
 	for i := range n.Subnets {
 		subnet := &n.Subnets[i]
+		if subnet.Pools != nil && len(subnet.Pools) == 0 {
+			report.Error(child(schema.Path{"subnets"}, i, "pools"), "is empty", "list a pool, or leave it out for the whole range")
+		}
 		subnet.CIDR, subnet.Gateway = canonicalIP(subnet.CIDR), canonicalIP(subnet.Gateway)
 		for j, server := range subnet.DNS {
 			subnet.DNS[j] = canonicalIP(server)
@@ -119,6 +125,9 @@ func checkSubnet(subnet Subnet, path schema.Path, report schema.Report) netip.Pr
 	}
 	for i, pool := range subnet.Pools {
 		at := child(path, "pools", i)
+		if pool.Start == "" || pool.End == "" {
+			report.Error(at, "has an empty start or end", "give both addresses")
+		}
 		start, end := inside(pool.Start, child(at, "start")), inside(pool.End, child(at, "end"))
 		if end.IsValid() && end.Less(start) {
 			report.Error(at, "ends before it starts", "swap start and end")

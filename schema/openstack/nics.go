@@ -26,6 +26,7 @@ func expandNICs(props schema.Props, report schema.Report) {
 		items = []any{schema.Props{"network": network}}
 	}
 	var nics []any
+	reported := len(*report.Problems)
 	for _, item := range items {
 		switch item := item.(type) {
 		case string:
@@ -35,6 +36,9 @@ func expandNICs(props schema.Props, report schema.Report) {
 		case schema.Props:
 			nics = append(nics, item)
 		}
+	}
+	if props["nics"] != nil && len(nics) == 0 && len(*report.Problems) == reported {
+		report.Error(schema.Path{"nics"}, "is empty", "name a network or a port, or leave it out to let Nova pick a network")
 	}
 	props["nics"] = nics
 }

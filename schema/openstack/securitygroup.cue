@@ -3,7 +3,7 @@
 	// Whether the group exists. With "absent", name may be an id.
 	state?: "present" | "absent" @default("present")
 	// All that the group allows. Their order means nothing, and a rule added by hand is drift. Removing or narrowing one is disruptive.
-	rules?: [...#Rule] @worst(disruptive) @also(security_group_rules, rule, ingress)
+	rules?: [...#Rule] @worst(disruptive) @also(security_group_rules, rule, ingress) @public()
 	// Allow no outgoing traffic. Otherwise a group that lists no egress rule gets two, which allow all over IPv4 and IPv6. Turning it on removes those, which is disruptive.
 	denyEgress?: bool @default(false) @change(record) @worst(disruptive) @also(delete_default_rules)
 	// Free text about the group.
@@ -25,7 +25,7 @@
 	icmpType?: int & >=0 & <=255
 	// With icmpType: the one code to allow.
 	icmpCode?: int & >=0 & <=255
-	// The other end, as a range or one address. Everywhere, unless remoteGroup is given.
+	// The other end, as one address or a range without host bits. If it and remoteGroup are left out, every address.
 	remoteCIDR?: string @also(remote_ip_prefix, remote_ip, cidr, remote, source, from)
 	// The other end, as the name or id of a group, or "self".
 	remoteGroup?: string @also(remote_group_id, group)

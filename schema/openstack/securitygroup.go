@@ -64,7 +64,7 @@ func (r Rule) Canonical() Rule {
 		}
 	}
 	if prefix, ok := parseRemote(r.RemoteCIDR); ok {
-		r.RemoteCIDR, r.EtherType = prefix.Masked().String(), cmp.Or(r.EtherType, etherTypeOf(prefix))
+		r.RemoteCIDR, r.EtherType = prefix.String(), cmp.Or(r.EtherType, etherTypeOf(prefix))
 	} else if r.RemoteCIDR == "" {
 		r.EtherType = cmp.Or(r.EtherType, ipv4)
 	}
@@ -136,7 +136,7 @@ func canonicalProtocol(protocol string) string {
 }
 
 func parseRemote(text string) (netip.Prefix, bool) {
-	if address, err := netip.ParseAddr(text); err == nil {
+	if address, err := netip.ParseAddr(text); err == nil && address.Zone() == "" {
 		return netip.PrefixFrom(address, address.BitLen()), true
 	}
 	prefix, err := netip.ParsePrefix(text)
@@ -163,6 +163,10 @@ var securityGroupKind = &schema.Kind{
 }
 
 func normalizeSecurityGroup(r *schema.Resource, report schema.Report) {
+	schema.RefuseEmpty(r.Props, report, map[string]string{
+		"rules.remoteCIDR": "to allow every address", "rules.remoteGroup": "to allow every address",
+		"rules.protocol": `for "tcp" with a port and "any" without`,
+	})
 	written, _ := r.Props["rules"].([]any)
 	for _, item := range written {
 		if props, ok := item.(schema.Props); ok && props["protocol"] != nil {
@@ -173,21 +177,15 @@ func normalizeSecurityGroup(r *schema.Resource, report schema.Report) {
 	if !ok {
 		return
 	}
-	given := group.Rules
-	group.Rules = nil
+	var mistakes schema.Problems
 	for i, item := range written {
 		props, _ := item.(schema.Props)
-		rule := completeRule(given[i], props, child(schema.Path{"rules"}, i), report)
+		rule := completeRule(group.Rules[i], props, child(schema.Path{"rules"}, i), report)
 		if rule.RemoteGroup == r.Name && r.Name != "" {
 			rule.RemoteGroup = Self
 		}
-		// A mistake is reported here, where the rule's index is still the one in the spec.
-		var problems schema.Problems
-		checkRule(rule, child(schema.Path{"rules"}, i), schema.Report{Address: report.Address, Locate: report.Locate, Problems: &problems})
-		*report.Problems = append(*report.Problems, problems...)
-		if len(problems) == 0 {
-			group.Rules = append(group.Rules, rule)
-		}
+		checkRule(rule, nil, schema.Report{Problems: &mistakes})
+		group.Rules[i] = rule
 	}
 	listsEgress := slices.ContainsFunc(group.Rules, func(rule Rule) bool { return rule.Direction == Egress })
 	if listsEgress && group.DenyEgress {
@@ -196,7 +194,10 @@ func normalizeSecurityGroup(r *schema.Resource, report schema.Report) {
 	if !listsEgress && !group.DenyEgress {
 		group.Rules = append(group.Rules, Rule{Direction: Egress}.Canonical(), Rule{Direction: Egress, EtherType: ipv6}.Canonical())
 	}
-	group.Rules = SortRules(group.Rules)
+	// Check reports the mistakes, and for that each rule has to stay at its index in the spec.
+	if len(mistakes) == 0 {
+		group.Rules = SortRules(group.Rules)
+	}
 	r.Props = schema.PropsOf(group)
 }
 
@@ -226,10 +227,16 @@ func completeRule(rule Rule, props schema.Props, path schema.Path, report schema
 	if narrowed && props["protocol"] == nil {
 		rule.Protocol = "tcp"
 	}
+	if rule.Protocol != "" && !strings.EqualFold(rule.Protocol, AnyProtocol) && canonicalProtocol(rule.Protocol) == AnyProtocol {
+		report.Error(child(path, "protocol"), fmt.Sprintf("%q would allow every protocol", rule.Protocol), `write "any" if that is meant`)
+	}
 	zero := narrowed && rule.PortMin == 0 && rule.PortMax == 0
 	if rule = rule.Canonical(); zero {
 		// Port 0 must not be taken for every port.
 		rule.PortMin, rule.PortMax = 0, 0
+	}
+	if zero && props["port"] != nil && !rule.HasPorts() && rule.Protocol != AnyProtocol {
+		report.Error(child(path, "port"), fmt.Sprintf("the protocol %q has no ports", rule.Protocol), "remove port; one type of ICMP message is icmpType")
 	}
 	return rule
 }
@@ -272,13 +279,23 @@ func checkRule(rule Rule, path schema.Path, report schema.Report) {
 	if rule.RemoteCIDR == "" {
 		return
 	}
-	prefix, ok := parseRemote(rule.RemoteCIDR)
-	if !ok || !prefix.IsSingleIP() {
-		prefix = checkRange(rule.RemoteCIDR, child(path, "remoteCIDR"), report)
-	}
+	prefix := checkRemote(rule.RemoteCIDR, child(path, "remoteCIDR"), report)
 	if prefix.IsValid() && rule.EtherType != "" && rule.EtherType != etherTypeOf(prefix) {
 		report.Error(child(path, "etherType"), fmt.Sprintf("%s is not an %s range", prefix, rule.EtherType), "remove etherType")
 	}
+}
+
+// checkRemote is [checkRange] for a rule, which also takes one address.
+func checkRemote(text string, path schema.Path, report schema.Report) netip.Prefix {
+	prefix, ok := parseRemote(text)
+	if !ok {
+		return checkRange(text, path, report)
+	}
+	if prefix != prefix.Masked() {
+		report.Error(path, text+" has host bits set", fmt.Sprintf("write %q for that one address, or %q for the whole range", prefix.Addr(), prefix.Masked()))
+		return netip.Prefix{}
+	}
+	return checkRange(prefix.String(), path, report)
 }
 
 func securityGroupUses(r *schema.Resource, _ schema.Connection) []schema.Use {

@@ -7,12 +7,12 @@
 	// Wait until a new server runs. If false, only what needs the running server waits for it.
 	wait?: bool @default(true) @change(record)
 
-	// An image's id, its exact name, or a part of a name that matches just one. What it resolves to is recorded.
-	image?: string @change(replace) @also(image_id, image_name)
-	// Pass over images whose names hold this text, unless image is that very name. "" passes over none.
-	imageExclude?: string @default("(deprecated)") @change(record)
+	// An image's id or its exact name. What it resolves to is recorded.
+	image?: string @change(replace) @also(image_id, image_name) @public()
+	// Let image be a part of a name that matches just one, passing over the names that hold this text, such as "(deprecated)". "" passes over none.
+	imageExclude?: string @change(record)
 	// A flavor's name or id. A change is a resize.
-	flavor?: string | int @change(disruptive) @also(flavor_id, flavor_name, size)
+	flavor?: string | int @change(disruptive) @also(flavor_id, flavor_name, size) @public()
 	// In place of flavor: take the smallest flavor with at least this many MB of memory.
 	flavorRAM?: int & >0 @change(disruptive) @also(ram, memory)
 	// With flavorRAM: consider only flavors whose names hold this text.
@@ -20,17 +20,17 @@
 
 	// The name or id of the one network to join: short for nics with one element.
 	network?: string @change(replace)
-	// The interfaces, in order; also as "net-name=a,port-id=b". With none, Nova picks the project's only network.
-	nics?: [...(#NIC | string)] | string @change(replace) @also(networks, ports)
+	// The interfaces, in order; also as "net-name=a,port-id=b". If it is left out, Nova picks the project's only network.
+	nics?: [...(#NIC | string)] | string @change(replace) @also(networks, ports) @public()
 	// Names or ids, as a list or separated by commas. They apply to the NICs that name a network, and are ["default"] if there is one. If every NIC names a port, they apply to those, which are otherwise left alone. Dropping one is disruptive.
-	securityGroups?: [...string] | string @worst(disruptive) @also(security_group, secgroups)
+	securityGroups?: [...string] | string @worst(disruptive) @also(security_group, secgroups) @public()
 
 	// Make sure of a public address: a floating one, unless the server is on an external network. True unless floatingIPs or floatingIPPools is given. Turning it off is disruptive.
 	autoIP?: bool @worst(disruptive) @also(auto_floating_ip, public_ip)
 	// The floating addresses to hold, exactly: missing ones are attached and extra ones detached. The project must have them already. Dropping one is disruptive.
-	floatingIPs?: [...string] | string @worst(disruptive) @also(floating_ip, ips)
+	floatingIPs?: [...string] | string @worst(disruptive) @also(floating_ip, ips) @public()
 	// Hold one floating address from the first of these external networks that can give one. Dropping one is disruptive.
-	floatingIPPools?: [...string] | string @worst(disruptive) @also(floating_ip_pool, ip_pool, pool)
+	floatingIPPools?: [...string] | string @worst(disruptive) @also(floating_ip_pool, ip_pool, pool) @public()
 	// Take one of the project's unattached floating addresses, if there is one, before allocating another.
 	reuseIPs?: bool @default(false) @change(record)
 	// With the server, release every floating address that it holds, not only those allocated for it.
@@ -41,11 +41,11 @@
 	// The size of that volume in GB.
 	volumeSize?: int & >0 @change(replace)
 	// The name or id of an existing volume to boot from, in place of image.
-	bootVolume?: string @change(replace) @also(root_volume)
+	bootVolume?: string @change(replace) @also(root_volume) @public()
 	// Delete the boot volume with the server.
 	terminateVolume?: bool @default(false) @also(delete_on_termination)
 	// Names or ids of existing volumes to attach. Volumes that were never listed here are left alone. Dropping one detaches it, which is disruptive.
-	volumes?: [...string] | string @worst(disruptive) @also(block_device)
+	volumes?: [...string] | string @worst(disruptive) @also(block_device) @public()
 
 	// Metadata, as a struct or as "k=v,k2=v2". Keys that were never set here are left alone.
 	meta?: {[string]: string | number | bool} | string @also(metadata, properties)
@@ -55,13 +55,13 @@
 	tags?: [...string] | string
 
 	// The keypair to install.
-	keyName?: string @change(replace) @also(key_pair, keypair, ssh_key)
+	keyName?: string @change(replace) @also(key_pair, keypair, ssh_key) @public()
 	// Text for cloud-init, passed byte for byte.
 	userData?: string @change(replace) @also(cloud_init)
 	// Offer the metadata on a disk too.
 	configDrive?: bool @default(false) @change(replace)
 	// The zone to build the server in.
-	availabilityZone?: string @change(replace) @also(zone, az)
+	availabilityZone?: string @change(replace) @also(zone, az) @public()
 	// Hints for Nova's scheduler, such as group.
 	schedulerHints?: {[string]: string | [...string]} @change(replace) @also(hints)
 }

@@ -30,8 +30,13 @@ const (
 	Detach  schema.Verb = "detach"
 )
 
-// DeprecatedImages is the default of imageExclude.
+// DeprecatedImages stands in a server's normalised props where imageExclude is not written.
 const DeprecatedImages = "(deprecated)"
+
+// MatchesImageByPart reports whether a server's image may be a part of a name, which a spec asks for by writing imageExclude.
+func MatchesImageByPart(r *schema.Resource) bool {
+	return !slices.Contains(r.Defaulted, "imageExclude")
+}
 
 // A Server holds the normalised fields of server.cue.
 type Server struct {
@@ -101,6 +106,13 @@ func normalizeServer(r *schema.Resource, report schema.Report) {
 	expandLists(props, "securityGroups", "floatingIPs", "floatingIPPools", "volumes", "tags")
 	expandMeta(props, report)
 	expandNICs(props, report)
+	schema.RefuseEmpty(props, report, map[string]string{
+		"flavorInclude": "to consider every flavor", "bootVolume": "to boot from image", "keyName": "for no key",
+		"availabilityZone": "for the cloud's choice", "nics.fixedIP": "for any free address", "nics.tag": "for no tag",
+	})
+	if props["imageExclude"] == nil {
+		props["imageExclude"], r.Defaulted = DeprecatedImages, append(r.Defaulted, "imageExclude")
+	}
 
 	s, ok := schema.DecodeOrReport[Server](props, report)
 	if !ok {

@@ -5,11 +5,11 @@
 	// The size in GB; required unless absent. It grows in place, and shrinking takes a replacement.
 	size?: int & >0 @worst(replacement) @also(volumeSize, size_gb)
 	// The name of a volume type. By default the cloud's choice.
-	type?: string @change(replace) @also(volume_type)
-	// The image to fill the volume from: an id, an exact name, or a part of a name that matches just one.
-	image?: string @change(replace) @also(image_id)
+	type?: string @change(replace) @also(volume_type) @public()
+	// The image to fill the volume from: its id or its exact name.
+	image?: string @change(replace) @also(image_id) @public()
 	// The zone to make the volume in.
-	availabilityZone?: string @change(replace) @also(zone, az)
+	availabilityZone?: string @change(replace) @also(zone, az) @public()
 	// Metadata. Keys that were never set here are left alone.
 	meta?: {[string]: string | number | bool} | string @also(metadata, properties)
 	// Free text about the volume.

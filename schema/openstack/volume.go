@@ -29,6 +29,9 @@ var volumeKind = &schema.Kind{
 }
 
 func normalizeVolume(r *schema.Resource, report schema.Report) {
+	schema.RefuseEmpty(r.Props, report, map[string]string{
+		"type": "for the cloud's choice", "availabilityZone": "for the cloud's choice", "image": "for a blank volume",
+	})
 	expandMeta(r.Props, report)
 	v, ok := schema.DecodeOrReport[Volume](r.Props, report)
 	if !ok {

@@ -42,7 +42,21 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, 
 	if err := a.act(ctx); err != nil {
 		return driver.Sighting{}, err
 	}
+	a.trustUnreadUserData()
 	return a.now.Sighting, nil
+}
+
+// trustUnreadUserData reports the user data that the step has sent, and says so, where the platform does not show any.
+func (a *actor) trustUnreadUserData() {
+	name := a.Action.Part
+	seen, want := a.now.groups.Get(name), a.want.Workers.Get(name)
+	sent := a.Action.Verb == schema.Update || a.Action.Verb == decort.AddGroup
+	if !sent || seen == nil || want == nil || a.now.cluster.group(name).userData != nil || schema.Equal(seen.UserData, want.UserData) {
+		return
+	}
+	a.Warn(fmt.Sprintf("DECORT accepted the userData of %s, and does not show whether it took", name))
+	seen.UserData = want.UserData
+	a.now.Fields["workers"] = schema.ValueOf(a.now.groups)
 }
 
 func (a *actor) act(ctx context.Context) error {
@@ -135,7 +149,14 @@ func (a *actor) on(method string, fields map[string]any) request {
 
 // describe sets the user's description with our mark, and the name unless that is "".
 func (a *actor) describe(ctx context.Context, name, text, note string) error {
-	return a.setDescription(ctx, name, driver.Description{Text: text, Mark: a.Mark, Note: note})
+	wanted := driver.Description{Text: text, Mark: a.Mark, Note: note}
+	if err := a.setDescription(ctx, name, wanted); err != nil || !a.now.Exists {
+		return err
+	}
+	if held := a.now.cluster.description(); held.Mark != wanted.Mark || held.Note != wanted.Note {
+		return errors.New("DECORT accepted k8s/update, and the description does not end with the ownership mark\nshorten the description")
+	}
+	return nil
 }
 
 func (a *actor) setDescription(ctx context.Context, name string, d driver.Description) error {

@@ -105,7 +105,7 @@ func (c cloud) view(ctx context.Context, target clusterTarget, all []*cluster) (
 	v := view{spelling.sighting(found), found, spelling.workers(found)}
 	// A spec that names a cluster again, but built otherwise, does not mean the one that it once threw away.
 	discarded := !found.live() && !recorded(target.Target, found) && !leaving(target.Target)
-	if discarded && !target.Want.Adopt && len(misfits(target.Want, v.Fields)) > 0 {
+	if discarded && !target.Want.Adopt && len(driver.Misfits(target.Want, v.Fields)) > 0 {
 		return view{}, nil
 	}
 	return v, nil
@@ -142,7 +142,9 @@ func (c cloud) detail(ctx context.Context, found cluster, readsUserData func(gro
 		balancer, err := get[struct {
 			HA *bool `json:"HAmode"`
 		}](ctx, c, api("lb/get", map[string]any{"lbId": found.LBID}))
-		if err != nil && !refused(err) {
+		if unreachable(err) {
+			found.unread = append(found.unread, fmt.Sprintf("haLB is not checked: %v", err))
+		} else if err != nil {
 			return nil, err
 		}
 		found.haLB = balancer.HA
@@ -152,10 +154,16 @@ func (c cloud) detail(ctx context.Context, found cluster, readsUserData func(gro
 			continue
 		}
 		text, err := c.text(ctx, api("k8s/getWorkerNodesMetaData", map[string]any{"k8sId": found.ID, "workersGroupId": g.ID}))
-		if err != nil && !refused(err) {
+		if err != nil && !unreachable(err) {
 			return nil, err
 		}
-		if data, valid := decort.ParseUserData(text); valid && err == nil {
+		data, misread := decort.ParseUserData(text)
+		switch {
+		case err != nil:
+			found.unread = append(found.unread, fmt.Sprintf("the userData of %s is not checked: %v", g.Name, err))
+		case misread != nil: // its message may quote the reply
+			found.unread = append(found.unread, fmt.Sprintf("the userData of %s is not checked: DECORT does not show it as a YAML mapping", g.Name))
+		default:
 			found.Workers[i].userData = &data
 		}
 	}

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/decort"
-	"github.com/plan/plan/schema/kinds"
 )
 
 // Prepare implements [driver.Preparer].
@@ -20,8 +17,8 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 	for i, step := range steps {
 		c, exists := s.cloudFor(&step.Target), step.Found.Exists
 		switch verb := step.Action.Verb; {
-		case verb == schema.Adopt && exists:
-			errs[i] = adoptable(step.Want, step.Found.Fields)
+		case verb == schema.Adopt:
+			errs[i] = driver.CheckAdoption(step)
 		case verb == decort.AddGroup && exists:
 			have, errHave := decort.WorkersOf(step.Found.Fields)
 			want, errWant := decort.WorkersOf(step.Want.Props)
@@ -57,25 +54,6 @@ func creatable(want *schema.Resource, props decort.Cluster) error {
 		return problems[0]
 	}
 	return nil
-}
-
-// misfits lists the fields in which a cluster differs from a resource and cannot be changed.
-func misfits(want *schema.Resource, seen schema.Props) []schema.Change {
-	return slices.DeleteFunc(schema.Diff(schema.Overlay(want.Props, seen), want.Props), func(change schema.Change) bool {
-		return change.To == nil || kinds.Get(want.Kind).Fields().Effect(change.Path) != schema.Replaces
-	})
-}
-
-func adoptable(want *schema.Resource, seen schema.Props) error {
-	changes := misfits(want, seen)
-	if len(changes) == 0 {
-		return nil
-	}
-	faults := make([]string, len(changes))
-	for i, change := range changes {
-		faults[i] = fmt.Sprintf("%s is %s and cannot become %s", change.Path, schema.Describe(change.From), schema.Describe(change.To))
-	}
-	return fmt.Errorf("the cluster cannot be adopted: %s\nadopt it as it is", strings.Join(faults, ", "))
 }
 
 // needsNoReplacement fails if a group that was to be added is there in a form that the plan does not mend.

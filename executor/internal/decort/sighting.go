@@ -51,7 +51,7 @@ func (s spelling) sighting(c *cluster) driver.Sighting {
 	built := builtFields(c)
 	seen := schema.Observation{
 		Exists: true, ID: c.key(), Mark: c.description().Mark, Status: c.state(), Unfinished: c.passing(), Unhealthy: unhealthy(c),
-		Fields: s.fields(c, built), Outputs: outputs(c), Facts: map[string]string{},
+		Fields: s.fields(c, built), Outputs: outputs(c), Facts: map[string]string{}, Warnings: c.unread,
 	}
 	if c.live() && !c.passing() {
 		seen.Facts[decort.BuiltFact] = jsonText(built)

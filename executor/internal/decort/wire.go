@@ -38,6 +38,8 @@ type cluster struct {
 
 	masters *group
 	haLB    *bool
+	// unread names each part that the platform would not show.
+	unread []string
 }
 
 type group struct {

@@ -1,7 +1,6 @@
 package openstack
 
 import (
-	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"maps"
 	"regexp"
@@ -130,22 +129,22 @@ type groupRule struct {
 }
 
 type server struct {
-	ID          string   `json:"id"`
-	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Created     string   `json:"created"`
-	Metadata    metadata `json:"metadata"`
-	Tags        []string `json:"tags"`
-	KeyName     string   `json:"key_name"`
-	ConfigDrive string   `json:"config_drive"`
-	Status      string   `json:"status"`
-	VMState     string   `json:"OS-EXT-STS:vm_state"`
-	Task        string   `json:"OS-EXT-STS:task_state"`
-	Power       int      `json:"OS-EXT-STS:power_state"`
-	Launched    string   `json:"OS-SRV-USG:launched_at"`
-	// Image is "" for a server that boots from a volume, and otherwise a struct.
-	Image  jsontext.Value `json:"image"`
-	Flavor struct {
+	ID          string      `json:"id"`
+	Name        string      `json:"name"`
+	Description string      `json:"description"`
+	Created     string      `json:"created"`
+	Metadata    metadata    `json:"metadata"`
+	Tags        []string    `json:"tags"`
+	KeyName     string      `json:"key_name"`
+	ConfigDrive string      `json:"config_drive"`
+	Status      string      `json:"status"`
+	VMState     string      `json:"OS-EXT-STS:vm_state"`
+	Task        string      `json:"OS-EXT-STS:task_state"`
+	Power       int         `json:"OS-EXT-STS:power_state"`
+	Launched    string      `json:"OS-SRV-USG:launched_at"`
+	Zone        string      `json:"OS-EXT-AZ:availability_zone"`
+	Image       serverImage `json:"image"`
+	Flavor      struct {
 		Name string `json:"original_name"`
 		RAM  int    `json:"ram"`
 	} `json:"flavor"`
@@ -165,13 +164,18 @@ func (s server) identity() identity {
 	return identity{id: s.ID, name: s.Name, mark: s.Metadata.mark(), created: s.Created}
 }
 
-// imageID returns "" for a server that boots from a volume.
-func (s server) imageID() string {
-	var image struct {
-		ID string `json:"id"`
+// A serverImage has no id for a server that boots from a volume.
+type serverImage struct {
+	ID string `json:"id"`
+}
+
+// UnmarshalJSON also reads the empty string that Nova gives for no image.
+func (i *serverImage) UnmarshalJSON(data []byte) error {
+	if string(data) == `""` {
+		return nil
 	}
-	_ = json.Unmarshal(s.Image, &image) // the empty string is no struct
-	return image.ID
+	type plain serverImage
+	return json.Unmarshal(data, (*plain)(i))
 }
 
 type flavor struct {
@@ -213,10 +217,12 @@ type volume struct {
 	Status      string       `json:"status"`
 	Size        int          `json:"size"`
 	Type        string       `json:"volume_type"`
+	Zone        string       `json:"availability_zone"`
 	Multiattach bool         `json:"multiattach"`
 	Attachments []attachment `json:"attachments"`
 	Source      struct {
 		Image string `json:"image_id"`
+		Name  string `json:"image_name"`
 	} `json:"volume_image_metadata"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/plan/plan/executor/internal/driver"
@@ -17,6 +18,9 @@ type groupDriver struct{ *session }
 // read returns the rule in a spec's terms, with the id of its remote group.
 func (r groupRule) read() openstack.Rule {
 	rule := openstack.Rule{Direction: r.Direction, EtherType: r.EtherType, Protocol: r.Protocol, RemoteCIDR: r.RemoteCIDR, RemoteGroup: r.RemoteGroup}
+	if prefix, err := netip.ParsePrefix(r.RemoteCIDR); err == nil {
+		rule.RemoteCIDR = prefix.Masked().String() // Neutron keeps host bits, and ignores them
+	}
 	if r.AddressGroup != "" {
 		rule.RemoteGroup = "address-group:" + r.AddressGroup
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/openstack"
 )
 
@@ -99,13 +100,48 @@ func (r serverReading) hasImage(v openstack.Server, id string) bool {
 	case facts[openstack.ImageFact] != "":
 		return built != nil && built.Name == v.Image
 	}
-	// An image that is gone cannot speak against an adoption.
-	return built == nil || strings.Contains(built.Name, v.Image)
+	if built == nil {
+		return !isUUID(v.Image) // the name of an image that is gone cannot speak against an adoption
+	}
+	return r.namesImage(v.Image, built.Name)
+}
+
+func (r serverReading) namesImage(text, name string) bool {
+	return text == name || openstack.MatchesImageByPart(r.target.Resource()) && strings.Contains(name, text)
+}
+
+// seeBuild adds what Nova and Cinder show of the fields that count only as a server is built.
+func (r serverReading) seeBuild(seen schema.Props) {
+	if r.Zone != "" {
+		seeWritten(seen, r.target, "availabilityZone", r.Zone, func(text string) bool {
+			zone, _, _ := strings.Cut(text, ":") // an administrator may add a host
+			return zone == r.Zone || zone == ""
+		})
+	}
+	if r.Current().ConfigDrive { // a cloud may give one to a server that does not ask for it
+		seen["configDrive"] = r.ConfigDrive != ""
+	}
+	attached, _ := r.bootVolume()
+	boot := r.volumes.withID(attached.ID)
+	if boot == nil || r.Recorded != nil {
+		return
+	}
+	// The server is being adopted, so no record says what its boot volume was made from.
+	if !r.Current().BootFromVolume {
+		seeWritten(seen, r.target, "image", "", func(string) bool { return false })
+		return
+	}
+	seen["volumeSize"] = float64(boot.Size)
+	if boot.knowsSource(r.target) {
+		seeWritten(seen, r.target, "image", cmp.Or(boot.Source.Name, boot.Source.Image), func(text string) bool {
+			return text == boot.Source.Image || r.namesImage(text, boot.Source.Name)
+		})
+	}
 }
 
 // bootVolume returns the attachment of the volume that the server boots from.
 func (r serverReading) bootVolume() (boot attachedVolume, found bool) {
-	if r.imageID() != "" || len(r.Volumes) == 0 {
+	if r.Image.ID != "" || len(r.Volumes) == 0 {
 		return boot, false
 	}
 	if boot, found = firstThat(r.Volumes, func(a attachedVolume) bool { return a.ID == r.target.Facts[openstack.BootVolumeFact] }); found {
@@ -124,7 +160,7 @@ func (r serverReading) bootVolume() (boot attachedVolume, found bool) {
 }
 
 func (r serverReading) seeBoot(seen *openstack.Server) []string {
-	if id := r.imageID(); id != "" {
+	if id := r.Image.ID; id != "" {
 		v, found := firstThat(r.All, func(v openstack.Server) bool { return r.hasImage(v, id) })
 		if seen.Image = v.Image; !found {
 			seen.Image = id
@@ -226,8 +262,13 @@ func (r serverReading) guardedPorts(v openstack.Server) []*port {
 			}
 		}
 	}
-	return where(ports, func(p *port) bool { return p.Filtered == nil || *p.Filtered })
+	if namesGroups := len(v.SecurityGroups) > 0 && !slices.Equal(v.SecurityGroups, []string{"default"}); namesGroups {
+		return ports // one without port security can have none of them, which has to show
+	}
+	return where(ports, (*port).filtered)
 }
+
+func (p *port) filtered() bool { return p.Filtered == nil || *p.Filtered }
 
 func (r serverReading) denotesGroup(name, id string) bool {
 	return r.groups.denotes(name, r.recorded(openstack.SecurityGroupKind, name), id)

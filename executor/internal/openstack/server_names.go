@@ -56,7 +56,7 @@ func (r *resolver) image() string {
 	if r.want.Image == "" || r.pending("", r.want.Image, r.want.ImageExclude) {
 		return ""
 	}
-	found, err := r.resolveImage(r.ctx, cmp.Or(r.step.Action.Details[openstack.ImageFact], r.want.Image), r.want.ImageExclude)
+	found, err := r.imageFor(r.ctx, r.step.Resource(), cmp.Or(r.step.Action.Details[openstack.ImageFact], r.want.Image), r.want.ImageExclude)
 	if !r.ok("image", err) {
 		return ""
 	}

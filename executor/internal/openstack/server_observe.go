@@ -129,7 +129,7 @@ func (d serverDriver) preview(ctx context.Context, t serverTarget, facts map[str
 		return nil
 	}
 	if want.Image != "" && schema.Known(want.Image) && schema.Known(want.ImageExclude) {
-		found, err := d.resolveImage(ctx, want.Image, want.ImageExclude)
+		found, err := d.imageFor(ctx, t.Want, want.Image, want.ImageExclude)
 		if err := note("image", found, err); err != nil {
 			return err
 		}

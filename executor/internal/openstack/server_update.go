@@ -70,8 +70,11 @@ func (d serverDriver) setGroups(ctx context.Context, step *serverStep, r serverR
 	if err := names.err(); err != nil {
 		return nil, err
 	}
-	ports := slices.Clone(r.ports)
-	for _, p := range r.guardedPorts(r.Current()) {
+	ports, guarded := slices.Clone(r.ports), r.guardedPorts(r.Current())
+	if open, found := firstThat(guarded, func(p *port) bool { return !p.filtered() }); found {
+		return nil, fmt.Errorf("the port %s has port security turned off, so no group can guard it\nturn that on, or name the port in nics, beside a network, to leave it alone", open.ID)
+	}
+	for _, p := range guarded {
 		updated, err := d.ports.update(ctx, p.ID, wrap("security_groups", ids))
 		if err != nil {
 			return nil, err
@@ -91,8 +94,16 @@ func (d serverDriver) setDoomed(ctx context.Context, server, volume string, doom
 	if minor < novaEditsAttachments {
 		return fmt.Errorf("cannot change whether the volume %s goes with the server: that needs Nova 2.%d, and the cloud has 2.%d", volume, novaEditsAttachments, minor)
 	}
-	return d.servers.put(ctx, d.servers.at(server, "os-volume_attachments", volume),
-		wrap("volumeAttachment", map[string]any{"volumeId": volume, "delete_on_termination": doomed}))
+	change := wrap("volumeAttachment", map[string]any{"volumeId": volume, "delete_on_termination": doomed})
+	if err := d.servers.put(ctx, d.servers.at(server, "os-volume_attachments", volume), change); err != nil {
+		return err
+	}
+	// The server may be deleted next, and then it is too late to look.
+	s, err := d.servers.must(ctx, server)
+	if err == nil && slices.Contains(s.Volumes, attachedVolume{volume, !doomed}) {
+		err = fmt.Errorf("the request was accepted, but delete_on_termination of the volume %s is still %t", volume, !doomed)
+	}
+	return err
 }
 
 func (d serverDriver) setVolumes(ctx context.Context, step *serverStep) (*serverView, error) {
@@ -209,7 +220,7 @@ func (d serverDriver) remark(ctx context.Context, step *serverStep) (*serverView
 // adoptionFacts records what the spec's names mean for a server that was built without them.
 func (r serverReading) adoptionFacts() map[string]string {
 	want, facts := r.Current(), map[string]string{}
-	if id := r.imageID(); id != "" && r.hasImage(want, id) {
+	if id := r.Image.ID; id != "" && r.hasImage(want, id) {
 		facts[openstack.ImageFact] = id
 	}
 	if facts[flavorNameFact] = r.Flavor.Name; r.hasFlavor(want) {

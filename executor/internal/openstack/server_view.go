@@ -132,7 +132,7 @@ func (s *session) directoryFor(ctx context.Context, views []*serverView) (_ *dir
 		for _, attached := range v.Volumes {
 			volumes = append(volumes, attached.ID)
 		}
-		if id := v.imageID(); id != "" {
+		if id := v.Image.ID; id != "" {
 			if dir.images[id], err = s.imageWithID(ctx, id); err != nil {
 				return nil, err
 			}
@@ -183,6 +183,7 @@ func (r serverReading) sighting() driver.Sighting {
 	sighting.Status, sighting.Unhealthy = r.runState(), r.fault()
 	sighting.Outputs["status"] = sighting.Status
 	if r.Launched != "" {
+		r.seeBuild(sighting.Fields)
 		r.addAddresses(sighting.Outputs)
 	}
 	if sighting.Unfinished = r.busy() || r.resizing() || r.Launched == "" && r.Status == "ERROR"; r.Status == "BUILD" && r.Task != "deleting" {

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -151,7 +152,7 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 	errs := make([]error, len(steps))
 	kinds := s.kinds()
 	for i, step := range steps {
-		errs[i] = kinds[step.Kind].prepare(ctx, step, plan)
+		errs[i] = cmp.Or(driver.CheckAdoption(step), kinds[step.Kind].prepare(ctx, step, plan))
 		if makes(step) || changes(step, "name") {
 			plan.named[[2]string{step.Kind, step.Resource().Name}] = true
 		}

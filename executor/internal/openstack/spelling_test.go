@@ -15,7 +15,7 @@ func TestARuleIsReadBackAsItWasWritten(t *testing.T) {
 		rule := openstack.Rule{
 			Direction:  rapid.SampledFrom([]string{"ingress", openstack.Egress}).Draw(t, "direction"),
 			Protocol:   rapid.SampledFrom([]string{"any", "TCP", "17", "icmp", "ipv6-icmp", "112", "200", "sctp"}).Draw(t, "protocol"),
-			RemoteCIDR: rapid.SampledFrom([]string{"", "10.1.2.3/8", "10.0.0.1", "::/0", "FD00::1"}).Draw(t, "remote"),
+			RemoteCIDR: rapid.SampledFrom([]string{"", "10.0.0.0/8", "10.0.0.1", "::/0", "FD00::1"}).Draw(t, "remote"),
 		}.Canonical()
 		if narrowed := rapid.Bool().Draw(t, "narrowed"); narrowed && rule.HasPorts() {
 			rule.PortMin = rapid.IntRange(1, openstack.MaxPort).Draw(t, "min")

@@ -30,6 +30,26 @@ func firstThat[T any](all []T, holds func(T) bool) (version T, found bool) {
 	return version, false
 }
 
+// seeWritten adds a text field that is the cloud's choice unless a spec writes it, if one does:
+// as the first resource that denotes what is there spells it, or else as it is.
+func seeWritten(seen schema.Props, t *driver.Target, field, actual string, denotes func(string) bool) {
+	var written []string
+	for _, resource := range append([]*schema.Resource{t.Want, t.Had}, t.Attempts...) {
+		if resource != nil {
+			written = append(written, schema.Texts(resource.Props, field)...)
+		}
+	}
+	switch text, found := firstThat(written, denotes); {
+	case len(written) == 0:
+	case found:
+		seen[field] = text
+	case actual == "":
+		seen[field] = nil
+	default:
+		seen[field] = actual
+	}
+}
+
 // naming is the body of a request that changes a name or a description.
 type naming struct {
 	Name        *string `json:"name,omitzero"`

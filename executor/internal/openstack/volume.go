@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,9 +34,23 @@ func (d volumeDriver) observe(ctx context.Context, targets []volumeTarget) ([]dr
 	return observeEach(x, targets, sightVolume), nil
 }
 
-func sightVolume(_ volumeTarget, v *volume) driver.Sighting {
+// knowsSource reports whether the image that the volume was filled from, or that there is none, can be told.
+// Cinder notes it last, so it may yet come for a volume that the target made.
+func (v volume) knowsSource(t *driver.Target) bool {
+	return v.Source.Image != "" || v.Metadata.mark() == "" || v.Metadata.mark() != t.Mark
+}
+
+func sightVolume(t volumeTarget, v *volume) driver.Sighting {
 	seen := openstack.Volume{Size: v.Size, Meta: v.Metadata.with(""), Description: v.Description}
 	sighting := sight(v, driver.Seen(v.Name, seen, "size", "meta", "description"))
+	// Cinder also takes a type's id, and shows only its name.
+	seeWritten(sighting.Fields, t.Target, "type", v.Type, func(text string) bool { return strings.EqualFold(text, v.Type) || isUUID(text) })
+	seeWritten(sighting.Fields, t.Target, "availabilityZone", v.Zone, func(text string) bool { return text == v.Zone })
+	if v.knowsSource(t.Target) {
+		seeWritten(sighting.Fields, t.Target, "image", cmp.Or(v.Source.Name, v.Source.Image), func(text string) bool {
+			return text == v.Source.Image || text == v.Source.Name || t.Recorded != nil && text == t.Recorded.Image
+		})
+	}
 	sighting.Unfinished = v.busy() || v.Status == "error"
 	if v.broken() {
 		sighting.Unhealthy = "Cinder reports the status " + v.Status
@@ -76,7 +91,7 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Listed, error) {
 func (d volumeDriver) prepare(ctx context.Context, step *volumeStep, plan *outlook) error {
 	if makes(step.Step) {
 		if want := step.Current(); want.Image != "" && schema.Known(want.Image) {
-			_, err := d.resolveImage(ctx, want.Image, openstack.DeprecatedImages)
+			_, err := d.exactImage(ctx, want.Image)
 			return atField("image", err)
 		}
 	}
@@ -149,7 +164,7 @@ func (d volumeDriver) create(ctx context.Context, step *volumeStep) (*volume, er
 		Zone: want.AvailabilityZone, Metadata: metadata(want.Meta).with(step.Mark),
 	}
 	if want.Image != "" {
-		source, err := d.resolveImage(ctx, want.Image, openstack.DeprecatedImages)
+		source, err := d.exactImage(ctx, want.Image)
 		if err != nil {
 			return nil, err
 		}
@@ -188,13 +203,16 @@ func (s *session) awaitUsable(ctx context.Context, id string) (*volume, error) {
 	return v, nil
 }
 
-// volumeFault returns Cinder's latest message about a volume after a colon, or "".
+// volumeFault returns Cinder's latest message about a volume as the end of a sentence, or "".
 func (s *session) volumeFault(ctx context.Context, id string) string {
 	type message struct {
 		Volume string `json:"resource_uuid"`
 		Text   string `json:"user_message"`
 	}
-	messages, _ := collection[message]{service: s.volumes.service, listPath: "messages", many: "messages"}.list(ctx, nil)
+	messages, err := collection[message]{service: s.volumes.service, listPath: "messages", many: "messages"}.list(ctx, nil)
+	if err != nil {
+		return fmt.Sprintf(", and the reason cannot be read: %v", err)
+	}
 	if m, found := firstThat(messages, func(m *message) bool { return m.Volume == id }); found {
 		return ": " + m.Text
 	}

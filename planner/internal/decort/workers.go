@@ -112,7 +112,7 @@ func (d *workerDiff) findPossible() {
 			known[i].Disk = seen.Disk
 		}
 		if seen.Name != "" && d.Have.Recorded != nil && decort.Inherited(d.Have.Facts, group.Name) {
-			known[i] = known[i].Excused(d.Have.Recorded, decort.Group{Nodes: decort.Nodes{CPU: seen.CPU, RAM: seen.RAM}})
+			known[i] = known[i].Excused(d.Have.Recorded, decort.Group{Nodes: decort.Nodes{Count: seen.Count, CPU: seen.CPU, RAM: seen.RAM}})
 		}
 	}
 	d.possible = []decort.Groups{known}
@@ -179,7 +179,7 @@ func (d *workerDiff) fromPossible() []rules.Step {
 			additions = append(additions, add)
 		}
 		if len(changes) > 0 {
-			d.warnOfLostSettings(want)
+			d.checkInheritedSettings(want)
 			if replacements = append(replacements, d.replace(want, changes)...); !d.Have.Unsure {
 				continue
 			}
@@ -216,13 +216,27 @@ func (d *workerDiff) fromPossible() []rules.Step {
 	return slices.Concat(additions, growth, replacements, shrinkage, removals)
 }
 
-// warnOfLostSettings tells that an inherited group may have more than its spec says.
-func (d *workerDiff) warnOfLostSettings(want decort.Group) {
-	if seen := d.lastSeen(want.Name); seen.Name != "" && decort.Inherited(d.Have.Facts, want.Name) {
-		d.Report.Warn(schema.Path{"workers", want.Name},
-			fmt.Sprintf("was adopted with cpu %d, ram %d and disk %d, and its replacement gets only what the spec says", seen.CPU, seen.RAM, seen.Disk),
-			"write down the size, labels, taints, annotations and userData that it is to keep")
+// checkInheritedSettings refuses to replace an inherited group with one of another size, unless the spec writes that size.
+func (d *workerDiff) checkInheritedSettings(want decort.Group) {
+	seen, path := d.lastSeen(want.Name), schema.Path{"workers", want.Name}
+	if seen.Name == "" || !decort.Inherited(d.Have.Facts, want.Name) {
+		return
 	}
+	var unwritten []string
+	for _, size := range []struct {
+		field      string
+		have, want int
+	}{{"count", seen.Count, want.Count}, {"cpu", seen.CPU, want.CPU}, {"ram", seen.RAM, want.RAM}, {"disk", seen.Disk, want.Disk}} {
+		leftOut := size.want == 0 || decort.Defaulted(d.Want, "workers", want.Name, size.field)
+		if leftOut && size.have != size.want {
+			unwritten = append(unwritten, fmt.Sprintf("%s: %d", size.field, size.have))
+		}
+	}
+	if len(unwritten) > 0 && !d.Have.Unsure {
+		d.Report.Error(path, "was adopted, and its replacement would not get the size that the spec leaves out", "write "+strings.Join(unwritten, ", ")+", or the size that it is to have")
+		return
+	}
+	d.Report.Warn(path, "was adopted, and its replacement gets only what the spec says", "write down the labels, taints, annotations and userData that it is to keep")
 }
 
 // fromAnything lists the worst case for groups that no one has looked at. It
@@ -237,7 +251,10 @@ func (d *workerDiff) fromAnything() []rules.Step {
 		if want.Count > 1 {
 			additions = append(additions, resize(decort.Grow, schema.Safe, 0, want))
 		}
-		shrinkage = append(shrinkage, d.shrink(0, want))
+		adopts := d.Want.Adopt || d.Want.TakeOver != ""
+		if keepsCount := adopts && decort.Defaulted(d.Want, "workers", want.Name, "count"); !keepsCount {
+			shrinkage = append(shrinkage, d.shrink(0, want))
+		}
 	}
 	steps := slices.Concat(additions, shrinkage, []rules.Step{{
 		Verb: decort.RemoveGroup, Impact: schema.Destructive, Reason: "removes each group that the spec does not list",
