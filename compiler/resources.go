@@ -43,6 +43,7 @@ func (c *compilation) readLeaf(parent *stack, address string, value cue.Value, r
 		return false
 	}
 	l := &leaf{address: address, kind: kind, parent: parent, declared: texts(fields["dependsOn"]), mentions: export.mentions}
+	unwritten := kind.Fields().Unwritten(fields)
 	l.Resource = c.newResource(l, fields, report)
 	if c.failedSince(before) {
 		return false
@@ -52,6 +53,7 @@ func (c *compilation) readLeaf(parent *stack, address string, value cue.Value, r
 	if kind.Normalize != nil {
 		kind.Normalize(l.Resource, report)
 	}
+	l.Unwritten = unwritten(l.Props)
 	c.values.add(l)
 	if c.failedSince(before) {
 		return false
@@ -167,7 +169,7 @@ func (c *compilation) newResource(l *leaf, fields schema.Props, report schema.Re
 		Props:              fields,
 	}
 	if r.Name == "" {
-		r.Name, r.DefaultName = c.prefix+strings.ReplaceAll(l.address, "/", "-"), true
+		r.Name, r.DefaultName = schema.DefaultName(c.prefix, l.address), true
 	}
 	if label, given := fields["migrateFrom"].(string); given && c.knownConnection(label, r.Platform(), schema.Path{"migrateFrom"}, report) {
 		r.MigrateFrom = label

@@ -10,7 +10,8 @@ import (
 
 // Check looks at every recorded object and returns what it saw, by key. It changes
 // nothing out there. Where it can, it stores what it saw for the next compile, and says so.
-func (s *Store) Check(ctx context.Context, state *schema.State) (seen map[string]*schema.Observation, stored bool, err error) {
+// With reveal, what it returns has the server's free text, which it never stores.
+func (s *Store) Check(ctx context.Context, state *schema.State, reveal bool) (seen map[string]*schema.Observation, stored bool, err error) {
 	o, err := s.newObserver(ctx, state, newVault())
 	if err != nil {
 		return nil, false, err
@@ -18,12 +19,13 @@ func (s *Store) Check(ctx context.Context, state *schema.State) (seen map[string
 	defer o.sessions.close()
 	defer func() { err = o.vault.redactError(err) }()
 
+	o.vault.loadState(ctx, state)
 	live := liveLook{observer: o, recorded: map[string]*look{}}
 	var missing schema.Problems
 	for _, key := range schema.SortedKeys(state.Records) {
 		record := state.Records[key]
 		if record.HoldsObject() {
-			o.vault.require(record.Resource.Props, schema.Report{Address: key, Problems: &missing})
+			o.vault.require(ctx, record.Resource.Props, schema.Report{Address: key, Problems: &missing})
 		}
 		live.recorded[key] = live.add(ctx, subject{schema.AddressOf(key), record.Resource, record}, record.Connection, record.Resource.Connection)
 	}
@@ -33,11 +35,19 @@ func (s *Store) Check(ctx context.Context, state *schema.State) (seen map[string
 	if err := o.observe(ctx, live.looks); err != nil {
 		return nil, false, err
 	}
-	seen = observations(live.recorded)
+	publishable := observations(live.recorded)
+	seen = publishable
+	if reveal {
+		o.reveal = true
+		for _, l := range live.looks {
+			o.take(l, l.found)
+		}
+		seen = observations(live.recorded)
+	}
 	if state.LiveRun() != nil {
 		return seen, false, nil
 	}
-	err = s.db.SaveObservations(ctx, state.Stack, state.Serial, seen)
+	err = s.db.SaveObservations(ctx, state.Stack, state.Serial, publishable)
 	if errors.Is(err, store.ErrMoved) || errors.Is(err, store.ErrReadOnly) {
 		return seen, false, nil
 	}

@@ -165,6 +165,8 @@ func checkBasis(plan *schema.Plan, state *schema.State) error {
 		return stale("it was compiled against a different state of this name")
 	case basis.Serial > state.Serial:
 		return stale("it was compiled after run %d, and this state ends at run %d", basis.Serial, state.Serial)
+	case basis.Serial == state.Serial && basis.Progress != 0 && basis.Progress != state.Progress():
+		return stale("it was compiled against a state from the middle of run %d, which went on afterwards", basis.Serial)
 	}
 	for _, run := range state.Runs {
 		if run.Serial > plan.Basis.Serial && run.Digest != plan.Digest && run.Undoes != plan.Digest {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 const compileLive = "compile again with --live"
@@ -39,7 +40,7 @@ func (r *run) checkGuards(o *object, stale schema.Report) error {
 			if t.Verb == schema.Create {
 				break
 			}
-			o.checkFields(t, here.seen, stale)
+			o.checkFields(t, here, stale)
 		}
 	case o.pending(schema.Create, schema.Delete, schema.Forget) != nil:
 	case slices.ContainsFunc(o.tasks, func(t *task) bool { return !t.RecordOnly && (!t.Conditional || !r.changesRunStatesOnly()) }):
@@ -90,7 +91,7 @@ func (r *run) checkStranger(o *object, here *look, stale schema.Report) bool {
 		here.found.Observation, here.seen = schema.Observation{}, &schema.Observation{Server: here.seen.Server}
 		return true // ours is gone, and this one is left alone
 	}
-	cause, hint := o.want.Claim(here.seen, r.lineage)
+	cause, hint := o.want.Claim(here.seen, o.record, r.lineage)
 	taking := o.pending(schema.Adopt, schema.Migrate, schema.Delete)
 	switch {
 	case taking != nil && taking.Guard.ID != "" && taking.Guard.ID != here.seen.ID:
@@ -119,7 +120,8 @@ func (o *object) checkStatus(seen *schema.Observation, stale schema.Report) {
 }
 
 // checkFields accepts, for each field that a task changes, any value that the object's tasks lead from or to.
-func (o *object) checkFields(t *task, seen *schema.Observation, stale schema.Report) {
+func (o *object) checkFields(t *task, l *look, stale schema.Report) {
+	seen := l.seen
 	if t.Conditional || t.RecordOnly || t.resumed || seen.Unfinished {
 		return
 	}
@@ -130,15 +132,21 @@ func (o *object) checkFields(t *task, seen *schema.Observation, stale schema.Rep
 			continue
 		}
 		found := change.Path.Lookup(seen.Fields)
-		if o.want != nil && schema.Equal(found, change.Path.Lookup(o.want.Fields())) || o.passesThrough(t, change, found) {
-			continue
+		asWanted := o.want != nil && schema.Equal(found, change.Path.Lookup(o.want.Fields()))
+		// A saved plan may spell out a value that is now withheld.
+		asSpelled := schema.Equal(schema.MapStrings(change.Path.Lookup(l.found.Fields), schema.Escape), change.From)
+		switch {
+		case asWanted, asSpelled, o.passesThrough(t, change, found):
+		case schema.Withheld(found):
+			stale.Error(change.Path, "has changed since the plan was made", compileLive)
+		default:
+			stale.Error(change.Path, fmt.Sprintf("is %s, and the plan assumed %s", schema.Describe(found), schema.Describe(change.From)), compileLive)
 		}
-		stale.Error(change.Path, fmt.Sprintf("is %s, and the plan assumed %s", schema.Describe(found), schema.Describe(change.From)), compileLive)
 	}
 }
 
 func (o *object) passesThrough(t *task, change schema.Change, found any) bool {
-	if schema.Equal(found, change.From) || schema.Equal(found, change.To) {
+	if schema.MayBeSame(found, change.From) || schema.Equal(found, change.To) {
 		return true
 	}
 	// Where an earlier task changes the same value, its guard stands for this one's.
@@ -155,7 +163,9 @@ func (r *run) needless(t *task, action *schema.Action) bool {
 	o, seen := t.object, t.at.seen
 	trip := o.trip()
 	switch {
-	case action.Guard.After != "" && !o.worked[action.Guard.After]:
+	case t.moot, action.Guard.After != "" && !o.worked[action.Guard.After]:
+		return true
+	case action.Guard.Pending && !r.awaitsRestart(t):
 		return true
 	case trip != nil && trip.source == trip.at && t.index <= trip.index && t.Verb != schema.Adopt:
 		return true // the two connections are one server
@@ -183,4 +193,15 @@ func (r *run) needless(t *task, action *schema.Action) bool {
 		_, visible := seen.Fields[change.Field()]
 		return !visible || !schema.Equal(change.Path.Lookup(seen.Fields), change.To)
 	})
+}
+
+// awaitsRestart reports whether a task's machine lacks settings that its server holds.
+func (r *run) awaitsRestart(t *task) bool {
+	now := schema.Record{Resource: t.object.resource(), Status: t.at.seen.Status, Facts: t.at.seen.Facts}
+	if recorded := t.object.record; recorded != nil {
+		now.Facts = schema.Amend(recorded.Facts, now.Facts)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(kinds.Pending(&now, r.records)) > 0
 }

@@ -14,6 +14,7 @@ func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.
 	if err != nil {
 		return nil, err
 	}
+	o.vault.loadState(ctx, state)
 	defer o.sessions.close()
 	defer func() { err = o.vault.redactError(err) }()
 
@@ -22,7 +23,7 @@ func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.
 	for _, address := range schema.SortedKeys(model.Resources) {
 		resource := model.Resources[address]
 		if resource.State != schema.Absent {
-			o.vault.require(resource.Props, missing.About(address, resource))
+			o.vault.require(ctx, resource.Props, missing.About(address, resource))
 		}
 		key := cmp.Or(resource.MovedFrom, address)
 		live.addResource(ctx, address, key, state.Records[key])

@@ -9,6 +9,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 // An observer looks at real objects on behalf of one state.
@@ -16,7 +17,11 @@ type observer struct {
 	vault    *vault
 	sessions *sessions
 	lineage  string
-	hashKey  []byte
+	// hashKey keys the hashes of secrets. fingerprintKey is the same key as the state had it when it was read,
+	// so that values are told apart in one way throughout a run that makes the key.
+	hashKey, fingerprintKey []byte
+	// reveal lets the server's free text through.
+	reveal bool
 	// owners holds the token of the record that owns each mark's token, or each id where there is no mark.
 	owners map[string]string
 }
@@ -26,7 +31,7 @@ func (s *Store) newObserver(ctx context.Context, state *schema.State, v *vault) 
 	if err != nil {
 		return nil, err
 	}
-	o := &observer{vault: v, sessions: newSessions(state, v), lineage: state.Lineage, hashKey: hashKey, owners: map[string]string{}}
+	o := &observer{vault: v, sessions: newSessions(state, v), lineage: state.Lineage, hashKey: hashKey, fingerprintKey: hashKey, owners: map[string]string{}}
 	for _, record := range state.Records {
 		if record.HoldsObject() && record.Token != "" {
 			o.owners[record.Token] = record.Token
@@ -109,7 +114,7 @@ func (o *observer) observe(ctx context.Context, looks []*look) error {
 				err = fmt.Errorf("no answer within %s", limit)
 			}
 			if err != nil {
-				errs[i] = fmt.Errorf("cannot read from %s: %w", s.server, driverProblem(err))
+				errs[i] = fmt.Errorf("cannot read from %s: %w", s.server, o.vault.driverProblem(err, nil))
 			}
 		})
 	}
@@ -117,9 +122,7 @@ func (o *observer) observe(ctx context.Context, looks []*look) error {
 	var problems schema.Problems
 	for _, l := range looks {
 		if l.found.Err != nil {
-			problems = append(problems, asProblem(l.found.Err, l.subject))
-		} else if l.seen != nil && l.record != nil && l.seen.Exists && l.seen.Ours {
-			o.vault.markRotated(l.seen.Fields, l.record, o.hashKey)
+			problems = append(problems, o.vault.problemAt(l, l.found.Err))
 		}
 	}
 	return joinErrors(append(errs, problems.Err())...)
@@ -173,11 +176,27 @@ func (o *observer) take(l *look, found driver.Sighting) {
 
 	seen := found.Observation
 	seen.Server, seen.Ours = l.session.server, found.Exists && ours
-	seen.Fields, seen.Unhealthy = o.vault.maskFields(found.Fields, resources), o.vault.redact(found.Unhealthy)
+	mask := masker{vault: o.vault, kind: kinds.Get(l.resource().Kind), key: o.fingerprintKey, reveal: o.reveal}
+	seen.Fields, seen.Unhealthy = mask.fields(found.Fields, resources), o.vault.quote(found.Unhealthy)
+	if seen.Ours {
+		o.vault.markRotated(seen.Fields, l.record, o.hashKey)
+		seen.Unconfined = unconfined(mask.kind, found.Fields, seen.Fields)
+	}
 	seen.Facts, seen.Outputs = o.vault.maskNotes(found.Facts, resources...), o.vault.maskNotes(found.Outputs, resources...)
 	seen.Warnings = nil
 	for _, warning := range found.Warnings {
-		seen.Warnings = append(seen.Warnings, o.vault.redact(warning))
+		seen.Warnings = append(seen.Warnings, o.vault.quote(warning))
 	}
 	l.found, l.seen = found, &seen
+}
+
+// unconfined lists what weakens an object's confinement among all its fields, and not among those that are managed.
+func unconfined(kind *schema.Kind, all, managed schema.Props) []schema.Path {
+	if kind.Weakens == nil {
+		return nil
+	}
+	known := kind.Weakens(managed)
+	return slices.DeleteFunc(kind.Weakens(all), func(path schema.Path) bool {
+		return slices.ContainsFunc(known, func(other schema.Path) bool { return slices.Equal(path, other) })
+	})
 }

@@ -9,9 +9,18 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// maskFields turns what a driver saw into what may be stored and shown. It keeps
-// only the fields and keys that one of the resources names, and puts references in place of secrets.
-func (v *vault) maskFields(seen schema.Props, resources []*schema.Resource) schema.Props {
+// A masker turns what a driver saw of one object into what may be stored and shown.
+type masker struct {
+	vault *vault
+	kind  *schema.Kind
+	// key makes the fingerprints of withheld values. Without one they have none.
+	key    []byte
+	reveal bool
+}
+
+// fields keeps only the fields and keys that one of the resources names. A text that is
+// a resource's own becomes its template, and any other a marker, unless its field is public.
+func (m masker) fields(seen schema.Props, resources []*schema.Resource) schema.Props {
 	masked := make(schema.Props, len(seen))
 	for field, value := range seen {
 		var templates []any
@@ -23,40 +32,38 @@ func (v *vault) maskFields(seen schema.Props, resources []*schema.Resource) sche
 			}
 		}
 		if len(templates) > 0 {
-			masked[field] = v.mask(value, templates, true)
+			masked[field] = m.value(schema.Path{field}, value, templates, true)
 		}
 	}
 	return masked
 }
 
-// mask returns a seen value as a template. narrow drops the keys that no template has.
-func (v *vault) mask(seen any, templates []any, narrow bool) any {
+// value returns a seen value as a template. narrow drops the keys that no template has.
+func (m masker) value(path schema.Path, seen any, templates []any, narrow bool) any {
 	switch value := seen.(type) {
 	case string:
-		return v.maskText(value, templates)
+		return m.text(path, value, templates)
 	case schema.Props:
 		narrow = narrow && slices.ContainsFunc(templates, func(template any) bool { _, ok := template.(schema.Props); return ok })
 		masked := schema.Props{}
 		for key, item := range value {
 			if inner := below(templates, key); len(inner) > 0 || !narrow {
-				masked[key] = v.mask(item, inner, narrow)
+				masked[key] = m.value(append(slices.Clip(path), key), item, inner, narrow)
 			}
 		}
 		return masked
 	case []any:
 		masked := make([]any, len(value))
+		anyOrder := schema.BearsSecret(templates) || !m.kind.Publishes(path)
 		for i, item := range value {
-			key := strconv.Itoa(i)
-			if element, ok := item.(schema.Props); ok {
-				if name, ok := element["name"].(string); ok {
-					key = name
-				}
+			name, named := schema.Path{"name"}.Lookup(item).(string)
+			inner := below(templates, strconv.Itoa(i))
+			if named {
+				inner = below(templates, name)
+			} else if anyOrder {
+				inner = elements(templates)
 			}
-			inner := below(templates, key)
-			if key == strconv.Itoa(i) && schema.BearsSecret(templates) {
-				inner = elements(templates) // the server may list them in any order
-			}
-			masked[i] = v.mask(item, inner, false)
+			masked[i] = m.value(path, item, inner, false)
 		}
 		return masked
 	}
@@ -82,26 +89,68 @@ func below(templates []any, key string) []any {
 	return inner
 }
 
-func (v *vault) maskText(seen string, templates []any) any {
-	var differs, unreadable any
+func (m masker) text(path schema.Path, seen string, templates []any) any {
+	var unreadable any
 	for _, template := range templates {
-		if _, isText := template.(string); isText && schema.Expand(template, v.resolve) == seen {
+		if _, isText := template.(string); isText && schema.Expand(template, m.vault.resolve) == seen {
 			return template
 		}
-		if schema.BearsSecret(template) {
-			differs = schema.SecretDiffers
-			if schema.BearsSecret(schema.Fold(template, v.resolve)) {
-				unreadable = template
-			}
+		if schema.BearsSecret(template) && schema.BearsSecret(schema.Fold(template, m.vault.resolve)) {
+			unreadable = template
 		}
 	}
+	redacted := m.vault.redact(seen)
 	switch {
 	case unreadable != nil: // a secret that is no longer provided cannot be told from what is there
 		return unreadable
-	case differs != nil:
-		return differs
+	case schema.BearsSecret(templates):
+		return m.marker(schema.SecretDiffers, path, seen)
+	case seen == "", m.kind.Publishes(path) && redacted == seen:
+		return schema.Escape(seen)
+	case m.reveal && !m.vault.holdsShortSecret(seen):
+		return schema.Escape(redacted)
 	}
-	return schema.Escape(v.redact(seen))
+	return m.marker(schema.Differs, path, seen)
+}
+
+func (m masker) marker(marker string, path schema.Path, seen string) string {
+	if len(m.key) == 0 {
+		return marker
+	}
+	return schema.WithFingerprint(marker, keyedHash(m.key, []byte(path.String()+"\x00"+seen)))
+}
+
+// mapPrivate returns a copy of the value at a path with each text that is not public passed through f.
+func mapPrivate(kind *schema.Kind, path schema.Path, value any, f func(string) string) any {
+	switch v := value.(type) {
+	case string:
+		if !kind.Publishes(path) {
+			return f(v)
+		}
+	case schema.Props:
+		mapped := make(schema.Props, len(v))
+		for key, item := range v {
+			mapped[key] = mapPrivate(kind, append(slices.Clip(path), key), item, f)
+		}
+		return mapped
+	case []any:
+		mapped := make([]any, len(v))
+		for i, item := range v {
+			mapped[i] = mapPrivate(kind, path, item, f)
+		}
+		return mapped
+	}
+	return value
+}
+
+// privateTexts returns the set of the texts in an object's fields that are not public.
+func privateTexts(kind *schema.Kind, fields schema.Props) map[string]bool {
+	texts := map[string]bool{}
+	mapPrivate(kind, nil, fields, func(text string) string {
+		texts[text] = true
+		return text
+	})
+	return texts
 }
 
 // markRotated adds to the seen fields each that cannot be read back and whose secret is no longer the one that was applied.

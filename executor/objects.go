@@ -17,6 +17,8 @@ type task struct {
 	at, source *look
 	// resumed says that an earlier run began the action.
 	resumed bool
+	// moot says that the action would only give defaults to an adopted object.
+	moot bool
 
 	followers []*task
 	waiting   int
@@ -24,6 +26,15 @@ type task struct {
 	height int
 	result schema.Result
 	err    error
+}
+
+// latestLook returns the task's subject with what was last seen of it, if anything.
+func (t *task) latestLook() *look {
+	latest := &look{subject: t.object.subject}
+	if t.at != nil {
+		latest.found = t.at.found
+	}
+	return latest
 }
 
 // An object is one real object with the tasks on it, which run one after another.

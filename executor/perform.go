@@ -26,7 +26,7 @@ func (r *run) perform(work context.Context, t *task) {
 		if t.result = schema.Failed; work.Err() != nil {
 			t.result, err = schema.Cancelled, fmt.Errorf("cut short: %w", context.Cause(work))
 		}
-		problem := asProblem(r.vault.redactError(err), t.object.subject)
+		problem := r.vault.problemAt(t.latestLook(), err)
 		problem.Address = t.ID
 		t.err = problem
 		problem.Source, problem.Address = "", ""
@@ -65,6 +65,10 @@ func (r *run) performOnObject(work context.Context, t *task) error {
 		if err := r.carryOut(ctx, t, action); err != nil {
 			r.takeStock(work, t, before, ctx.Err() == nil && !driver.IsTransient(err))
 			return withTimeout(ctx, err, limit)
+		}
+		if err := t.readBack(action); err != nil {
+			r.recordUnfinished(t, action)
+			return err
 		}
 	}
 	r.recordResult(t, action)
@@ -141,7 +145,7 @@ func (r *run) carryOut(ctx context.Context, t *task, action *schema.Action) erro
 		return err
 	}
 	notify := func(err error, pause time.Duration) {
-		cause, _, _ := strings.Cut(err.Error(), "\n")
+		cause, _, _ := strings.Cut(r.vault.quoteAbout(t.at, err.Error()), "\n")
 		r.emit(Event{Type: Retrying, Action: t.ID, Resource: t.Resource, Message: cause, Seconds: pause.Seconds()})
 	}
 	first := true
@@ -220,12 +224,14 @@ func (r *run) actingStep(t *task, action *schema.Action) *driver.Step {
 		step.Facts = schema.Amend(step.Facts, facts)
 		return r.recordFacts(t.object, facts)
 	}
-	step.Warn = func(text string) { r.emit(Event{Type: Warning, Action: t.ID, Resource: t.Resource, Message: text}) }
+	step.Warn = func(text string) {
+		r.emit(Event{Type: Warning, Action: t.ID, Resource: t.Resource, Message: r.vault.quoteAbout(t.at, text)})
+	}
 	step.Verify = func(found driver.Sighting) error {
 		now := &look{subject: t.object.subject, session: t.at.session}
 		r.take(now, found)
 		var problems schema.Problems
-		if t.object.checkFields(t, now.seen, schema.Report{Problems: &problems}); len(problems) > 0 {
+		if t.object.checkFields(t, now, schema.Report{Problems: &problems}); len(problems) > 0 {
 			return problems[0]
 		}
 		return nil

@@ -13,6 +13,10 @@ import (
 
 // preflight reads all that the run will touch, and checks every guard. It writes nothing.
 func (r *run) preflight(ctx context.Context) error {
+	r.vault.loadState(ctx, r.state)
+	for _, resource := range r.plan.Resources {
+		r.vault.load(ctx, resource.Props)
+	}
 	changing := map[string]bool{}
 	for _, t := range r.tasks {
 		changing[t.Resource] = true
@@ -33,18 +37,21 @@ func (r *run) preflight(ctx context.Context) error {
 		}
 		if o.want != nil {
 			o.want = kinds.Fold(o.want, settled)
-			r.checkSecrets(o, &problems)
+			r.checkValues(ctx, o, &problems)
 		}
 		if !failures.add(r.connect(ctx, o)) {
 			looks = append(looks, o.looks...)
 		}
 	}
+	holders, err := r.secretHolders(ctx)
+	failures.add(err)
 	if err := joinErrors(problems.Err(), failures.err()); err != nil {
 		return err
 	}
-	if err := r.observe(ctx, looks); err != nil {
+	if err := r.observe(ctx, append(looks, holders.looks...)); err != nil {
 		return err
 	}
+	holders.checkAgreement(&problems)
 
 	for _, o := range r.objects {
 		if err := r.checkGuards(o, problems.About(o.address, o.resource())); err != nil {
@@ -57,6 +64,9 @@ func (r *run) preflight(ctx context.Context) error {
 	if len(problems) > 0 {
 		return &StaleError{problems}
 	}
+	for _, o := range r.objects {
+		o.keepFound()
+	}
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
@@ -66,13 +76,26 @@ func (r *run) preflight(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) checkSecrets(o *object, problems *schema.Problems) {
+// checkValues makes sure that every value which is to be written to an object is at hand, and valid.
+func (r *run) checkValues(ctx context.Context, o *object, problems *schema.Problems) {
 	writes := slices.ContainsFunc(o.tasks, func(t *task) bool { return !t.RecordOnly && !t.Teardown })
-	if !writes || r.changesRunStatesOnly() || !schema.BearsSecret(o.want.Props) {
+	if !writes || r.changesRunStatesOnly() {
+		return
+	}
+	report := problems.About(o.address, o.want)
+	for _, t := range o.tasks {
+		for _, change := range t.Changes {
+			if !t.RecordOnly && schema.Withheld(change.To) {
+				report.Error(change.Path, "was set by hand, and its value was never recorded", "apply a spec that gives the value")
+			}
+		}
+	}
+	if !schema.BearsSecret(o.want.Props) {
 		return
 	}
 	before := len(*problems)
-	if r.vault.require(o.want.Props, problems.About(o.address, o.want)); len(*problems) == before {
+	r.vault.require(ctx, o.want.Props, report)
+	if len(*problems) == before {
 		*problems = append(*problems, r.validate(o.address, o.want)...)
 	}
 }
@@ -128,10 +151,10 @@ func (r *run) prepare(ctx context.Context) error {
 		for i, err := range errs {
 			if several, ok := errors.AsType[schema.Problems](err); ok {
 				for _, problem := range several {
-					problems = append(problems, asProblem(problem, tasks[i].object.subject))
+					problems = append(problems, r.vault.problemAt(tasks[i].at, problem))
 				}
 			} else if err != nil {
-				problems = append(problems, asProblem(err, tasks[i].object.subject))
+				problems = append(problems, r.vault.problemAt(tasks[i].at, err))
 			}
 		}
 	}

@@ -5,23 +5,50 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
-// driverProblem reads a driver's error, in which what follows the first line is the next step.
-func driverProblem(err error) schema.Problem {
-	if problem, ok := errors.AsType[schema.Problem](err); ok && problem.Error() == err.Error() {
-		return problem
+// shortestPrivate is the length below which a text set by hand would match too much of any message.
+const shortestPrivate = 8
+
+// quoteAbout returns a server's words about an object without secrets, and without the free text that it holds. l may be nil.
+func (v *vault) quoteAbout(l *look, text string) string {
+	var private redactor
+	if l != nil {
+		kind := kinds.Get(l.resource().Kind)
+		own := privateTexts(kind, v.expand(l.resource()).Fields())
+		for held := range privateTexts(kind, l.found.Fields) {
+			if len(held) >= shortestPrivate && !own[held] {
+				private.conceal(held)
+			}
+		}
 	}
-	message, hint, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n")
-	return schema.Problem{Message: message, Hint: strings.Join(strings.Fields(hint), " ")}
+	return private.redact(v.quote(text))
 }
 
-// asProblem places a driver's error at its resource.
-func asProblem(err error, s subject) schema.Problem {
-	problem := driverProblem(err)
-	problem.Address = s.address
-	if s.want != nil {
-		problem.Source = s.want.SourceOf(problem.Path)
+// driverProblem reads a driver's error, in which what follows the first line is the next step. l may be nil.
+func (v *vault) driverProblem(err error, l *look) schema.Problem {
+	text := err.Error()
+	problem, ok := errors.AsType[schema.Problem](err)
+	whole := ok && problem.Error() == text
+	if whole {
+		text = problem.Message + "\n" + problem.Hint
+	} else {
+		problem = schema.Problem{}
+	}
+	problem.Message, problem.Hint, _ = strings.Cut(strings.TrimSpace(v.quoteAbout(l, text)), "\n")
+	if !whole {
+		problem.Hint = strings.Join(strings.Fields(problem.Hint), " ")
+	}
+	return problem
+}
+
+// problemAt places a driver's error at the resource that was looked at.
+func (v *vault) problemAt(l *look, err error) schema.Problem {
+	problem := v.driverProblem(err, l)
+	problem.Address = l.address
+	if l.want != nil {
+		problem.Source = l.want.SourceOf(problem.Path)
 	}
 	return problem
 }

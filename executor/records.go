@@ -150,6 +150,15 @@ func (r *run) recordResult(t *task, action *schema.Action) {
 	}
 }
 
+// recordUnfinished records what a task left behind that the server accepted, and did not carry out in full.
+func (r *run) recordUnfinished(t *task, action *schema.Action) {
+	o, record := t.object, r.recordFor(t)
+	r.advance(t, action, record)
+	record.Attempts = withAttempt(record, o.want)
+	o.latest = t.at
+	r.save(o, record, store.Batch{})
+}
+
 // connectionOf returns a resource's connection as a record holds it.
 func (r *run) connectionOf(resource *schema.Resource) schema.Connection {
 	connection := schema.ConnectionOf(r.plan.Connections, resource.Connection, resource.Kind)
@@ -195,7 +204,7 @@ func (r *run) advance(t *task, action *schema.Action, record *schema.Record) {
 		}
 	}
 	record.Outputs = outputs
-	if t.result == schema.Done && !t.RecordOnly {
+	if t.result == schema.Done && !t.RecordOnly || t.Guard.Pending {
 		record.Facts = schema.Amend(record.Facts, seen.Facts)
 	}
 	r.hashSecrets(t, action, record)

@@ -15,6 +15,7 @@ func Reveal(ctx context.Context, state *schema.State, address string) (_ map[str
 		return nil, fmt.Errorf("the state has no object at %s", address)
 	}
 	v := newVault()
+	v.loadState(ctx, state)
 	o := &observer{vault: v, sessions: newSessions(state, v), lineage: state.Lineage}
 	defer o.sessions.close()
 	defer func() { err = v.redactError(err) }()

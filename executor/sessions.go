@@ -101,7 +101,7 @@ const (
 
 func (s *sessions) connect(ctx context.Context, connection schema.Connection, recorded string) (*session, error) {
 	var problems schema.Problems
-	if s.vault.require(connection.Props, schema.Report{Problems: &problems}); len(problems) > 0 {
+	if s.vault.require(ctx, connection.Props, schema.Report{Problems: &problems}); len(problems) > 0 {
 		return nil, problems.Sorted()
 	}
 	plain := connection
@@ -120,7 +120,7 @@ func (s *sessions) connect(ctx context.Context, connection schema.Connection, re
 	if err != nil && lasting.Err() != nil {
 		return nil, context.Cause(lasting)
 	} else if err != nil {
-		return nil, driverProblem(err)
+		return nil, s.vault.driverProblem(err, nil)
 	}
 	opened := &session{Session: client, connection: connection, server: client.Server()}
 	s.mu.Lock()

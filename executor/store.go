@@ -37,12 +37,26 @@ func (s *Store) Stacks(ctx context.Context) ([]string, error) { return s.db.Stac
 // Load returns a consistent snapshot of a stack, which is empty if the stack has
 // never run. It writes nothing and does not wait for a running exec.
 func (s *Store) Load(ctx context.Context, stack string) (*schema.State, error) {
-	return s.db.Load(ctx, stack, false)
+	state, err := s.db.Load(ctx, stack, false)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range state.Records {
+		if mayHoldWhatWasFound(record) { // only its history tells
+			return s.LoadWithRevisions(ctx, stack)
+		}
+	}
+	withholdRecorded(state)
+	return state, nil
 }
 
 // LoadWithRevisions is [Store.Load] with the earlier records that a rollback or an export needs.
 func (s *Store) LoadWithRevisions(ctx context.Context, stack string) (*schema.State, error) {
-	return s.db.Load(ctx, stack, true)
+	state, err := s.db.Load(ctx, stack, true)
+	if err == nil {
+		withholdRecorded(state)
+	}
+	return state, err
 }
 
 // Cancel asks the exec that is running a stack to stop, and with rollback to run

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 func TestSecretsAreRead(t *testing.T) {
@@ -23,20 +24,40 @@ func TestSecretsAreRead(t *testing.T) {
 	t.Setenv("USERPROFILE", home)
 	t.Setenv("SET", "value\n")
 	t.Setenv("EMPTY", "")
-	for name, text := range map[string]string{"token": "abc\r\n", "pem": "one\ntwo\n"} {
+	t.Setenv("BLANK", "\n")
+	t.Setenv("LATIN", "caf\xe9")
+	const notText = " is not text in UTF-8, or in UTF-16 with a byte-order mark"
+	for name, text := range map[string]string{"token": "abc\r\n", "pem": "one\ntwo\n",
+		"marked": "\ufeffabc\n", "wide": "\xff\xfea\x00\xe9\x00\r\x00\n\x00", "big-endian": "\xfe\xff\x00a\x00b",
+		"latin": "caf\xe9", "wide-unmarked": "a\x00b\x00", "wide-cut": "\xff\xfea\x00b", "marked-latin": "\ufeffcaf\xe9",
+		"empty": "", "blank": " \r\n", "mark-only": "\ufeff", "large": strings.Repeat("x", maxSecretSize+1),
+	} {
 		if err := os.WriteFile(filepath.Join(home, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	for secret, want := range map[schema.Secret]string{
-		"env.SET":      "value\n",
-		"env.SET@2":    "value\n",
-		"file.~/token": "abc",
-		"file.~/pem":   "one\ntwo\n",
-		"env.EMPTY":    "error: the environment variable EMPTY is not set",
-		"file.~/none":  "error: the file ~/none cannot be read: no such file or directory",
+		"env.SET":              "value\n",
+		"env.SET@2":            "value\n",
+		"file.~/token":         "abc",
+		"file.~/pem":           "one\ntwo\n",
+		"env.EMPTY":            "error: the environment variable EMPTY is not set",
+		"env.LATIN":            "error: the environment variable LATIN is not text in UTF-8",
+		"env.BLANK":            "error: the environment variable BLANK is not set",
+		"file.~/marked":        "abc",
+		"file.~/wide":          "aé",
+		"file.~/big-endian":    "ab",
+		"file.~/latin":         "error: the file ~/latin" + notText,
+		"file.~/marked-latin":  "error: the file ~/marked-latin" + notText,
+		"file.~/wide-unmarked": "error: the file ~/wide-unmarked" + notText,
+		"file.~/wide-cut":      "error: the file ~/wide-cut" + notText,
+		"file.~/empty":         "error: the file ~/empty is empty",
+		"file.~/blank":         "error: the file ~/blank is empty",
+		"file.~/mark-only":     "error: the file ~/mark-only is empty",
+		"file.~/large":         "error: the file ~/large is larger than 1 MiB",
+		"file.~/none":          "error: the file ~/none cannot be read: no such file or directory",
 	} {
-		got, err := newVault().value(secret)
+		got, err := readSecret(t.Context(), secret)
 		if err != nil {
 			got = "error: " + err.Error()
 		}
@@ -109,19 +130,21 @@ func TestWhatIsSeenIsMasked(t *testing.T) {
 	const key, gone = "k=${{ secret.env.KEY }}", "${{ secret.env.GONE }}"
 	type props = schema.Props
 	for name, c := range map[string]struct{ spec, seen, want any }{
-		"the secret":          {key, "k=hunter2", key},
-		"an older secret":     {key, "k=hunter1", schema.SecretDiffers},
-		"no longer provided":  {gone, "hunter1", gone},
-		"copied by hand":      {"plain", "see hunter2", "see (secret)"},
-		"text like a secret":  {"plain", key, "k=$${{ secret.env.KEY }}"},
-		"keys of others":      {props{"a": key}, props{"a": "k=hunter2", "b": "theirs"}, props{"a": key}},
-		"a list, by name":     {[]any{props{"name": "x", "v": key}}, []any{props{"name": "y"}, props{"name": "x", "v": "old"}}, []any{props{"name": "y"}, props{"name": "x", "v": schema.SecretDiffers}}},
-		"a list, by position": {[]any{"a", key}, []any{"a", "k=hunter1"}, []any{"a", schema.SecretDiffers}},
-		"a list that shifted": {[]any{key}, []any{"a", "k=hunter1"}, []any{schema.SecretDiffers, schema.SecretDiffers}},
+		"the secret":             {key, "k=hunter2", key},
+		"an older secret":        {key, "k=hunter1", schema.SecretDiffers},
+		"no longer provided":     {gone, "hunter1", gone},
+		"copied by hand":         {"plain", "see hunter2", schema.Differs},
+		"text like a secret":     {"plain", key, schema.Differs},
+		"a number":               {1.0, 2.0, 2.0},
+		"texts in another order": {[]any{"a", "b"}, []any{"b", "c"}, []any{"b", schema.Differs}},
+		"keys of others":         {props{"a": key}, props{"a": "k=hunter2", "b": "theirs"}, props{"a": key}},
+		"a list, by name":        {[]any{props{"name": "x", "v": key}}, []any{props{"name": "y"}, props{"name": "x", "v": "old"}}, []any{props{"name": schema.Differs}, props{"name": "x", "v": schema.SecretDiffers}}},
+		"a list, by position":    {[]any{"a", key}, []any{"a", "k=hunter1"}, []any{"a", schema.SecretDiffers}},
+		"a list that shifted":    {[]any{key}, []any{"a", "k=hunter1"}, []any{schema.SecretDiffers, schema.SecretDiffers}},
 	} {
 		v := newVault()
-		v.conceal("hunter2")
-		got := v.maskFields(props{"field": c.seen, "unnamed": "hunter2"}, []*schema.Resource{{Props: props{"field": c.spec}}})
+		v.load(t.Context(), []any{key, gone})
+		got := masker{vault: v, kind: kinds.Get("lxd.profile")}.fields(props{"field": c.seen, "unnamed": "hunter2"}, []*schema.Resource{{Props: props{"field": c.spec}}})
 		if want := (props{"field": c.want}); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
@@ -132,17 +155,22 @@ func TestRotationOfWhatCannotBeReadBack(t *testing.T) {
 	const template = "token: ${{ secret.env.KEY }}"
 	hashKey := []byte("of this state")
 	t.Setenv("KEY", "hunter2")
+	loaded := func() *vault {
+		v := newVault()
+		v.load(t.Context(), template)
+		return v
+	}
 	record := &schema.Record{
 		Resource:     &schema.Resource{Props: schema.Props{"userData": template}},
-		SecretHashes: map[string]string{"userData": newVault().hash(hashKey, template)},
+		SecretHashes: map[string]string{"userData": loaded().hash(hashKey, template)},
 	}
-	if newVault().hash([]byte("of another"), template) == record.SecretHashes["userData"] {
+	if loaded().hash([]byte("of another"), template) == record.SecretHashes["userData"] {
 		t.Error("the hash does not depend on its key")
 	}
 	for now, want := range map[string]any{"hunter2": nil, "": nil, "hunter3": schema.SecretDiffers} {
 		t.Setenv("KEY", now)
 		seen := schema.Props{}
-		if newVault().markRotated(seen, record, hashKey); seen["userData"] != want {
+		if loaded().markRotated(seen, record, hashKey); seen["userData"] != want {
 			t.Errorf("with the secret %q, userData is seen as %v, want %v", now, seen["userData"], want)
 		}
 	}

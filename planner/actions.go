@@ -12,7 +12,7 @@ import (
 )
 
 func (p *planning) request(u *unit, have *rules.Object) *rules.Request {
-	request := &rules.Request{Want: u.resource(), Have: have, Referenced: p.referenced[u.address], Report: u.report()}
+	request := &rules.Request{Want: u.resource(), Have: have, Referenced: p.referenced[u.address], Undoing: p.undoing != nil, Report: u.report()}
 	if u.want == nil {
 		return request
 	}
@@ -29,7 +29,7 @@ func (p *planning) action(u *unit, resource *schema.Resource, key string, step r
 		Resource: schema.AddressOf(key), Kind: resource.Kind, Verb: step.Verb, Part: step.Part,
 		Connection: resource.Connection, Impact: cmp.Or(step.Impact, schema.Safe), Reason: step.Reason,
 		Conditional: step.Conditional, Changes: step.Changes, Details: step.Details,
-		Guard: schema.Guard{Status: step.From, After: step.After},
+		Guard: schema.Guard{Status: step.From, After: step.After, Pending: step.IfPending},
 	}
 	if key != action.Resource {
 		action.Record = key

@@ -13,7 +13,7 @@ func (p *planning) addAdopt(u *unit, have *rules.Object, reason string) *schema.
 
 // mayTake reports whether a resource may have the object that a look found, and if not says why.
 func (p *planning) mayTake(u *unit, look *schema.Observation) bool {
-	cause, hint := u.want.Claim(look, p.State.Lineage)
+	cause, hint := u.want.Claim(look, u.record, p.State.Lineage)
 	if cause != "" {
 		u.report().Error(nil, cause, hint)
 	}
@@ -26,13 +26,14 @@ func (p *planning) adoptFound(u *unit, look *schema.Observation) {
 		return
 	}
 	have := unrecorded(u.want, look)
+	u.want = u.want.Keeping(u.unwritten(), have.Fields)
 	request := p.request(u, have)
 	if !p.fitsForAdoption(u, request, look) {
 		return
 	}
 	u.outputs = have.Outputs
 	p.addAdopt(u, have, "it exists and is not in the state")
-	p.addUp(u, rulesOf(u.want.Kind).Update(request), have, "")
+	p.addUp(u, p.update(u, request), have, "")
 }
 
 // fitsForAdoption puts the changes into the request, unless one needs a

@@ -28,6 +28,7 @@ func (p *planning) decide(u *unit) {
 	default:
 		p.ensurePresent(u)
 	}
+	p.checkProtection(u)
 	if u.want != nil {
 		p.plan.Resources[u.address] = u.want
 	}
@@ -36,6 +37,7 @@ func (p *planning) decide(u *unit) {
 
 func (p *planning) ensurePresent(u *unit) {
 	found, have := p.know(u)
+	p.keepRecorded(u, have)
 	switch {
 	case found == there, found == perhaps && !u.record.Settled():
 		p.keep(u, found, have)
@@ -59,6 +61,9 @@ func (p *planning) bringIn(u *unit, reason string) {
 	case look != nil && look.Exists:
 		p.adoptFound(u, look)
 	case look == nil && (u.want.Adopt || u.want.TakeOver != "" || mayLinger):
+		if u.want.Adopt || u.want.TakeOver != "" {
+			u.keepUnseen()
+		}
 		p.addAdopt(u, nil, "take it over if it exists")
 		p.createIfMissing(u, unrecorded(u.want, nil), "create it if it does not exist")
 	default:
@@ -67,7 +72,8 @@ func (p *planning) bringIn(u *unit, reason string) {
 }
 
 func (p *planning) create(u *unit, request *rules.Request, reason string) {
-	request.Changes = p.creationChanges(u)
+	u.want = forNewObject(u.want)
+	request.Want, request.Changes = u.want, p.creationChanges(u)
 	steps := rulesOf(u.want.Kind).Create(request)
 	if p.Op == schema.OpRollback && len(steps) > 0 && kinds.Get(u.want.Kind).HoldsData {
 		steps[0].Details = merged(steps[0].Details, map[string]string{"data": "not restored: this is a new, empty object"})
@@ -93,22 +99,34 @@ func (p *planning) creationChanges(u *unit) []schema.Change {
 // createIfMissing lists the worst case for an object that may or may not be there:
 // its creation, and all that could bring an existing one to what is wanted.
 func (p *planning) createIfMissing(u *unit, have *rules.Object, reason string) {
-	p.addConditionalCreate(u, have, reason)
+	created := p.addConditionalCreate(u, have, reason)
 	request := p.request(u, have)
 	request.Changes, request.MayBeNew = p.compare(u, have, nil).inPlace, true
-	p.addUp(u, rulesOf(u.want.Kind).Update(request), have, "")
+	leaveKept(request, func(change schema.Change) bool { return change.To == false || change.Path.Overlaps(created) })
+	p.addUp(u, onlyIfNew(u.want, p.update(u, request)), have, "")
 }
 
-func (p *planning) addConditionalCreate(u *unit, have *rules.Object, reason string) {
+// addConditionalCreate returns the changes that the creation makes.
+func (p *planning) addConditionalCreate(u *unit, have *rules.Object, reason string) []schema.Change {
+	u.outputs = nil
 	request := p.request(u, nil)
-	request.Changes = p.creationChanges(u)
+	request.Want, request.Changes = forNewObject(u.want), p.creationChanges(u)
 	// What only a creation needs is not missed until the object turns out to be.
 	var onlyIfCreated schema.Problems
 	request.Report.Problems = &onlyIfCreated
-	if steps := rulesOf(u.want.Kind).Create(request); len(steps) > 0 && onlyIfCreated.Err() == nil {
-		p.addUp(u, steps[:1], have, reason)
+	steps := rulesOf(u.want.Kind).Create(request)
+	if len(steps) == 0 || onlyIfCreated.Err() != nil {
+		return nil
 	}
-	u.outputs = nil
+	p.addUp(u, steps[:1], have, reason)
+	state := schema.Path{schema.StateField}
+	for _, step := range steps[1:] {
+		if u.want.Keeps(state) && state.Overlaps(step.Changes) {
+			step.After, step.Reason = schema.Create, ifNew
+			p.addUp(u, []rules.Step{step}, have, "")
+		}
+	}
+	return steps[0].Changes
 }
 
 // keep brings a recorded object to what is wanted, or replaces it.
@@ -146,7 +164,7 @@ func (p *planning) keep(u *unit, found presence, have *rules.Object) {
 	case found == perhaps:
 		p.createIfMissing(u, have, "an earlier run was interrupted")
 	default:
-		p.addUp(u, rulesOf(u.want.Kind).Update(request), have, "")
+		p.addUp(u, p.update(u, request), have, "")
 	}
 	if trip == possibleTrip && !kinds.Get(u.want.Kind).Migrates {
 		u.report().Warn(schema.Path{schema.ConnectionField}, "is taken to lead to the same server as before", "if it does not, compile with --live")
@@ -173,6 +191,7 @@ func (p *planning) moveRecord(u *unit) {
 func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Change) {
 	record, moves := u.record, len(u.up) > 0 && u.up[0].Verb == schema.Move
 	alone := len(u.up) == 0 || moves && len(u.up) == 1
+	changes = slices.DeleteFunc(changes, dropsFalseSetting)
 	changes = append(changes, slices.DeleteFunc(schema.Diff(record.Resource.Settings(), u.want.Settings()), func(change schema.Change) bool {
 		return len(u.up) > 0 && change.Field() == "dependsOn"
 	})...)
@@ -182,7 +201,7 @@ func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Ch
 	reason := "only the record changes"
 	if alone {
 		for _, change := range schema.Diff(record.Resource.Fields(), u.want.Fields()) {
-			if !change.Path.Overlaps(changes) && p.undoing.allows(u.address, change) {
+			if !change.Path.Overlaps(changes) && !dropsFalseSetting(change) && !u.want.Keeps(change.Path) && p.undoing.allows(u.address, change) {
 				changes, reason = append(changes, change), "the object is already as wanted"
 			}
 		}
@@ -208,6 +227,12 @@ func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Ch
 		at = 1
 	}
 	u.up = slices.Insert(u.up, at, update)
+}
+
+// dropsFalseSetting reports whether a change only unsets a field that the record has as false.
+// State format 1 has false for some that the spec left out, and an upgrade alone plans nothing.
+func dropsFalseSetting(change schema.Change) bool {
+	return len(change.Path) == 1 && change.From == false && change.To == nil
 }
 
 // checkNames refuses two resources that are one object by names that only the state could tell.

@@ -1,7 +1,11 @@
 package planner
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 // A Verdict says how a recorded object was found.
@@ -13,6 +17,7 @@ const (
 	Missing    Verdict = "missing"
 	Drifted    Verdict = "drifted"
 	Unhealthy  Verdict = "unhealthy"
+	Pending    Verdict = "pending"    // the server holds what the spec says, and the running machine does not yet
 	Unfinished Verdict = "unfinished" // a run left work on it half done
 )
 
@@ -36,6 +41,9 @@ func Compare(state *schema.State, observations map[string]*schema.Observation) [
 		if look.Exists && (look.Ours || !record.HoldsObject()) {
 			finding.Drift = record.Drift(look)
 		}
+		asSeen := *record
+		asSeen.Status, asSeen.Facts = look.Status, schema.Amend(record.Facts, look.Facts)
+		pending := PendingReason(key, &asSeen, state.Records)
 		switch {
 		case !record.Settled():
 			finding.Verdict, finding.Reason = Unfinished, "a run left work on it half done"
@@ -45,10 +53,31 @@ func Compare(state *schema.State, observations map[string]*schema.Observation) [
 			finding.Verdict = Missing
 		case look.Unhealthy != "":
 			finding.Verdict, finding.Reason = Unhealthy, look.Unhealthy
+		case len(look.Unconfined) > 0:
+			finding.Verdict, finding.Reason = Drifted, unconfinedReason(look.Unconfined)
 		case len(finding.Drift) > 0:
 			finding.Verdict = Drifted
+		case pending != "":
+			finding.Verdict, finding.Reason = Pending, pending
 		}
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+// PendingReason says what the machine of the record at key waits for, and what settles that; "" if it waits for nothing.
+func PendingReason(key string, record *schema.Record, records map[string]*schema.Record) string {
+	settings := kinds.Pending(record, records)
+	if len(settings) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s takes effect only at the next start; compile with --restart %s", strings.Join(settings, ", "), schema.AddressOf(key))
+}
+
+func unconfinedReason(paths []schema.Path) string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = path.String()
+	}
+	return strings.Join(names, ", ") + " is not in the spec, and weakens confinement; remove it on the server, or add it to the spec"
 }

@@ -124,6 +124,7 @@ func (p *planning) pairWithSpec() error {
 			p.origins[address] = address
 		}
 	}
+	p.pairByName()
 	return problems.Err()
 }
 

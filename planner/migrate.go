@@ -47,7 +47,7 @@ func (p *planning) relocate(u *unit, request *rules.Request, trip trip, found pr
 		if record.Adopting { // only the copy had got the mark
 			p.addAdopt(u, nil, "finish an interrupted adoption")
 		}
-		p.addUp(u, rulesOf(u.want.Kind).Update(request), request.Have, "")
+		p.addUp(u, p.update(u, request), request.Have, "")
 		return
 	}
 	if look := p.lookAtWanted(u); record.Moving == nil && look != nil && look.Exists {
@@ -77,7 +77,7 @@ func (p *planning) bringBack(u *unit, key string) *schema.Action {
 // migrate adds a kind's migration from the connection with that label, and returns the position after its migrate action.
 func (p *planning) migrate(u *unit, request *rules.Request, source string, mayBeThere bool) int {
 	request.Migrating, request.MayStay = true, mayBeThere
-	steps := rulesOf(u.want.Kind).Update(request)
+	steps := p.update(u, request)
 	if p.undoing.worstCase() {
 		steps = p.orSurvivor(u, steps)
 	}
@@ -126,10 +126,17 @@ func (p *planning) fetch(u *unit, destination *schema.Observation) {
 			return
 		}
 	}
-	request := p.request(u, unrecorded(u.want, source))
+	have := unrecorded(u.want, source)
+	if source == nil {
+		u.keepUnseen()
+	} else {
+		u.want = u.want.Keeping(u.unwritten(), have.Fields)
+	}
+	request := p.request(u, have)
 	if !p.fitsForAdoption(u, request, source) {
 		return
 	}
+	leaveKept(request, func(schema.Change) bool { return true })
 	after := p.migrate(u, request, u.want.MigrateFrom, source == nil)
 	if source == nil && len(u.up) > 0 {
 		adopt := p.addAdopt(u, nil, "take it over if it is already at the destination")

@@ -1,12 +1,10 @@
 package planner
 
 import (
-	"encoding/json/v2"
 	"fmt"
 	"slices"
 
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/kinds"
 )
 
 // addNotes tells the reviewer what the actions do not.
@@ -32,15 +30,24 @@ func (p *planning) addNotes(warnings schema.Problems) {
 			for _, warning := range look.Warnings {
 				p.note(u.address, "%s", warning)
 			}
+			if left := u.leavesUnconfined(look); len(left) > 0 {
+				p.note(u.address, "%s", unconfinedReason(left))
+			}
 		}
 		if u.want != nil && slices.Contains(p.Restart, u.address) && !u.does(schema.Restart) {
 			p.note(u.address, "--restart adds nothing: only a running machine that is kept can be restarted")
 		}
 		p.noteUsersOfReplaced(u)
 	}
-	p.noteRenames()
 	p.noteUnadopted()
 	p.plan.Notes = slices.Compact(p.plan.Notes)
+}
+
+// leavesUnconfined lists the weakenings made by hand that the plan does not take over.
+func (u *unit) leavesUnconfined(look *schema.Observation) []schema.Path {
+	return slices.DeleteFunc(slices.Clone(look.Unconfined), func(path schema.Path) bool {
+		return u.want == nil || len(u.down) > 0 || path.Lookup(u.want.Props) != nil
+	})
 }
 
 func (p *planning) note(address, format string, args ...any) {
@@ -54,38 +61,6 @@ func (p *planning) noteUsersOfReplaced(u *unit) {
 	for _, address := range u.want.DependsOn {
 		if used := p.wanted[address]; used != nil && !used.leftOut && !used.upFirst && len(used.up) > 0 && used.does(schema.Delete) {
 			p.note(u.address, "stays in service while %s, which it depends on, is deleted and made anew", address)
-		}
-	}
-}
-
-// noteRenames points out a deletion and a creation that look like one resource under a new address.
-func (p *planning) noteRenames() {
-	shape := func(resource *schema.Resource, connection schema.Connection) string {
-		props, _ := json.Marshal(resource.Props, json.Deterministic(true)) // JSON values always encode
-		name := resource.Name
-		if resource.DefaultName {
-			name = ""
-		}
-		return fmt.Sprint(resource.Kind, "\x00", kinds.Location(connection), "\x00", name, "\x00", string(props))
-	}
-	deleted := map[string][]string{}
-	for _, u := range p.units {
-		if u.want == nil && u.origin == u.address && !u.leftOut && u.does(schema.Delete) {
-			key := shape(u.record.Resource.Unfolded(), u.record.Connection)
-			deleted[key] = append(deleted[key], u.address)
-		}
-	}
-	if len(deleted) == 0 || p.Op != schema.OpApply {
-		return
-	}
-	for _, u := range p.units {
-		if u.record != nil || u.leftOut || !u.does(schema.Create) {
-			continue
-		}
-		key := shape(u.want.Unfolded(), p.connectionOf(u.want))
-		if alike := deleted[key]; len(alike) > 0 {
-			p.note(u.address, "looks like %s renamed; to keep that object, add  movedFrom: %q", alike[0], alike[0])
-			deleted[key] = alike[1:]
 		}
 	}
 }

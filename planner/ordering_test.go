@@ -105,9 +105,11 @@ func TestAnEarlyDeletionDoesNotReleaseTheOthers(t *testing.T) {
 	before.add("old", "contested")
 	before.add("unrelated", "unrelated")
 	after.add("new", "contested")
+	before["old"].Kind, before["old"].Props = "lxd.network", schema.Props{"config": schema.Props{"ipv4.address": "10.0.0.1/24"}}
+	after["new"].Kind, after["new"].Props, after["new"].Name = "lxd.network", before["old"].Props, "other"
 	_, waits := ancestry(t, planner.Input{Model: after.model(), State: before.state()})
 	if !waits("new:create", "old:delete") {
-		t.Error("the name is taken before it is free")
+		t.Error("the address is taken before it is free")
 	}
 	if !waits("unrelated:delete", "new:create") {
 		t.Error("unrelated is deleted while the plan can still fail")

@@ -51,7 +51,7 @@ type planning struct {
 
 // Plan returns the actions that carry out the operation. Mistakes come together as [schema.Problems].
 func Plan(input Input) (*schema.Plan, error) {
-	p, err := newPlanning(input)
+	p, err := newPlanning(input, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func Plan(input Input) (*schema.Plan, error) {
 // In the model, names are final, MovedFrom is the key of the resource's record if
 // that is not its address, and references have their recorded values.
 func Subjects(input Input) (*schema.Model, *schema.State, error) {
-	p, err := newPlanning(input)
+	p, err := newPlanning(input, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -93,7 +93,7 @@ func Subjects(input Input) (*schema.Model, *schema.State, error) {
 	return model, &state, nil
 }
 
-func newPlanning(input Input) (*planning, error) {
+func newPlanning(input Input, undoing *undoScope) (*planning, error) {
 	input.Op = cmp.Or(input.Op, schema.OpApply)
 	if (input.Op == schema.OpApply) != (input.Model != nil) {
 		return nil, errors.New("apply needs a spec, and the other operations work from the state alone")
@@ -109,15 +109,15 @@ func newPlanning(input Input) (*planning, error) {
 			return nil, fmt.Errorf("the state holds %s of kind %q, which this build does not know: upgrade plan", key, record.Resource.Kind)
 		}
 	}
-	p := &planning{Input: input, servers: map[string]string{}, takenKeys: map[string]bool{}}
+	p := &planning{Input: input, undoing: undoing, servers: map[string]string{}, takenKeys: map[string]bool{}}
 	p.plan = &schema.Plan{
 		Format: schema.PlanFormat, Stack: input.State.Stack, Op: input.Op,
-		Basis:       schema.Basis{Lineage: input.State.Lineage, Serial: input.State.Serial, Live: input.Live != nil},
+		Basis:       schema.Basis{Lineage: input.State.Lineage, Serial: input.State.Serial, Progress: input.State.Progress(), Live: input.Live != nil},
 		Connections: map[string]schema.Connection{}, Resources: map[string]*schema.Resource{}, Outputs: schema.Outputs{},
 	}
 	if run := input.State.LiveRun(); run != nil {
 		// The state shows only a part of that run, so no exec may accept this plan.
-		p.plan.Basis.Serial = run.Serial - 1
+		p.plan.Basis.Serial, p.plan.Basis.Progress = run.Serial-1, 0
 		p.note("", "run %d is in progress, so this plan is already stale", run.Serial)
 	}
 	if input.Model != nil {
@@ -131,7 +131,7 @@ func newPlanning(input Input) (*planning, error) {
 	}
 	maps.Copy(p.plan.Outputs, p.outputs)
 	p.makeUnits()
-	return p, p.checkAddresses()
+	return p, cmp.Or(p.checkPrefix(), p.checkAddresses())
 }
 
 func (p *planning) run() error {
@@ -142,6 +142,7 @@ func (p *planning) run() error {
 	p.checkNames()
 	order := p.link()
 	p.selectUnits(order)
+	p.checkRenames()
 
 	var problems schema.Problems
 	for _, u := range p.units {

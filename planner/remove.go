@@ -2,6 +2,8 @@ package planner
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
@@ -42,6 +44,24 @@ func (p *planning) protects(u *unit) bool {
 		return false
 	}
 	return u.want != nil && u.want.Protect || u.record.HoldsObject() && u.record.Resource.Protect
+}
+
+// checkProtection refuses every step that would lose the data of a protected object.
+func (p *planning) checkProtection(u *unit) {
+	if !p.protects(u) || u.problems.Err() != nil {
+		return
+	}
+	for _, action := range u.actions() {
+		if action.Impact != schema.Destructive {
+			continue
+		}
+		hint := "set protect: false and exec that change first"
+		if !u.record.HoldsObject() && action.Conditional {
+			hint = "compile with --live, which shows whether the step is needed"
+		}
+		step := strings.TrimSpace(string(action.Verb) + " " + action.Part)
+		u.report().Error(nil, fmt.Sprintf("is protected, and this plan would lose data in its %s (%s)", step, action.Reason), hint)
+	}
 }
 
 // retains reports whether a recorded object outlives its record.

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -57,6 +58,35 @@ func (p *planning) setEarlierGoal() (err error) {
 		case occupant != nil && !paired[address] && !occupant.Adopted:
 			p.origins[address] = address
 		}
+		if now := p.records[p.origins[address]]; now.HoldsObject() && p.undoing == nil {
+			resource := p.resources[address]
+			resource.Protect, resource.Retain = resource.Protect || now.Resource.Protect, resource.Retain || now.Resource.Retain
+		}
+	}
+	return p.checkNotEmptied()
+}
+
+// checkNotEmptied refuses a rollback that goes back to an empty stack without being told to, unless all since then is one plan that failed.
+func (p *planning) checkNotEmptied() error {
+	keepsAny := slices.ContainsFunc(slices.Collect(maps.Values(p.resources)), func(r *schema.Resource) bool { return r.State != schema.Absent })
+	deletesAny := slices.ContainsFunc(slices.Collect(maps.Values(p.records)), func(record *schema.Record) bool {
+		return record.HoldsObject() && !record.Adopted && !record.Resource.Retain
+	})
+	if p.To != nil || keepsAny || !deletesAny {
+		return nil
+	}
+	attempt := ""
+	for _, run := range p.State.Runs {
+		if run.Serial <= p.returnsTo || run.Undoes != "" || unfinishedRollback(run) {
+			continue
+		}
+		attempt = cmp.Or(attempt, run.Digest)
+		if run.Result == schema.Done || run.Digest != attempt {
+			return schema.Problem{
+				Message: "there is no earlier run to go back to but an empty stack, so this rollback would remove everything",
+				Hint:    fmt.Sprintf("if that is what you want, add --to %d; plan history lists the runs", p.returnsTo),
+			}
+		}
 	}
 	return nil
 }
@@ -94,14 +124,30 @@ func unfinishedRollback(run schema.Run) bool {
 }
 
 // keepIrreversible leaves as they are the fields of a surviving object that only a replacement, and so a loss of data, could take back.
+// It does the same for a text that was set by hand, and so never recorded.
 func (p *planning) keepIrreversible(u *unit, d *difference) {
-	if !p.survived[u.address] || !kinds.Get(u.want.Kind).HoldsData {
+	if !p.survived[u.address] {
+		return
+	}
+	keep := func(change schema.Change, why string) {
+		u.want = u.want.WithFields(change.Path.With(u.want.Fields(), change.From))
+		u.want.References = schema.Overlay(u.want.References, schema.Props{change.Path.String(): nil})
+		u.report().Warn(change.Path, "stays "+schema.Describe(change.From)+": "+why, "")
+	}
+	var restorable []schema.Change
+	for _, change := range d.inPlace {
+		if schema.Withheld(change.To) {
+			keep(change, "the value that it had was never recorded")
+		} else {
+			restorable = append(restorable, change)
+		}
+	}
+	d.inPlace = restorable
+	if !kinds.Get(u.want.Kind).HoldsData {
 		return
 	}
 	for _, change := range d.replacing {
-		u.want = u.want.WithFields(change.Path.With(u.want.Fields(), change.From))
-		u.want.References = schema.Overlay(u.want.References, schema.Props{change.Path.String(): nil})
-		u.report().Warn(change.Path, "stays "+schema.Describe(change.From)+": it cannot go back in place", "")
+		keep(change, "it cannot go back in place")
 	}
 	d.replacing = nil
 }

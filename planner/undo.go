@@ -115,11 +115,10 @@ func (p *planning) orSurvivor(u *unit, steps []rules.Step) []rules.Step {
 }
 
 func planUndo(state *schema.State, serial int, addresses []string, scope *undoScope) (*schema.Plan, error) {
-	p, err := newPlanning(Input{Op: schema.OpRollback, State: state, To: &serial})
+	p, err := newPlanning(Input{Op: schema.OpRollback, State: state, To: &serial}, scope)
 	if err != nil {
 		return nil, err
 	}
-	p.undoing = scope
 	touched := map[string]bool{}
 	for _, address := range addresses {
 		touched[address] = true

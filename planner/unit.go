@@ -75,9 +75,7 @@ func (p *planning) makeUnits() {
 		u := &unit{address: address, want: resource, record: p.records[origin], origin: origin, key: origin}
 		sameObject := u.record.HoldsObject() || u.record != nil && resource.State == schema.Absent
 		if sameObject && resource.DefaultName && u.record.Resource.DefaultName && u.record.Resource.Kind == resource.Kind {
-			named := *resource
-			named.Name = u.record.Resource.Name
-			u.want = &named
+			keepDefaultName(u)
 		}
 		p.wanted[address], holders[origin] = u, u
 		p.units = append(p.units, u)

@@ -3,7 +3,6 @@ package schema
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"maps"
 	"slices"
 )
 
@@ -16,22 +15,26 @@ func (p *Plan) Seal() (err error) {
 
 // SecretsInUse lists the secrets that the plan's resources, connections and outputs refer to.
 func (p *Plan) SecretsInUse() []Secret {
-	used := map[Secret]bool{}
-	collect := func(props Props) {
-		for _, part := range Placeholders(props) {
-			if part.Secret != "" {
-				used[part.Secret] = true
-			}
-		}
-	}
+	values := []any{Props(p.Outputs)}
 	for _, resource := range p.Resources {
-		collect(resource.Props)
+		values = append(values, resource.Props)
 	}
 	for _, connection := range p.Connections {
-		collect(connection.Props)
+		values = append(values, connection.Props)
 	}
-	collect(p.Outputs)
-	return slices.Sorted(maps.Keys(used))
+	return SecretsIn(values)
+}
+
+// SecretsIn lists the secrets that a JSON value refers to, sorted and once each.
+func SecretsIn(value any) []Secret {
+	var secrets []Secret
+	for _, part := range Placeholders(value) {
+		if part.Secret != "" {
+			secrets = append(secrets, part.Secret)
+		}
+	}
+	slices.Sort(secrets)
+	return slices.Compact(secrets)
 }
 
 // ComputeDigest hashes the plan's meaning: everything but its layout, sources, notes and digest.

@@ -23,7 +23,13 @@ type Field struct {
 	// Worst is what a change takes for some values, where that is more than Change.
 	Worst   string
 	Locates bool
+	Public  bool
 	Also    []string
+	// Keep says that normalising fills the field in, unless one of KeepUnless is written.
+	Keep       bool
+	KeepUnless []string
+	// Key is the field that tells the elements of a list apart.
+	Key string
 	// Fields are those of the structs that the value, or each element of it, can be.
 	Fields Fields
 	// Open says that such a struct takes other keys too.
@@ -182,6 +188,7 @@ func (defs definitionSet) addMember(decl ast.Decl, into *Field) {
 }
 
 func (f *Field) setAttribute(key, body string) {
+	words := strings.Fields(strings.ReplaceAll(body, ",", " "))
 	switch key {
 	case "default":
 		if err := json.Unmarshal([]byte(body), &f.Default); err != nil {
@@ -193,7 +200,13 @@ func (f *Field) setAttribute(key, body string) {
 		f.Worst = body
 	case "locates":
 		f.Locates = true
+	case "public":
+		f.Public = true
+	case "keep":
+		f.Keep, f.KeepUnless = true, words
+	case "key":
+		f.Key = body
 	case "also":
-		f.Also = strings.Fields(strings.ReplaceAll(body, ",", " "))
+		f.Also = words
 	}
 }

@@ -33,6 +33,9 @@ type Kind struct {
 	// NewProps returns a pointer to the struct that normalised props fit. It is never nil.
 	NewProps func() any
 
+	// PublicKey is @public for the structs with free keys: it reports whether the text at a path is harmless to publish.
+	PublicKey func(Path) bool
+
 	// Normalize brings props that passed the CUE definition, and have their
 	// plain defaults, into their one spelling. It may edit r and its props in place.
 	Normalize func(r *Resource, report Report)
@@ -43,6 +46,10 @@ type Kind struct {
 	Uses func(r *Resource, connection Connection) []Use
 	// Scope tells apart objects of one name behind one connection, such as by namespace.
 	Scope func(r *Resource) string
+	// Weakens lists the paths, among an object's fields as they were seen, that weaken its confinement.
+	Weakens func(fields Props) []Path
+	// Pending lists the settings that a machine gets only at its next start. used are the records that it depends on.
+	Pending func(r *Resource, status string, facts map[string]string, used []*Record) []string
 	// Predict returns the outputs, besides the name, that follow from the fields alone.
 	Predict func(r *Resource) map[string]string
 }
@@ -68,6 +75,9 @@ func (k *Kind) Fits(props Props) error {
 //	@change(EFFECT)   what editing the field takes: see [Effect]
 //	@worst(COST)      what some edits take, as the kind's rules decide: disruptive, destructive or replacement
 //	@locates()        a connection's field that says which server or project it is
+//	@public()         what a server holds there, and below, is harmless to publish; any other text is private
+//	@keep(a, b)       Normalize gives it a default, unless a or b is written; like any default, an adopted object is spared it
+//	@key(name)        the field that tells the elements of a list apart, whose defaults an adopted object is spared too
 //	@also(a, b)       other tools' names for the field, for "did you mean"
 type Definition struct {
 	CUE string

@@ -28,6 +28,8 @@ type Resource struct {
 	Name string `json:"name"`
 	// DefaultName says that the spec gave no name, so the recorded one stands.
 	DefaultName bool `json:"defaultName,omitzero"`
+	// NamedAt is the address that the default name was made from, if the resource has moved since.
+	NamedAt string `json:"namedAt,omitzero"`
 	// Connection is a label; without one the platform's defaults apply.
 	Connection   string `json:"connection,omitzero"`
 	State        string `json:"state"`
@@ -53,6 +55,10 @@ type Resource struct {
 	References map[string]any `json:"references,omitempty"`
 	// Defaulted lists the paths of defaults that only steer creation: an adopted object keeps its own values there.
 	Defaulted []string `json:"defaulted,omitempty"`
+	// Kept lists the paths where an adopted object keeps its own value, since the spec writes none.
+	Kept []Path `json:"kept,omitempty"`
+	// Unwritten lists the paths that the compiler filled in with defaults.
+	Unwritten []Path `json:"-"`
 	// Source is file:line of the resource in the spec. It is outside the digest.
 	Source string `json:"definedAt,omitzero"`
 
@@ -61,6 +67,11 @@ type Resource struct {
 
 	// Locate returns file:line of one field, where the spec is at hand.
 	Locate func(Path) string `json:"-"`
+}
+
+// DefaultName returns the name of a resource that gives none.
+func DefaultName(prefix, address string) string {
+	return prefix + strings.ReplaceAll(address, "/", "-")
 }
 
 // Platform returns the part of the kind before the dot.
@@ -108,6 +119,9 @@ func (r *Resource) Settings() Props {
 		edges[i] = address
 	}
 	settings := Props{"protect": r.Protect, "retain": r.Retain, "dependsOn": edges}
+	if len(r.Kept) > 0 {
+		settings["kept"] = ValueOf(r.Kept)
+	}
 	if r.Timeout != "" {
 		settings["timeout"] = r.Timeout
 	}

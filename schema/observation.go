@@ -1,10 +1,7 @@
 package schema
 
-// SecretDiffers stands, in an observation, for a value that is not the secret it should be.
-const SecretDiffers = "(differs from the secret)"
-
 // An Observation is what one look at one real object showed. It holds no secret
-// value, and no field or key that the spec and the state do not name.
+// value, no free text of the server's, and no field or key that the spec and the state do not name.
 type Observation struct {
 	// Server is the identity of the server that was asked.
 	Server string `json:"server,omitzero"`
@@ -28,6 +25,8 @@ type Observation struct {
 	Unfinished bool `json:"unfinished,omitzero"`
 	// Unhealthy says what is wrong with an object that is broken.
 	Unhealthy string `json:"unhealthy,omitzero"`
+	// Unconfined lists the keys and devices that were added by hand, and weaken the object's confinement.
+	Unconfined []Path `json:"unconfined,omitempty"`
 	// Warnings name what may keep a sound object from working.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -50,7 +49,11 @@ func (r *Record) Drift(seen *Observation) []Change {
 		return []Change{{Path: state, From: Absent, To: Present}}
 	}
 	recorded := r.Resource.Fields()
-	changes := Diff(recorded, Overlay(recorded, seen.Fields))
+	found := Overlay(recorded, seen.Fields)
+	if len(r.Resource.Kept) > 0 {
+		recorded = r.Resource.Keeping(r.Resource.Kept, found).Fields()
+	}
+	changes := Diff(recorded, found)
 	if runStateMatters := r.Resource.State != Present || r.WakeTo != ""; runStateMatters && seen.Status != r.Status {
 		changes = append(changes, Change{Path: state, From: r.Status, To: seen.Status})
 	}

@@ -140,6 +140,14 @@ func appendDiff(changes []Change, at Path, from, to Props) []Change {
 	return changes
 }
 
+// Revert returns fields as they were before the changes.
+func Revert(fields Props, changes []Change) Props {
+	for _, change := range changes {
+		fields = change.Path.With(fields, change.From)
+	}
+	return fields
+}
+
 // Overlaps reports whether one of the changes is at the path, above it or below it.
 func (p Path) Overlaps(changes []Change) bool {
 	return slices.ContainsFunc(changes, func(change Change) bool {

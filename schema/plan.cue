@@ -35,6 +35,8 @@
 	lineage!: string
 	// The state's version. It moves only when an exec writes.
 	serial!: int & >=0
+	// How far the last run had come, if it had not ended. Exec refuses the plan if that run went any further.
+	progress?: int & >0
 	// Whether the compile also looked at the real systems.
 	live!: bool
 }
@@ -54,6 +56,8 @@
 	name!: string
 	// The spec gave no name, so the recorded one stands.
 	defaultName?: bool
+	// The address that the default name was made from, if the resource has moved since.
+	namedAt?: string
 	// The label of a connection. Without one the platform's defaults apply.
 	connection?: string
 	// Whether the object exists, and for some kinds how it runs.
@@ -84,6 +88,8 @@
 	references?: {...}
 	// The paths of defaults that only steer creation: an adopted object keeps its own values there.
 	defaulted?: [...string]
+	// The paths where an adopted object keeps its own value, since the spec writes none. Until the object has been seen, the plan shows the defaults there.
+	kept?: [...string]
 	// The file and line in the spec. It is outside the digest.
 	definedAt?: string
 	...
@@ -150,6 +156,8 @@
 	status?: [...string]
 	// The action is skipped unless an earlier one with this verb had work to do on the object.
 	after?: string
+	// The action is skipped unless the machine is waiting for a restart.
+	pending?: bool
 }
 
 #Partial: {

@@ -100,7 +100,9 @@ type Plan struct {
 type Basis struct {
 	Lineage string `json:"lineage"`
 	Serial  int    `json:"serial"`
-	Live    bool   `json:"live"`
+	// Progress is how far that run had come, if it had not ended; see [State.Progress].
+	Progress int  `json:"progress,omitzero"`
+	Live     bool `json:"live"`
 }
 
 // Partial says that a plan covers only some of the resources.
@@ -189,6 +191,8 @@ type Guard struct {
 	Status []string `json:"status,omitempty"`
 	// After skips the action unless an earlier one with this verb had work to do on the object.
 	After Verb `json:"after,omitzero"`
+	// Pending skips the action unless the machine is waiting for a restart.
+	Pending bool `json:"pending,omitzero"`
 }
 
 // A Change is one field's step from one value to another; nil is unset.

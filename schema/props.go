@@ -167,7 +167,7 @@ func Describe(value any) string {
 	if value == nil {
 		return "unset"
 	}
-	data, _ := json.Marshal(value, json.Deterministic(true)) // JSON values always encode
+	data, _ := json.Marshal(WithoutFingerprints(value), json.Deterministic(true)) // JSON values always encode
 	if text := []rune(string(data)); len(text) > longest {
 		return string(text[:longest]) + "…"
 	}

@@ -49,6 +49,24 @@ func (s *State) LastRun() *Run {
 	return &s.Runs[len(s.Runs)-1]
 }
 
+// Progress grows with each action that the last run begins or ends. It is 0 once that run has ended.
+func (s *State) Progress() int {
+	if last := s.LastRun(); last == nil || last.Result != Running {
+		return 0
+	}
+	progress := 1
+	for _, entry := range s.Journal {
+		switch {
+		case entry.Run != s.Serial:
+		case entry.Result == Running:
+			progress++
+		default:
+			progress += 2
+		}
+	}
+	return progress
+}
+
 // Resolve is a [Resolver] for the recorded outputs.
 func (s *State) Resolve(part Part) (string, bool) {
 	record := s.Records[part.Ref.Address]

@@ -13,13 +13,14 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	var flags stateFlags
-	var asJSON bool
+	var asJSON, reveal bool
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Compare the recorded state with reality",
 		Long: `Check reads every recorded object and reports those that are missing, have
-drifted or are unhealthy; then it exits with 3. It repairs nothing. It records
-what it saw, so that the next compile plans the repair even without --live.`,
+drifted, are unhealthy or wait for a restart; then it exits with 3. It repairs
+nothing. It records what it saw, so that the next compile plans the repair even
+without --live. Free text found on a server is shown and recorded as (differs).`,
 		Example: `  plan check
   plan check --json`,
 		Args:              arguments(0, 0, ""),
@@ -39,7 +40,7 @@ what it saw, so that the next compile plans the repair even without --live.`,
 			if err != nil {
 				return err
 			}
-			seen, stored, err := store.Check(ctx, state)
+			seen, stored, err := store.Check(ctx, state, reveal)
 			if err != nil {
 				return err
 			}
@@ -61,6 +62,7 @@ what it saw, so that the next compile plans the repair even without --live.`,
 	}
 	flags.add(command)
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().BoolVar(&reveal, "reveal", false, "print the free text found on the servers, which is otherwise shown as (differs); it is not recorded")
 	return command
 }
 
@@ -91,7 +93,7 @@ func (r checkReport) text() string {
 		}
 	}
 	var counts []counted
-	for _, verdict := range []planner.Verdict{planner.Missing, planner.Drifted, planner.Unhealthy, planner.Unfinished, planner.InSync} {
+	for _, verdict := range []planner.Verdict{planner.Missing, planner.Drifted, planner.Unhealthy, planner.Pending, planner.Unfinished, planner.InSync} {
 		counts = append(counts, counted{verdicts[verdict], string(verdict)})
 	}
 	if len(r.Resources) == 0 {

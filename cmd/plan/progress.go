@@ -79,7 +79,7 @@ func describeDrift(change schema.Change) string {
 		if v == nil {
 			return "unset"
 		}
-		return render.Value(v)
+		return render.Value(schema.WithoutFingerprints(v))
 	}
 	return fmt.Sprintf("%s is %s, not %s", change.Path, value(change.To), value(change.From))
 }

@@ -163,7 +163,7 @@ func actionsScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 
 func describeAction(out *strings.Builder, prefix string, action *schema.Action) {
 	value := func(v any) []byte {
-		text, _ := json.Marshal(v, json.Deterministic(true))
+		text, _ := json.Marshal(schema.WithoutFingerprints(v), json.Deterministic(true))
 		return text
 	}
 	fmt.Fprintf(out, "%s%s %s", prefix, action.ID, action.Impact)

@@ -259,16 +259,23 @@ func findings(state *schema.State) map[string]string {
 	recorded := maps.Clone(state.Observations)
 	maps.DeleteFunc(recorded, func(key string, _ *schema.Observation) bool { return state.Records[key] == nil })
 	found := map[string]string{}
+	for key, record := range state.Records {
+		if reason := planner.PendingReason(key, record, state.Records); reason != "" && recorded[key] == nil && record.Settled() {
+			found[key] = string(planner.Pending) + ": " + reason
+		}
+	}
 	for _, finding := range planner.Compare(state, recorded) {
 		if finding.Verdict == planner.InSync || finding.Verdict == planner.Unfinished {
 			continue
 		}
-		details := []string{finding.Reason}
+		var details []string
 		if finding.Verdict == planner.Drifted {
-			details = nil
 			for _, change := range finding.Drift {
 				details = append(details, change.Path.String())
 			}
+		}
+		if finding.Reason != "" {
+			details = append(details, finding.Reason)
 		}
 		found[finding.Resource] = strings.TrimSuffix(string(finding.Verdict)+": "+strings.Join(details, ", "), ": ")
 	}

@@ -38,6 +38,7 @@ func diffLines(changes []schema.Change) []diffLine {
 
 // changeLines shows a change on one line or, for a script or a long list, as the lines that differ.
 func changeLines(change schema.Change) []diffLine {
+	change.From = schema.WithoutFingerprints(change.From)
 	mark, text := changed, Value(change.From)+" -> "+Value(change.To)
 	switch {
 	case change.From == nil && change.To == nil:

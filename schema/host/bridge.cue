@@ -13,7 +13,7 @@
 	// The network namespace, by the name that "ip netns" lists. By default the one that exec runs in.
 	netns?: string @change(replace) @also(namespace) @public()
 	// Give traffic from cidr the address of the interface that it leaves by. On by default for IPv4, off for IPv6. Turning it off, or narrowing it by uplink or except, is disruptive.
-	masquerade?: bool | #Masquerade @worst(disruptive) @also(nat, snat, masq) @public()
+	masquerade?: bool | #Masquerade @worst(disruptive) @also(nat, snat, masq) @public() @keep()
 }
 
 #Masquerade: {

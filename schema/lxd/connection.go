@@ -25,6 +25,13 @@ type Connection struct {
 	VerifyCert  *bool  `json:"verifyCert,omitzero"`
 }
 
+// placeOf returns the fields of a connection that say which server it leads to.
+func placeOf(connection schema.Connection) Connection {
+	address, _ := connection.Props["address"].(string)
+	remote, _ := connection.Props["remote"].(string)
+	return Connection{Address: address, Remote: remote}
+}
+
 // Socket reports whether the address is a unix socket, and returns its path: "" for the default one.
 func (c Connection) Socket() (path string, ok bool) {
 	if path, ok := strings.CutPrefix(c.Address, "unix:"); ok {
@@ -56,7 +63,10 @@ func (c Connection) local() bool {
 }
 
 func checkConnection(connection schema.Connection, report schema.Report) {
-	c := schema.As[Connection](connection.Props)
+	c, ok := schema.DecodeOrReport[Connection](connection.Props, report)
+	if !ok {
+		return
+	}
 	if c.Address != "" && c.Remote != "" {
 		report.Error(schema.Path{"remote"}, "address and remote both say where the server is", "keep one of them")
 	}

@@ -7,35 +7,37 @@
 	// What the instance is made from: an image alias such as "busybox" or "ubuntu:24.04", or a struct with one of alias, fingerprint, properties, copy and none. It may be left out with adopt, migrateFrom or state "absent".
 	source?: string | #Source @change(replace) @also(image)
 	// A container or a virtual machine.
-	type?: "container" | "virtual-machine" @default("container") @change(replace) @also(instance_type)
+	type?: "container" | "virtual-machine" @default("container") @change(replace) @also(instance_type) @public()
 	// One of LXD's architecture names, or an alias such as "amd64". By default the server's.
-	architecture?: string @change(replace) @also(arch)
+	architecture?: string @change(replace) @also(arch) @public()
 	// The profiles to apply, in order. An empty list means none. Dropping one from a running instance is disruptive.
-	profiles?: [...string] @default(["default"]) @worst(disruptive) @also(profile)
-	// LXD's configuration keys, as a struct or a list of key and value. A key dropped from the spec is unset; keys that were never in it are left alone. With restartOnChange, a change is disruptive.
+	profiles?: [...string] @default(["default"]) @worst(disruptive) @also(profile) @public()
+	// LXD's configuration keys, as a struct or a list of key and value. A key dropped from the spec is unset; keys that were never in it are left alone. A change that restarts the instance is disruptive: see restartOnChange.
 	config?: {[string]: #Value} | [...#Entry] @worst(disruptive) @also(limits)
 	// Devices by name. One dropped from the spec is removed; those that were never in it are left alone. Removing a device, pointing it elsewhere or cutting a NIC off is disruptive to a running instance, and removing a tpm destroys its keys.
 	devices?: {[string]: #Device} @worst(destructive) @also(device)
-	// Have LXD delete the instance when it stops.
-	ephemeral?: bool @default(false)
+	// Have LXD delete the instance when it stops. Turning it on for an instance that exists is destructive.
+	ephemeral?: bool @default(false) @worst(destructive)
 	// Free text.
 	description?: string
 	// In a cluster, the member to run on, or "@" and a group of members. Changing it is a migration.
-	target?: string @change(disruptive) @also(location)
+	target?: string @change(disruptive) @also(location) @public()
 	// Start a stopped instance in order to freeze it. False makes that an error.
 	startToFreeze?: bool @default(true) @change(record) @also(start)
 	// Kill the instance to stop or restart it. False asks for a clean shutdown, which must end within timeout.
 	forceStop?: bool @default(false) @change(record) @also(kill, force_stop, force)
 	// Stop a running instance in order to delete it. False makes that an error.
 	stopToDelete?: bool @default(true) @change(record) @also(stop)
-	// Restart a running instance after a change of its profiles, config or devices.
-	restartOnChange?: bool @default(false) @change(record) @also(restart_on_change, allow_restart)
+	// By default a running container is restarted for a key that takes effect only at a start, such as "security.privileged", whether it is its own or a profile's. True restarts after every change of profiles, config or devices. False never restarts, and such a key stays pending.
+	restartOnChange?: bool @change(record) @also(restart_on_change, allow_restart)
 	// What to wait for after a start, within timeout; "address" is of either family. By default the addresses that the spec refers to; "none" never waits.
 	waitFor?: "address" | "ipv4" | "ipv6" | "none" @change(record) @also(wait_for, wait_for_network, wait_for_ipv4_addresses)
 	// The label of a connection from which to bring over an instance of this name that is not managed yet.
 	migrateFrom?: string @change(record) @also(src_remote_addr, migrated)
 	// How the instance moves to another server: "cold" stops it, moves it and restores its run state; "live" needs CRIU, or migration.stateful on a virtual machine.
 	migration?: "cold" | "live" @default("cold") @change(record) @also(stop_and_start, live)
+	// For each disk device that is a custom volume or a folder of the host, the label of the connection that you have copied its data to. An instance with such a disk migrates only there.
+	copiedTo?: {[string]: string} @change(record)
 }
 
 #Source: {

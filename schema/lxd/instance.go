@@ -31,8 +31,6 @@ const (
 const (
 	// ArchitectureFact is the instance's architecture, also where the spec names none.
 	ArchitectureFact = "architecture"
-	// RestartOwedFact is set from an update that calls for a restart until that restart.
-	RestartOwedFact = "restartOwed"
 	// RestoreFact is the run state of an instance that was stopped only to be renamed or moved, until it is back in it.
 	RestoreFact = "restore"
 )
@@ -48,18 +46,19 @@ const (
 // Instance holds the normalised props of an lxd.instance.
 type Instance struct {
 	Settings
-	Source          Source   `json:"source,omitzero"`
-	Type            string   `json:"type"`
-	Architecture    string   `json:"architecture,omitzero"`
-	Profiles        []string `json:"profiles"`
-	Ephemeral       bool     `json:"ephemeral"`
-	Target          string   `json:"target,omitzero"`
-	StartToFreeze   bool     `json:"startToFreeze"`
-	ForceStop       bool     `json:"forceStop"`
-	StopToDelete    bool     `json:"stopToDelete"`
-	RestartOnChange bool     `json:"restartOnChange"`
-	WaitFor         string   `json:"waitFor,omitzero"`
-	Migration       string   `json:"migration"`
+	Source          Source            `json:"source,omitzero"`
+	Type            string            `json:"type"`
+	Architecture    string            `json:"architecture,omitzero"`
+	Profiles        []string          `json:"profiles"`
+	Ephemeral       bool              `json:"ephemeral"`
+	Target          string            `json:"target,omitzero"`
+	StartToFreeze   bool              `json:"startToFreeze"`
+	ForceStop       bool              `json:"forceStop"`
+	StopToDelete    bool              `json:"stopToDelete"`
+	RestartOnChange *bool             `json:"restartOnChange,omitzero"`
+	WaitFor         string            `json:"waitFor,omitzero"`
+	Migration       string            `json:"migration"`
+	CopiedTo        map[string]string `json:"copiedTo,omitempty"`
 }
 
 //go:embed instance.cue
@@ -75,12 +74,10 @@ var instanceKind = &schema.Kind{
 	Normalize:  normalizeInstance,
 	Check:      checkInstance,
 	Keys:       configKeys(instanceBooleans, instanceKeys),
+	PublicKey:  publicKey,
+	Weakens:    weakenings,
+	Pending:    pendingSettings,
 	Uses:       instanceUses,
-}
-
-// CallsForRestart reports whether restartOnChange answers a change.
-func CallsForRestart(change schema.Change) bool {
-	return slices.Contains([]string{"profiles", "config", "devices"}, change.Field())
 }
 
 // architectures holds each of LXD's names, followed by its aliases.
@@ -129,7 +126,10 @@ func normalizeInstance(r *schema.Resource, report schema.Report) {
 }
 
 func checkInstance(r *schema.Resource, report schema.Report) {
-	instance := schema.As[Instance](r.Props)
+	instance, ok := schema.DecodeOrReport[Instance](r.Props, report)
+	if !ok {
+		return
+	}
 	if fault := hostnameFault(r.Name); fault != "" && schema.Known(r.Name) {
 		report.Error(schema.Path{"name"}, fmt.Sprintf("%q cannot name an instance: %s", r.Name, fault),
 			"set name to 1 to 63 letters, digits and hyphens, starting with a letter")

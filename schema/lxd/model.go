@@ -84,7 +84,7 @@ func checkModel(model *schema.Model, problems *schema.Problems) {
 func (c *modelCheck) serverOf(r *schema.Resource) server {
 	at, known := c.servers[r.Connection]
 	if !known {
-		connection := schema.As[Connection](schema.ConnectionOf(c.model.Connections, r.Connection, r.Kind).Props)
+		connection := placeOf(schema.ConnectionOf(c.model.Connections, r.Connection, r.Kind))
 		at = server{key: "remote " + connection.Remote + connection.Address}
 		if path, ok := connection.Socket(); ok {
 			at = server{key: "socket " + path, local: true}

@@ -5,7 +5,7 @@
 	// Whether the network exists.
 	state?: "present" | "absent" @default("present") @also(ensure)
 	// The type of the network.
-	type?: "bridge" | "macvlan" | "sriov" | "ovn" | "physical" @default("bridge") @change(replace)
+	type?: "bridge" | "macvlan" | "sriov" | "ovn" | "physical" @default("bridge") @change(replace) @public()
 	// LXD's network configuration keys, such as "ipv4.address", as a struct or a list of key and value. A key dropped from the spec is unset; keys that were never in it are left alone. A change that cuts traffic is disruptive: another address, NAT or DHCP turned off, a new ACL.
 	config?: {[string]: #Value} | [...#Entry] @worst(disruptive)
 	// Free text.

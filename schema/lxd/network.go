@@ -27,6 +27,7 @@ var networkKind = &schema.Kind{
 	Normalize:  normalizeSettings,
 	Check:      checkNetwork,
 	Keys:       configKeys(networkBooleans, networkKeys),
+	PublicKey:  publicKey,
 	Uses:       networkUses,
 	Predict:    predictNetwork,
 }
@@ -61,9 +62,14 @@ func Gateways(config map[string]string) map[string]string {
 	return outputs
 }
 
+// GatewaysOf is [Gateways] for a resource.
+func GatewaysOf(r *schema.Resource) map[string]string {
+	return Gateways(map[string]string{IPv4Key: text(r, "config", IPv4Key), IPv6Key: text(r, "config", IPv6Key)})
+}
+
 func predictNetwork(r *schema.Resource) map[string]string {
 	outputs := predictID(r)
-	maps.Copy(outputs, Gateways(schema.As[Network](r.Props).Config))
+	maps.Copy(outputs, GatewaysOf(r))
 	return outputs
 }
 
@@ -72,7 +78,10 @@ func networkUses(r *schema.Resource, connection schema.Connection) []schema.Use 
 }
 
 func checkNetwork(r *schema.Resource, report schema.Report) {
-	network := schema.As[Network](r.Props)
+	network, ok := schema.DecodeOrReport[Network](r.Props, report)
+	if !ok {
+		return
+	}
 	switch name := r.Name; {
 	case !schema.Known(name):
 	case network.Type == "bridge" && (len(name) < 2 || len(name) > 15 || !alphanumeric(name, "-_.") || name == ".."):

@@ -22,6 +22,8 @@ var profileKind = &schema.Kind{
 	Normalize:  normalizeProfile,
 	Check:      checkProfile,
 	Keys:       configKeys(instanceBooleans, instanceKeys),
+	PublicKey:  publicKey,
+	Weakens:    weakenings,
 	Uses:       deviceUses,
 	Predict:    predictID,
 }
@@ -40,5 +42,7 @@ func checkProfile(r *schema.Resource, report schema.Report) {
 	if r.Name == DefaultProfile && r.State == schema.Absent {
 		report.Error(schema.Path{"state"}, "LXD never deletes the default profile", "remove the resource")
 	}
-	checkSettings(schema.As[Settings](r.Props), report)
+	if settings, ok := schema.DecodeOrReport[Settings](r.Props, report); ok {
+		checkSettings(settings, report)
+	}
 }

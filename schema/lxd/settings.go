@@ -19,6 +19,9 @@ type Settings struct {
 	Description string                       `json:"description,omitzero"`
 }
 
+// Bookkeeping reports whether a configuration key is LXD's own note on one object. Another's value can keep an instance from starting.
+func Bookkeeping(key string) bool { return hasAnyPrefix(key, []string{"volatile.", "image."}) }
+
 // Spell returns the one spelling of a value of a configuration or device key.
 func Spell(key, value string) string {
 	switch {
@@ -91,8 +94,13 @@ func checkSettings(s Settings, report schema.Report) {
 	checkSizes(s, report)
 	for key, value := range s.Config {
 		path := schema.Path{"config", key}
-		if key == MarkKey || key == "volatile.uuid" {
+		switch nic, isAddress := strings.CutSuffix(strings.TrimPrefix(key, "volatile."), ".hwaddr"); {
+		case key == MarkKey:
 			report.Error(path, "plan tells its objects from others by this key", "remove it")
+		case Bookkeeping(key) && isAddress:
+			report.Error(path, "LXD keeps this key for itself", fmt.Sprintf("remove it; to fix the address, set hwaddr on the device %s", nic))
+		case Bookkeeping(key):
+			report.Error(path, "LXD keeps this key for itself", "remove it, with every other key that starts with volatile. or image.")
 		}
 		checkKey(path, key, value, report)
 	}
@@ -155,7 +163,7 @@ func linkUses(r *schema.Resource, connection schema.Connection, at ...string) []
 			continue
 		}
 		uses = append(uses, schema.Use{Kind: NetworkKind, Name: name, Path: path})
-		if key == "parent" && schema.As[Connection](connection.Props).local() {
+		if key == "parent" && placeOf(connection).local() {
 			uses = append(uses, schema.Use{Kind: bridgeKind, Name: name, Path: path})
 		}
 	}

@@ -5,7 +5,7 @@
 	// The range of the only subnet: short for subnets with one element. Changing it is disruptive.
 	cidr?: string @worst(disruptive) @also(subnet)
 	// The subnets, told apart by their ranges. Subnets that were never listed here are left alone. Removing one, changing its range or gateway, or turning its DHCP off is disruptive.
-	subnets?: [...#Subnet] @worst(disruptive) @public()
+	subnets?: [...#Subnet] @worst(disruptive) @public() @key(cidr)
 	// A router of the network's own, which joins each subnet that has a gateway to an external network. Changing or removing it is disruptive.
 	router?: {
 		// The name or id of the external network.

@@ -23,10 +23,10 @@
 	// The interfaces, in order; also as "net-name=a,port-id=b". If it is left out, Nova picks the project's only network.
 	nics?: [...(#NIC | string)] | string @change(replace) @also(networks, ports) @public()
 	// Names or ids, as a list or separated by commas. They apply to the NICs that name a network, and are ["default"] if there is one. If every NIC names a port, they apply to those, which are otherwise left alone. Dropping one is disruptive.
-	securityGroups?: [...string] | string @worst(disruptive) @also(security_group, secgroups) @public()
+	securityGroups?: [...string] | string @worst(disruptive) @also(security_group, secgroups) @public() @keep()
 
 	// Make sure of a public address: a floating one, unless the server is on an external network. True unless floatingIPs or floatingIPPools is given. Turning it off is disruptive.
-	autoIP?: bool @worst(disruptive) @also(auto_floating_ip, public_ip)
+	autoIP?: bool @worst(disruptive) @also(auto_floating_ip, public_ip) @keep()
 	// The floating addresses to hold, exactly: missing ones are attached and extra ones detached. The project must have them already. Dropping one is disruptive.
 	floatingIPs?: [...string] | string @worst(disruptive) @also(floating_ip, ips) @public()
 	// Hold one floating address from the first of these external networks that can give one. Dropping one is disruptive.

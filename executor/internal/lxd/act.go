@@ -112,12 +112,14 @@ func (a *act) sight(ctx context.Context, o *object) (driver.Sighting, error) {
 	return a.describe(o, &a.Target, groups), err
 }
 
-// note records a fact unless it is recorded already.
-func (a *act) note(fact, value string) error {
-	if a.Facts[fact] == value {
+func (a *act) note(fact, value string) error { return a.noteAll(map[string]string{fact: value}) }
+
+// noteAll records facts unless they are recorded already.
+func (a *act) noteAll(facts map[string]string) error {
+	if maps.Equal(a.Facts, schema.Amend(a.Facts, facts)) {
 		return nil
 	}
-	return a.Note(map[string]string{fact: value})
+	return a.Note(facts)
 }
 
 // look reads the step's object afresh, and returns nil if it is gone. LXD knows objects
@@ -176,7 +178,7 @@ func (a *act) writeMark(ctx context.Context, mark schema.Mark, nextName ...strin
 }
 
 func (a *act) update(ctx context.Context) (*object, error) {
-	owedBefore := a.Facts[lxd.RestartOwedFact]
+	earlier := map[string]string{}
 	o, err := a.edit(ctx, func(o *object) error {
 		seen, err := a.sight(ctx, o)
 		if err != nil {
@@ -187,25 +189,37 @@ func (a *act) update(ctx context.Context) (*object, error) {
 		}
 		// What holds already is not written again: LXD would take "auto" as a call for a new subnet.
 		changes := slices.DeleteFunc(slices.Clone(a.Action.Changes), func(change schema.Change) bool {
-			return schema.Equal(change.Path.Lookup(seen.Fields), change.To)
+			return schema.Equal(change.Path.Lookup(seen.Fields), change.To) || isBookkeeping(change)
 		})
-		if a.flag("restartOnChange") && o.runState() == lxd.Running && slices.ContainsFunc(changes, lxd.CallsForRestart) {
-			if err := a.note(lxd.RestartOwedFact, "true"); err != nil {
-				return err
+		next, err := o.with(changes)
+		if err != nil {
+			return err
+		}
+		facts, err := a.changeFacts(ctx, o, next, changes)
+		if err != nil {
+			return err
+		}
+		o.writable = next
+		o.setMark(a.Mark)
+		for fact := range facts {
+			if _, noted := earlier[fact]; !noted {
+				earlier[fact] = a.Facts[fact]
 			}
 		}
-		o.writable = o.with(changes)
-		o.setMark(a.Mark)
-		return nil
+		return a.noteAll(facts)
 	})
 	if refused(err) {
-		err = errors.Join(advise(err), a.note(lxd.RestartOwedFact, owedBefore))
+		err = errors.Join(advise(err), a.noteAll(earlier))
 	}
 	return o, err
 }
 
+func isBookkeeping(change schema.Change) bool {
+	return change.Field() == "config" && lxd.Bookkeeping(change.Path[len(change.Path)-1])
+}
+
 // with returns w with the changes made, and all else as it is.
-func (w writable) with(changes []schema.Change) writable {
+func (w writable) with(changes []schema.Change) (writable, error) {
 	fields := schema.PropsOf(w)
 	for _, change := range changes {
 		value := change.To
@@ -217,11 +231,11 @@ func (w writable) with(changes []schema.Change) writable {
 		}
 		fields = change.Path.With(fields, value)
 	}
-	changed := schema.As[writable](fields)
+	changed, err := schema.DecodeAs[writable](fields)
 	if w.Profiles != nil && changed.Profiles == nil {
 		changed.Profiles = []string{}
 	}
-	return changed.withoutBlanks()
+	return changed.withoutBlanks(), err
 }
 
 // withoutBlanks drops the keys set to "", which stands for unset, and the devices that have no keys left.

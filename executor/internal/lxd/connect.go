@@ -42,7 +42,10 @@ type session struct {
 
 // Connect implements [driver.Connect].
 func Connect(ctx context.Context, connection schema.Connection, env driver.Env) (driver.Session, error) {
-	settings := schema.As[lxd.Connection](connection.Props)
+	settings, err := schema.DecodeAs[lxd.Connection](connection.Props)
+	if err != nil {
+		return nil, err
+	}
 	if settings.Remote != "" {
 		if err := applyRemote(&settings); err != nil {
 			return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -33,19 +34,26 @@ type creation struct {
 func (a *act) create(ctx context.Context) (*object, error) {
 	a.spent = []string{creatingFact}
 	if a.Found.Exists || a.Found.Unfinished {
-		if o, err := a.salvage(ctx); o != nil || err != nil {
-			return o, err
+		switch o, err := a.salvage(ctx); {
+		case err != nil:
+			return nil, err
+		case o != nil:
+			return a.unsetFilledIn(ctx, o)
 		}
 	}
 	want := a.Resource()
 	a.name = want.Name
-	o := &object{kind: a.Kind, Name: want.Name, writable: schema.As[writable](want.Props).withoutBlanks()}
+	settings, errSettings := schema.DecodeAs[writable](want.Props)
+	instance, errInstance := schema.DecodeAs[lxd.Instance](want.Props)
+	if err := errors.Join(errSettings, errInstance); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(settings.Config, func(key, _ string) bool { return lxd.Bookkeeping(key) })
+	o := &object{kind: a.Kind, Name: want.Name, writable: settings.withoutBlanks()}
 	o.setMark(a.Mark)
-	body := creation{writable: o.writable, Name: want.Name}
-	body.Type, _ = want.Props["type"].(string)
+	body := creation{writable: o.writable, Name: want.Name, Type: instance.Type}
 	path := pathOf(collectionOf(a.Kind))
 	if a.Kind == lxd.InstanceKind {
-		instance := schema.As[lxd.Instance](want.Props)
 		source, err := a.sourceOf(ctx, instance)
 		if err != nil {
 			return nil, err
@@ -59,14 +67,32 @@ func (a *act) create(ctx context.Context) (*object, error) {
 		}
 	}
 	if err := a.do(ctx, request{method: http.MethodPost, path: path, body: body}); err != nil {
-		return nil, a.explainCreate(ctx, err)
+		return nil, a.explainCreate(ctx, instance, err)
 	}
 	o, err := a.need(ctx)
-	if instance := schema.As[lxd.Instance](want.Props); err == nil && otherArchitecture(instance, o.Architecture) {
+	if err != nil {
+		return nil, err
+	}
+	if otherArchitecture(instance, o.Architecture) {
 		// LXD takes the source's architecture, whatever is asked. Kept, the instance would need a replacement once it holds data.
 		return nil, errors.Join(wrongArchitecture(instance, o.Architecture), a.remove(ctx, o))
 	}
-	return o, err
+	return a.unsetFilledIn(ctx, o)
+}
+
+// unsetFilledIn removes what LXD has put, by default or from the original of a copy, in the keys that the spec unsets.
+func (a *act) unsetFilledIn(ctx context.Context, made *object) (*object, error) {
+	config, _ := a.Resource().Props["config"].(schema.Props)
+	filledIn := func(key, value string) bool { return config[key] == "" && value != "" && !lxd.Bookkeeping(key) }
+	for key, value := range made.Config {
+		if filledIn(key, value) {
+			return a.edit(ctx, func(o *object) error {
+				maps.DeleteFunc(o.Config, filledIn)
+				return nil
+			})
+		}
+	}
+	return made, nil
 }
 
 func targetQuery(target string) string {
@@ -76,7 +102,7 @@ func targetQuery(target string) string {
 	return "?target=" + url.QueryEscape(target)
 }
 
-func (a *act) explainCreate(ctx context.Context, err error) error {
+func (a *act) explainCreate(ctx context.Context, instance lxd.Instance, err error) error {
 	if !refused(err) {
 		return err
 	}
@@ -85,7 +111,7 @@ func (a *act) explainCreate(ctx context.Context, err error) error {
 		return driver.Transient(err)
 	}
 	if !driver.IsTransient(err) && a.Kind == lxd.InstanceKind {
-		v, instance := a.newInventory(), schema.As[lxd.Instance](a.Resource().Props)
+		v := a.newInventory()
 		if lack := errors.Join(v.checkSource(ctx, instance), v.checkPlace(ctx, instance)); lack != nil {
 			return lack
 		}

@@ -154,11 +154,15 @@ func (m migration) copy(ctx context.Context, original *object) (*object, error) 
 	if state := original.runState(); state != lxd.Stopped && !m.live() {
 		return nil, fmt.Errorf("it is %s at %s, and the plan does not stop it\nstop it there, or compile again with --live", state, m.from.where)
 	}
+	body, err := m.creation(original)
+	if err != nil {
+		return nil, err
+	}
 	lastUsed := original.LastUsedAt.Format(time.RFC3339Nano)
 	if err := m.record(m.from.Server(), false, lastUsed); err != nil {
 		return nil, err
 	}
-	err := m.relay(ctx, original, m.creation(original))
+	err = m.relay(ctx, original, body)
 	var copied *object
 	if err == nil {
 		copied, err = m.confirm(ctx, original)
@@ -173,26 +177,29 @@ func (m migration) copy(ctx context.Context, original *object) (*object, error) 
 }
 
 // creation describes the copy. It has the wanted profiles and devices at once, since the old ones may exist only at the source.
-func (m migration) creation(original *object) creation {
-	want := m.to.Resource()
+func (m migration) creation(original *object) (creation, error) {
+	devices, err := devicesOnArrival(original, &m.to.Target)
+	if err != nil {
+		return creation{}, err
+	}
 	copied := object{kind: original.kind, Name: original.Name, writable: original.writable}
-	copied.Devices = devicesOnArrival(original, &m.to.Target)
-	copied.Profiles = append([]string{}, schema.As[lxd.Instance](want.Props).Profiles...)
+	copied.Devices, copied.Profiles = devices, append([]string{}, schema.Texts(m.to.Resource().Props, "profiles")...)
 	copied.setMark(m.to.Mark)
 	return creation{writable: copied.writable, Name: original.Name, Type: original.Type, Source: &api.InstanceSource{
 		Type: api.SourceTypeMigration, Mode: "push", BaseImage: original.Config["volatile.base_image"], Live: original.runState() != lxd.Stopped,
-	}}
+	}}, nil
 }
 
 // devicesOnArrival returns the original's devices with the spec's changes made.
-func devicesOnArrival(original *object, t *driver.Target) map[string]map[string]string {
+func devicesOnArrival(original *object, t *driver.Target) (map[string]map[string]string, error) {
 	var changes []schema.Change
 	for _, earlier := range slices.Concat([]*schema.Resource{{}, t.Had}, t.Attempts) {
 		if earlier != nil {
 			changes = append(changes, schema.Diff(schema.Props{"devices": earlier.Props["devices"]}, schema.Props{"devices": t.Resource().Props["devices"]})...)
 		}
 	}
-	return original.with(changes).Devices
+	arriving, err := original.with(changes)
+	return arriving.Devices, err
 }
 
 // confirm checks that the copy has all that the original has.
@@ -235,7 +242,10 @@ func (a *act) retarget(ctx context.Context) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	instance := schema.As[lxd.Instance](a.Resource().Props)
+	instance, err := schema.DecodeAs[lxd.Instance](a.Resource().Props)
+	if err != nil {
+		return nil, err
+	}
 	body := api.InstancePost{Name: o.Name, Migration: true, Live: instance.Migration == lxd.LiveMigration}
 	if state := o.runState(); state != lxd.Stopped && !body.Live {
 		return nil, fmt.Errorf("it is %s, and the plan does not stop it\ncompile again with --live", state)

@@ -173,6 +173,12 @@ func describeInstance(seen *driver.Sighting, o *object, t *driver.Target, groups
 		}
 	}
 	seen.Facts = map[string]string{lxd.ArchitectureFact: o.Architecture}
+	if o.runs() {
+		seen.Facts[lxd.StartedFact] = o.started()
+	}
+	if o.runsPrivilegedStill() {
+		seen.Facts[lxd.ChangedFact+schema.Path{"config", lxd.PrivilegedKey}.String()] = o.started()
+	}
 	seen.Outputs = o.addresses()
 	seen.Status = o.runState()
 	switch seen.Status {

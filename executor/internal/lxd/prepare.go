@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -44,6 +46,10 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 
 func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 	a := p.newAct(step, step.Found)
+	instance, err := schema.DecodeAs[lxd.Instance](step.Resource().Props)
+	if err != nil {
+		return err
+	}
 	switch step.Action.Verb {
 	case schema.Stop:
 		if step.Found.Exists && step.Found.Status != lxd.Stopped && !p.edited[step.Action.Resource] {
@@ -59,7 +65,6 @@ func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 		case replacing && sourceless:
 			return errors.New("it has no source to be made anew from\nadd one")
 		case replacing:
-			instance := schema.As[lxd.Instance](step.Resource().Props)
 			return errors.Join(p.checkSource(ctx, instance), p.checkImageServer(ctx, instance.Source), p.checkPlace(ctx, instance))
 		case sourceless && !step.Found.Exists:
 			return errNoSource
@@ -71,7 +76,7 @@ func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 		}
 		return err
 	case schema.Migrate:
-		return p.checkMigration(ctx, step)
+		return p.checkMigration(ctx, step, instance)
 	}
 	return nil
 }
@@ -84,8 +89,7 @@ func checkDeletable(o *object) error {
 	return nil
 }
 
-func (p *preparation) checkMigration(ctx context.Context, step *driver.Step) error {
-	instance := schema.As[lxd.Instance](step.Resource().Props)
+func (p *preparation) checkMigration(ctx context.Context, step *driver.Step, instance lxd.Instance) error {
 	source, between := step.Source.(*session)
 	if !between {
 		return p.checkPlace(ctx, lxd.Instance{Target: instance.Target})
@@ -97,10 +101,33 @@ func (p *preparation) checkMigration(ctx context.Context, step *driver.Step) err
 	if original == nil {
 		return err
 	}
+	instance.Devices, err = devicesOnArrival(original, &step.Target) // those added by hand come along
+	if err != nil {
+		return err
+	}
+	if err := checkDisks(step, original, instance.Devices); err != nil {
+		return err
+	}
 	var backups []string
 	if _, err = source.get(ctx, original.path()+"/backups", &backups); len(backups) > 0 {
 		err = errors.New("LXD holds backups of it, which cannot move and would be deleted\nexport and delete them first")
 	}
-	instance.Devices = devicesOnArrival(original, &step.Target) // those added by hand come along
 	return errors.Join(err, checkDeletable(original), p.checkPlace(ctx, instance))
+}
+
+// checkDisks refuses to move an instance away from the data of a disk, be that the spec's, a profile's or one added by hand.
+func checkDisks(step *driver.Step, original *object, arriving map[string]map[string]string) error {
+	if step.Facts[authorityFact] != "" {
+		return nil // the migration has begun, and has to end one way or the other
+	}
+	copied := strings.Split(step.Action.Details[lxd.CopiedDetail], ",")
+	var problems schema.Problems
+	for _, disk := range lxd.OutsideDisks(original.ExpandedDevices) {
+		dropped := original.Devices[disk] != nil && arriving[disk] == nil
+		if !dropped && !slices.Contains(copied, disk) {
+			cause, hint := lxd.DiskStaysBehind(disk, step.Action.Connection)
+			problems = append(problems, schema.Problem{Path: schema.Path{"devices", disk}, Message: cause, Hint: hint})
+		}
+	}
+	return problems.Err()
 }

@@ -55,7 +55,7 @@ func (a *act) changeRunState(ctx context.Context) (*object, error) {
 		return nil, fmt.Errorf("it stopped again at once\nsee lxc info --show-log %s", o.Name)
 	}
 	if verb != schema.Freeze && verb != schema.Unfreeze {
-		a.spent = append(a.spent, lxd.RestartOwedFact)
+		a.spent = append(a.spent, a.ownChangeFacts()...)
 	}
 	if a.Facts[lxd.RestoreFact] == o.runState() || a.Resource().State != schema.Present {
 		a.spent = append(a.spent, lxd.RestoreFact)

@@ -28,12 +28,12 @@ var (
 // A step is conditional if it applies to only some of those.
 type course struct {
 	*rules.Request
-	steps  []rules.Step
-	states []string
+	steps   []rules.Step
+	states  []string
+	backlog backlog
 
 	ephemeral   bool // a stop would delete the instance
 	paused      bool // it has been stopped for the sake of another step
-	changed     bool // an update calls for a restart
 	started     bool // it boots
 	readdressed bool // its addresses may change
 }
@@ -100,9 +100,6 @@ func (c *course) add(m move, step rules.Step) {
 func (c *course) stop(step rules.Step) {
 	if c.ephemeral && !c.surely(lxd.Stopped) {
 		step.Impact, step.Reason = schema.Destructive, "LXD deletes an ephemeral instance when it stops"
-		if c.Want.Protect {
-			c.Report.Error(schema.Path{"state"}, "the instance is protected, and ephemeral, so stopping would delete it", "set ephemeral: false")
-		}
 	}
 	step.From = stop.from // it comes to the same, should the instance have been frozen meanwhile
 	c.add(stop, step)

@@ -50,13 +50,10 @@ func updateInstance(r *rules.Request) []rules.Step {
 		// No profiles differs from unknown profiles, though both are empty.
 		r.Changes = append(r.Changes, schema.Change{Path: schema.Path{"profiles"}, To: []any{}})
 	}
-	c.readdressed = r.Migrating || changesAddress(r.Changes)
+	c.readdressed, c.backlog = r.Migrating || changesAddress(r.Changes), backlogOf(r)
 
 	if r.Migrating {
 		c.migrate(rules.Step{}, true)
-		for _, name := range mounts(r.Want) {
-			r.Report.Warn(schema.Path{"devices", name}, "what this disk holds does not move with the instance", "copy it to the other server yourself")
-		}
 	}
 	if len(retargeted) > 0 {
 		c.migrate(rules.Step{Part: "target", Changes: retargeted}, false)
@@ -101,6 +98,9 @@ func (c *course) remake() {
 func (c *course) migrate(step rules.Step, toServer bool) {
 	step.Verb, step.Impact = schema.Migrate, schema.Disruptive
 	step.Details = map[string]string{"migration": c.text("migration")}
+	if toServer {
+		step.Details = schema.Amend(step.Details, map[string]string{lxd.CopiedDetail: strings.Join(c.copiedDisks(), ",")})
+	}
 	if c.text("migration") != lxd.LiveMigration {
 		before := c.states
 		c.pause("moved", schema.Path{"migration"}, toServer)
@@ -126,14 +126,12 @@ func (c *course) update() {
 		c.pause("changed", path, false)
 	}
 	step := rules.Step{Verb: schema.Update, Impact: updateImpact(changes, c.mayRun()), Changes: changes}
-	c.changed = slices.ContainsFunc(changes, lxd.CallsForRestart)
-	if c.changed && c.flag("restartOnChange") && c.Want.State == schema.Present && c.Have.Status == lxd.Stopped {
-		step.From = []string{lxd.Stopped} // or else the plan lacks a restart
+	if c.makesEphemeral(changes) {
+		step.Impact, step.Reason = schema.Destructive, "from now on, LXD deletes it when it stops"
 	}
-	if keys := keysForNextStart(changes); len(keys) > 0 && c.Have.Status == lxd.Running && c.mayRun() &&
-		!c.flag("restartOnChange") && !c.Restart && !c.paused {
-		c.Report.Warn(schema.Path{"config"}, strings.Join(keys, ", ")+": in effect only from the next start",
-			"set restartOnChange: true, or compile with --restart")
+	mayOweRestart := len(c.backlog.settings) > 0 && c.restartsByItself()
+	if mayOweRestart && c.Want.State == schema.Present && c.Have.Status == lxd.Stopped {
+		step.From = []string{lxd.Stopped} // or else the plan lacks a restart
 	}
 	c.steps = append(c.steps, step)
 	if !c.flag("ephemeral") {
@@ -141,31 +139,42 @@ func (c *course) update() {
 	}
 }
 
-// restart adds the one restart of an instance that has kept running through the steps so far.
-func (c *course) restart() {
-	step := rules.Step{Verb: schema.Restart, Impact: schema.Disruptive, From: []string{lxd.Running}, Conditional: !c.surely(lxd.Running)}
-	switch {
-	case !c.may(lxd.Running):
-		if c.Restart && !c.paused && c.Want.State != lxd.Running {
-			c.Report.Warn(nil, "it is not running, so there is nothing to restart", "")
-		}
-		return
-	case c.Restart:
-		step.Reason = "asked for with --restart"
-	case !c.flag("restartOnChange"):
-		return
-	case c.Have.Facts[lxd.RestartOwedFact] != "":
-		step.Reason = "restartOnChange, after a change in an earlier run"
-	case c.changed:
-		step.Reason = "restartOnChange"
-		if c.Have.Unsure || len(c.Have.Attempts) > 0 {
-			step.After, step.Conditional = schema.Update, true
-		}
-	default:
-		return
+func (c *course) makesEphemeral(changes []schema.Change) bool {
+	return c.flag("ephemeral") && schema.Path{"ephemeral"}.Overlaps(changes)
+}
+
+// copiedDisks returns the disks whose data is said to be at the destination, and refuses to leave the data of any other behind.
+func (c *course) copiedDisks() []string {
+	wanted, ok := schema.DecodeOrReport[lxd.Instance](c.Want.Props, c.Report)
+	if !ok {
+		return nil
 	}
-	c.started = true
-	c.steps = append(c.steps, step)
+	var copied []string
+	for _, disk := range schema.SortedKeys(wanted.CopiedTo) {
+		if wanted.CopiedTo[disk] == c.Want.Connection {
+			copied = append(copied, disk)
+		}
+	}
+	if c.Undoing { // the originals are where it came from
+		left, _ := c.Have.Fields["copiedTo"].(schema.Props)
+		return schema.SortedKeys(left)
+	}
+	for _, disk := range lxd.OutsideDisks(wanted.Devices) {
+		path := schema.Path{"devices", disk}
+		if path.Lookup(c.Have.Fields) != nil && !slices.Contains(copied, disk) && !c.MayStay { // otherwise exec finds out
+			cause, hint := lxd.DiskStaysBehind(disk, c.Want.Connection)
+			c.Report.Error(path, cause, hint)
+		}
+	}
+	return copied
+}
+
+// settingsEffect keeps LXD's own keys, which an earlier spec may have had, from ever being written.
+func settingsEffect(_ *rules.Request, change schema.Change) schema.Effect {
+	if change.Field() == "config" && lxd.Bookkeeping(change.Path[len(change.Path)-1]) {
+		return schema.RecordOnly
+	}
+	return ""
 }
 
 // instanceEffect tells a new spelling, or a field that is no longer pinned, from a change.
@@ -185,5 +194,5 @@ func instanceEffect(r *rules.Request, change schema.Change) schema.Effect {
 			return schema.RecordOnly
 		}
 	}
-	return ""
+	return settingsEffect(r, change)
 }

@@ -31,7 +31,9 @@ func TestUpdateInstance(t *testing.T) {
 		verbs, report string
 	}{
 		"a limit is in place":           {nil, config("limits.cpu", "2"), "update", ""},
-		"a key for the next start":      {nil, config("security.privileged", "true"), "update", "warning: config: security.privileged: in effect only from the next start"},
+		"a key for the next start":      {nil, config("security.privileged", "true"), "update restart", ""},
+		"the same, never restarted":     {schema.Props{"restartOnChange": false}, config("security.privileged", "true"), "update", "is left pending"},
+		"false is the same as unset":    {config("security.privileged", "false"), config("limits.cpu", "2"), "update", ""},
 		"the same with restartOnChange": {restarting, config("security.privileged", "true"), "update restart", ""},
 		"a machine's memory shrinks":    {machine, config("limits.memory", "2GB"), "update", ""},
 		"a machine's memory grows":      {machine, config("limits.memory", "2200MB"), "stop update start", "only while the virtual machine is stopped"},

@@ -63,15 +63,6 @@ func takesAway(change schema.Change) bool {
 	return removedDevice(change) != "" || ok && change.From != nil && slices.Contains([]string{"source", "path", "pool", "listen", "connect"}, key)
 }
 
-// mounts returns the names of the disks whose data is outside the instance: custom volumes and folders of the host.
-func mounts(r *schema.Resource) []string {
-	devices := schema.As[lxd.Settings](r.Props).Devices
-	return slices.DeleteFunc(schema.SortedKeys(devices), func(name string) bool {
-		device := devices[name]
-		return device["type"] != "disk" || device["pool"] == "" && !strings.HasPrefix(device["source"], "/") || device["source"] == ""
-	})
-}
-
 func changesAddress(changes []schema.Change) bool {
 	return unplugsNIC(changes) || slices.ContainsFunc(changes, func(change schema.Change) bool {
 		key, ok := deviceKey(change)
@@ -89,12 +80,6 @@ func configKeys(changes []schema.Change, prefixes ...string) []string {
 		}
 	}
 	return keys
-}
-
-// keysForNextStart returns the changed keys that LXD accepts on a running container but applies only when it starts.
-func keysForNextStart(changes []schema.Change) []string {
-	return configKeys(changes, "limits.kernel.", "linux.sysctl.", "nvidia.", "raw.idmap", "raw.lxc", "raw.seccomp",
-		"security.idmap.", "security.privileged", "security.syscalls.")
 }
 
 // refusedWhileRunning returns the path of a change that LXD does not make to a running virtual machine, or nil.

@@ -23,6 +23,7 @@ var Kinds = map[string]*rules.Kind{
 	lxd.NetworkKind: {
 		Create: rules.Single(schema.Create, schema.Safe),
 		Update: updateNetwork,
+		Effect: settingsEffect,
 		Delete: rules.Single(schema.Delete, schema.Disruptive),
 		Claims: networkClaims,
 		// LXD keeps a network that is in use, so its users need the new one first.
@@ -34,6 +35,7 @@ var Kinds = map[string]*rules.Kind{
 	lxd.ProfileKind: {
 		Create: rules.Single(schema.Create, schema.Safe),
 		Update: updateProfile,
+		Effect: settingsEffect,
 		Delete: rules.Single(schema.Delete, schema.Disruptive),
 	},
 }
@@ -67,7 +69,7 @@ func updateNetwork(r *rules.Request) []rules.Step {
 
 // networkClaims keeps two networks from holding one gateway address at once.
 func networkClaims(r *schema.Resource) []string {
-	gateways := lxd.Gateways(schema.As[lxd.Network](r.Props).Config)
+	gateways := lxd.GatewaysOf(r)
 	var claims []string
 	for _, output := range schema.SortedKeys(gateways) {
 		claims = append(claims, "gateway "+gateways[output])

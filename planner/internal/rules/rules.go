@@ -56,6 +56,11 @@ type Request struct {
 	Referenced []string
 	// Restart says that the user asked for a restart.
 	Restart bool
+	// Pending lists the settings that a running machine already waits for, and Used the objects that it may take settings from.
+	Pending []string
+	Used    []Used
+	// Undoing says that the step takes back a failed run.
+	Undoing bool
 	// MayBeNew says that Update follows a conditional create, so it also has to cover the later steps of Create.
 	MayBeNew bool
 	// Migrating asks Update to begin with a migration: steps that are AtSource, then one with the verb migrate.
@@ -69,6 +74,14 @@ type Request struct {
 	Facts map[string]string
 	// Report takes the reasons why there can be no plan, and warnings, which become its notes.
 	Report schema.Report
+}
+
+// Used is an object that another depends on, with its fields before and after the plan.
+type Used struct {
+	Kind          string
+	Before, After schema.Props
+	// Unsure says that Before is a guess.
+	Unsure bool
 }
 
 // An Object is the best knowledge of what is there.
@@ -106,6 +119,8 @@ type Step struct {
 	From []string
 	// After skips the step at exec unless an earlier one with this verb had work to do.
 	After schema.Verb
+	// IfPending skips the step at exec unless the machine is waiting for a restart.
+	IfPending bool
 	// AtSource runs the step on the server that a migration starts from.
 	AtSource bool
 	// Unsettles lists the outputs whose recorded values this step outdates, or that it

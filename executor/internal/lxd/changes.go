@@ -1,0 +1,113 @@
+package lxd
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/canonical/lxd/shared/api"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
+)
+
+// started returns when an instance was last started, as a text that sorts by time.
+func (o *object) started() string { return o.LastUsedAt.UTC().Format("2006-01-02T15:04:05.000000000Z") }
+
+func (o *object) runs() bool { return o.runState() == lxd.Running || o.runState() == lxd.Frozen }
+
+// runsPrivilegedStill reports whether a container keeps privileges that its settings no longer give it.
+func (o *object) runsPrivilegedStill() bool {
+	return o.runs() && o.Config["volatile.idmap.current"] == "[]" && !lxd.IsTrue(o.ExpandedConfig[lxd.PrivilegedKey])
+}
+
+// changeFacts returns the facts that say which running instances lack the settings that an update gives an object.
+func (a *act) changeFacts(ctx context.Context, o *object, next writable, changes []schema.Change) (map[string]string, error) {
+	var paths []schema.Path
+	var started string
+	var err error
+	switch {
+	case o.kind == lxd.ProfileKind:
+		paths = lxd.ChangedSettings(lxd.Effective(schema.PropsOf(o.writable)), lxd.Effective(schema.PropsOf(next)))
+		started, err = a.latestStart(ctx, o)
+	case o.kind == lxd.InstanceKind && o.runs():
+		paths, err = a.changedSettings(ctx, o, next, changes)
+		started = o.started()
+	}
+	facts := map[string]string{}
+	if started != "" {
+		for _, path := range paths {
+			facts[lxd.ChangedFact+path.String()] = started
+		}
+	}
+	return facts, err
+}
+
+// changedSettings lists what an update changes of a running instance that calls for a restart.
+func (a *act) changedSettings(ctx context.Context, o *object, next writable, changes []schema.Change) ([]schema.Path, error) {
+	var paths []schema.Path
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+	}
+	answered := func(path schema.Path) bool { return lxd.CallsForRestart(a.Resource(), path) }
+	unanswered := func(path schema.Path) bool { return !answered(path) }
+	if a.flag("restartOnChange") {
+		return slices.DeleteFunc(paths, unanswered), nil
+	}
+	if slices.Equal(o.Profiles, next.Profiles) && !slices.ContainsFunc(paths, answered) {
+		return nil, nil
+	}
+	var layers []schema.Props
+	for _, name := range next.Profiles {
+		profile, err := a.fetch(ctx, lxd.ProfileKind, name)
+		if err != nil {
+			return nil, err
+		}
+		if profile != nil { // or else LXD refuses the update
+			layers = append(layers, schema.PropsOf(profile.writable))
+		}
+	}
+	before := lxd.Effective(schema.PropsOf(writable{Config: o.ExpandedConfig}))
+	after := lxd.Effective(append(layers, schema.PropsOf(next))...)
+	return slices.DeleteFunc(lxd.ChangedSettings(before, after), unanswered), nil
+}
+
+// latestStart returns the latest start among the running instances that have a profile, in any project, or "".
+func (a *act) latestStart(ctx context.Context, profile *object) (string, error) {
+	projects := map[string]bool{}
+	for _, user := range profile.UsedBy {
+		address, err := url.Parse(user)
+		if err != nil {
+			return "", err
+		}
+		projects[cmp.Or(address.Query().Get("project"), api.ProjectDefaultName)] = true
+	}
+	latest := ""
+	for project := range projects {
+		there := *a.client
+		there.project = project
+		instances, err := there.list(ctx, lxd.InstanceKind, false)
+		if err != nil {
+			return "", err
+		}
+		for _, instance := range instances.byName {
+			if instance.runs() && slices.Contains(instance.Profiles, profile.Name) {
+				latest = max(latest, instance.started())
+			}
+		}
+	}
+	return latest, nil
+}
+
+// ownChangeFacts lists the facts that a start or a stop of the instance settles.
+func (a *act) ownChangeFacts() []string {
+	facts := []string{lxd.RestartOwedFact}
+	for fact := range a.Facts {
+		if strings.HasPrefix(fact, lxd.ChangedFact) {
+			facts = append(facts, fact)
+		}
+	}
+	return facts
+}

@@ -1,0 +1,46 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/schema"
+)
+
+// readBack fails an action that the server accepted if the object is then not as the action says.
+func (t *task) readBack(action *schema.Action) error {
+	seen := t.at.seen
+	switch {
+	case t.result != schema.Done || seen.Unfinished:
+		return nil
+	case t.Verb == schema.Delete && seen.Ours:
+		return errors.New("the server accepted the deletion, and the object is still there\nsee the server's log")
+	case t.Verb == schema.Create && !seen.Exists:
+		return errors.New("the server accepted the creation, and the object is not there\nsee the server's log")
+	case !seen.Exists || t.Verb == schema.Delete:
+		return nil
+	}
+	for _, change := range action.Changes {
+		_, visible := seen.Fields[change.Field()]
+		found := change.Path.Lookup(seen.Fields)
+		if change.Field() == schema.StateField {
+			// A step on the way to a run state has nothing to do once that is reached.
+			found, visible = seen.Status, seen.Status != t.object.resource().State
+		}
+		if visible && !schema.Equal(found, change.To) && !t.leavesToLater(change) {
+			return schema.Problem{
+				Path:    change.Path,
+				Message: fmt.Sprintf("the server accepted %s, and holds %s", schema.Describe(change.To), schema.Describe(found)),
+				Hint:    "write the value as the server keeps it, or find what else changes it; then compile again",
+			}
+		}
+	}
+	return nil
+}
+
+// leavesToLater reports whether a later task sets the same field, and so answers for it.
+func (t *task) leavesToLater(change schema.Change) bool {
+	later := t.object.tasks[slices.Index(t.object.tasks, t)+1:]
+	return slices.ContainsFunc(later, func(next *task) bool { return change.Path.Overlaps(next.Changes) })
+}

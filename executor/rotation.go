@@ -1,0 +1,101 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/plan/plan/schema"
+)
+
+// secretHolders are the recorded objects that hold a secret which a run is about to write elsewhere.
+// If the secret has changed since they got it, the run would leave the stack with two values of it.
+type secretHolders struct {
+	written map[schema.Secret]bool
+	looks   []*look
+	// changes are those of the run, by look.
+	changes map[*look][]schema.Change
+}
+
+func (r *run) secretHolders(ctx context.Context) (*secretHolders, error) {
+	holders := &secretHolders{written: map[schema.Secret]bool{}, changes: map[*look][]schema.Change{}}
+	if r.undoes != "" {
+		return holders, nil // nothing may hold an undo up
+	}
+	changes, exempt := map[string][]schema.Change{}, map[string]bool{}
+	for _, t := range r.tasks {
+		if t.object == nil {
+			continue
+		}
+		key := t.object.key
+		changes[key] = append(changes[key], t.Changes...)
+		exempt[key] = exempt[key] || t.Teardown || t.Verb == schema.Migrate
+		for _, change := range t.Changes {
+			for _, secret := range schema.SecretsIn(change.To) {
+				holders.written[secret] = true
+			}
+		}
+	}
+	if len(holders.written) == 0 {
+		return holders, nil
+	}
+	var failures distinct
+	for _, key := range schema.SortedKeys(r.records) {
+		record, address := r.records[key], schema.AddressOf(key)
+		if exempt[key] || r.leavesOut(address) || !record.HoldsObject() || !holders.keepsAny(record.Resource, changes[key]) {
+			continue
+		}
+		connection, label := record.Connection, record.Resource.Connection
+		if want := r.plan.Resources[address]; want != nil && want.Kind == record.Resource.Kind {
+			connection, label = r.connectionOf(want), want.Connection
+		}
+		through, err := r.sessions.open(ctx, connection, label)
+		if !failures.add(err) {
+			l := &look{subject: subject{address: address, record: record}, session: through}
+			holders.looks, holders.changes[l] = append(holders.looks, l), changes[key]
+		}
+	}
+	return holders, failures.err()
+}
+
+// leavesOut reports whether the user asked for a plan that does not cover an address.
+func (r *run) leavesOut(address string) bool {
+	partial := r.plan.Partial
+	if partial == nil {
+		return false
+	}
+	return slices.Contains(partial.LeftOut, address) || slices.ContainsFunc(partial.Except, func(scope string) bool { return schema.Within(address, scope) })
+}
+
+// keepsAny reports whether a resource has one of the written secrets in a value that the changes leave alone.
+func (h *secretHolders) keepsAny(resource *schema.Resource, changes []schema.Change) bool {
+	return slices.ContainsFunc(schema.Diff(nil, resource.Props), func(value schema.Change) bool {
+		return h.writtenIn(value.To) != "" && !value.Path.Overlaps(changes)
+	})
+}
+
+func (h *secretHolders) writtenIn(value any) schema.Secret {
+	for _, secret := range schema.SecretsIn(value) {
+		if h.written[secret] {
+			return secret
+		}
+	}
+	return ""
+}
+
+// checkAgreement reports each holder that was seen with another value than the one at hand.
+func (h *secretHolders) checkAgreement(stale *schema.Problems) {
+	for _, l := range h.looks {
+		if !l.seen.Ours {
+			continue
+		}
+		for _, drift := range l.record.Drift(l.seen) {
+			secret := h.writtenIn(drift.From)
+			if secret != "" && schema.Withheld(drift.To) && !drift.Path.Overlaps(h.changes[l]) {
+				stale.About(l.address, l.record.Resource).Error(drift.Path,
+					fmt.Sprintf("holds another value of secret.%s than the one that this run would write elsewhere", secret),
+					"provide the value that it has or, to give every object the new one, "+compileLive)
+			}
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+)
+
+const (
+	maxSecretSize = 1 << 20
+	// secretTimeout is how long the writer of a pipe may take.
+	secretTimeout = time.Minute
+)
+
+// readSecret returns a secret's value, or says why there is none without quoting it.
+func readSecret(ctx context.Context, secret schema.Secret) (string, error) {
+	store, name := secret.Source()
+	if store == "env" {
+		return secretVariable(name)
+	}
+	data, err := readLimited(ctx, name)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	if err != nil {
+		return "", fmt.Errorf("the file %s cannot be read: %w", name, err)
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	switch {
+	case len(data) > maxSecretSize:
+		return "", fmt.Errorf("the file %s is larger than 1 MiB", name)
+	case err != nil || !isText(text):
+		return "", fmt.Errorf("the file %s is not text in UTF-8, or in UTF-16 with a byte-order mark", name)
+	case strings.TrimSpace(text) == "":
+		return "", fmt.Errorf("the file %s is empty", name)
+	}
+	// The line end after a lone token is the editor's, not the secret's.
+	if line := strings.TrimRight(text, "\r\n"); !strings.Contains(line, "\n") {
+		return line, nil
+	}
+	return text, nil
+}
+
+func secretVariable(name string) (string, error) {
+	switch value := strings.TrimPrefix(os.Getenv(name), "\ufeff"); {
+	case strings.TrimSpace(value) == "": // a CI system expands a secret that it lacks to nothing
+		return "", fmt.Errorf("the environment variable %s is not set", name)
+	case !isText(value):
+		return "", fmt.Errorf("the environment variable %s is not text in UTF-8", name)
+	default:
+		return value, nil
+	}
+}
+
+// isText is false for bytes that are not UTF-8, that were damaged in decoding, or that hold a NUL.
+func isText(text string) bool { return !strings.ContainsAny(text, "\x00"+string(utf8.RuneError)) }
+
+// readLimited reads one byte more than a secret may have. Opening a pipe cannot be interrupted, so it is left behind.
+func readLimited(ctx context.Context, name string) ([]byte, error) {
+	path, err := driver.ExpandHome(name)
+	if err != nil {
+		return nil, err
+	}
+	type result struct {
+		data []byte
+		err  error
+	}
+	done := make(chan result, 1)
+	go func() {
+		file, err := os.Open(path)
+		if err != nil {
+			done <- result{err: err}
+			return
+		}
+		data, err := io.ReadAll(io.LimitReader(file, maxSecretSize+1))
+		done <- result{data, errors.Join(err, file.Close())}
+	}()
+	select {
+	case read := <-done:
+		return read.data, read.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-time.After(secretTimeout):
+		return nil, fmt.Errorf("it did not end within %s", secretTimeout)
+	}
+}

@@ -1,0 +1,91 @@
+package lxd
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
+)
+
+// A backlog is what a running instance would lack after a plan, unless it is restarted.
+type backlog struct {
+	settings []string
+	// possible says that there may be more, or less: only exec can tell.
+	possible bool
+}
+
+// backlogOf compares what an instance gets from its profiles and from its own fields, before and after the plan.
+func backlogOf(r *rules.Request) backlog {
+	own := rules.Used{Kind: r.Want.Kind, Before: schema.Revert(r.Want.Fields(), r.Changes), After: r.Want.Fields()}
+	before, unknownBefore := layers(r, own, func(used rules.Used) schema.Props { return used.Before })
+	after, unknownAfter := layers(r, own, func(used rules.Used) schema.Props { return used.After })
+	paths := lxd.ChangedSettings(lxd.Effective(before...), lxd.Effective(after...))
+	if r.Want.Props["restartOnChange"] == true {
+		for _, change := range r.Changes {
+			paths = append(paths, change.Path[:min(len(change.Path), 2)])
+		}
+	}
+	b := backlog{settings: slices.Clone(r.Pending)}
+	for _, path := range paths {
+		if lxd.CallsForRestart(r.Want, path) {
+			b.settings = append(b.settings, path.String())
+		}
+	}
+	slices.Sort(b.settings)
+	b.settings = slices.Compact(b.settings)
+	inDoubt := len(r.Have.Attempts) > 0 || slices.ContainsFunc(r.Used, func(used rules.Used) bool { return used.Unsure })
+	if len(b.settings) > 0 {
+		b.possible = inDoubt && len(r.Pending) == 0
+	} else {
+		b.possible = !slices.Equal(unknownBefore, unknownAfter) && r.Want.Props["type"] != lxd.VirtualMachine
+	}
+	return b
+}
+
+// layers returns the fields of an instance's profiles and then its own, and the names of the profiles that the stack does not manage.
+func layers(r *rules.Request, own rules.Used, side func(rules.Used) schema.Props) (known []schema.Props, unknown []string) {
+	for _, name := range schema.Texts(side(own), "profiles") {
+		i := slices.IndexFunc(r.Used, func(used rules.Used) bool { return used.Kind == lxd.ProfileKind && side(used)["name"] == name })
+		if i < 0 {
+			unknown = append(unknown, name)
+		} else {
+			known = append(known, side(r.Used[i]))
+		}
+	}
+	return append(known, side(own)), unknown
+}
+
+// restartsByItself reports whether the plan restarts the instance for its backlog.
+func (c *course) restartsByItself() bool { return c.Want.Props["restartOnChange"] != false }
+
+// restart adds the one restart of an instance that has kept running through the steps so far.
+func (c *course) restart() {
+	step := rules.Step{Verb: schema.Restart, Impact: schema.Disruptive, From: []string{lxd.Running}, Conditional: !c.surely(lxd.Running)}
+	settings := strings.Join(c.backlog.settings, ", ")
+	switch {
+	case c.Restart && c.may(lxd.Running):
+		step.Reason = "asked for with --restart"
+	case c.Restart && !c.paused && c.Want.State != lxd.Running:
+		c.Report.Warn(nil, "it is not running, so there is nothing to restart", "")
+		return
+	case !c.mayRun() || settings == "" && !c.backlog.possible:
+		return
+	case !c.restartsByItself() || !c.may(lxd.Running):
+		if settings != "" {
+			c.Report.Warn(nil, "is left pending: "+settings+" takes effect only at the next start", "--restart settles it")
+		}
+		return
+	case settings == "":
+		step.Reason, step.IfPending, step.Conditional = "if a profile outside the spec changes what takes effect only at a start", true, true
+	default:
+		step.Reason, step.IfPending = "to put "+settings+" into effect", true
+		step.Conditional = step.Conditional || c.backlog.possible
+		if c.flag("restartOnChange") {
+			step.Reason = "restartOnChange"
+		}
+	}
+	c.started = true
+	c.steps = append(c.steps, step)
+}

@@ -1,0 +1,26 @@
+package lxd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/schema"
+)
+
+// CopiedDetail lists, with commas, the disks whose data the spec says is at a migration's destination.
+const CopiedDetail = "copiedDisks"
+
+// OutsideDisks returns the names of the disks whose data does not move with an instance: custom volumes and folders of the host.
+func OutsideDisks(devices map[string]map[string]string) []string {
+	return slices.DeleteFunc(schema.SortedKeys(devices), func(name string) bool {
+		device := devices[name]
+		return device["type"] != "disk" || device["source"] == "" || device["pool"] == "" && !strings.HasPrefix(device["source"], "/")
+	})
+}
+
+// DiskStaysBehind returns the cause and the next step for a disk that keeps an instance from moving to a connection.
+func DiskStaysBehind(disk, connection string) (cause, hint string) {
+	return "what this disk holds does not move with the instance, which would start on whatever has its name there",
+		fmt.Sprintf("stop the instance and copy the data yourself, then add  copiedTo: %s: %q", schema.Path{disk}, connection)
+}
