@@ -18,6 +18,7 @@ const maxSuggestions = 20
 type linker struct {
 	*compilation
 	named       map[objectName][]string // addresses
+	keyed       map[string][]*leaf      // by default name, without the prefix
 	locations   map[string]string       // by platform and label
 	suggestions int
 }
@@ -26,9 +27,10 @@ type linker struct {
 type objectName struct{ kind, name, location string }
 
 func (c *compilation) link() {
-	k := &linker{compilation: c, named: map[objectName][]string{}, locations: map[string]string{}}
+	k := &linker{compilation: c, named: map[objectName][]string{}, keyed: map[string][]*leaf{}, locations: map[string]string{}}
 	slices.SortFunc(c.leaves, func(a, b *leaf) int { return strings.Compare(a.address, b.address) })
 	for _, l := range c.leaves {
+		k.keyed[unprefixedName(l.address)] = append(k.keyed[unprefixedName(l.address)], l)
 		for _, name := range []objectName{{l.Kind, l.Name, ""}, {l.Kind, l.Name, k.location(l.Resource)}} {
 			k.named[name] = append(k.named[name], l.address)
 		}
@@ -193,6 +195,12 @@ func (k *linker) implied(l *leaf, report schema.Report) []string {
 		name := objectName{kind: use.Kind, name: use.Name}
 		if schema.PlatformOf(use.Kind) == l.Platform() {
 			name.location = k.location(l.Resource)
+		}
+		if len(k.named[name]) == 0 {
+			k.refuseKeyAsName(l, use, report)
+		}
+		if use.Loose {
+			continue
 		}
 		for _, address := range k.named[name] {
 			target := k.model.Resources[address]

@@ -60,6 +60,8 @@ type Use struct {
 	Kind string
 	Name string
 	Path Path
+	// Loose says that the object need not be there first, so the use makes no edge.
+	Loose bool
 }
 
 // Fits reports why props are not of the kind's normalised shape, if they are not.
