@@ -95,6 +95,10 @@ func (r *run) fillIn(t *task) (*schema.Action, error) {
 	if o.want == nil || t.Teardown || t.Verb == schema.Move || r.changesRunStatesOnly() || !hasReference(r.plan.Resources[t.Resource].Props) {
 		return t.Action, nil
 	}
+	var misread schema.Problems
+	if schema.CheckDocuments(o.want.Props, r.resolve, misread.About(o.address, o.want)); len(misread) > 0 {
+		return nil, misread[0]
+	}
 	o.want = kinds.Fold(o.want, r.resolve)
 	for _, part := range schema.Placeholders(o.want.Props) {
 		if part.Secret == "" {

@@ -36,6 +36,7 @@ func (r *run) preflight(ctx context.Context) error {
 			return &StaleError{schema.Problems{{Address: o.address, Message: "is not in the state", Hint: "compile it again"}}}
 		}
 		if o.want != nil {
+			schema.CheckDocuments(o.want.Props, settled, problems.About(o.address, o.want))
 			o.want = kinds.Fold(o.want, settled)
 			r.checkValues(ctx, o, &problems)
 		}
@@ -115,6 +116,7 @@ func (r *run) validate(address string, resource *schema.Resource) schema.Problem
 			problems[i].Message, problems[i].Hint = "is not valid once its references and secrets are filled in", "check their values"
 		}
 	}
+	schema.CheckDocuments(resource.Props, r.vault.resolve, problems.About(address, resource))
 	return slices.DeleteFunc(problems, func(problem schema.Problem) bool { return problem.Warning })
 }
 

@@ -37,7 +37,7 @@ func (p *planning) findReferenced() {
 // fold puts into a resource each reference whose value outlasts this plan, and reports whether it can be planned.
 func (p *planning) fold(u *unit) bool {
 	before := len(u.problems)
-	u.want = kinds.Fold(u.want, func(part schema.Part) (string, bool) {
+	resolve := func(part schema.Part) (string, bool) {
 		source := p.wanted[part.Ref.Address]
 		if source == nil {
 			return "", false
@@ -49,7 +49,9 @@ func (p *planning) fold(u *unit) bool {
 				"if it has one by now, compile with --live")
 		}
 		return value, value != ""
-	})
+	}
+	schema.CheckDocuments(u.want.Props, resolve, u.report())
+	u.want = kinds.Fold(u.want, resolve)
 	if refs := referencesIn(u.want.Name); len(refs) > 0 {
 		u.report().Error(schema.Path{"name"}, fmt.Sprintf("depends on %s, which is not known until exec", refs[0]),
 			"a name must be known when the plan is made: apply "+refs[0].Address+" first, with --only")

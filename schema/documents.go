@@ -135,8 +135,7 @@ func (d document) checkYAML(at Path, report Report) {
 		filled, err := parseYAML(d.with(i))
 		if err != nil || !(insertion{part, standIn(i), value}).gives(outline, filled) {
 			report.Error(at, fmt.Sprintf("the value of %s would break the YAML around it, or be misread there", part.subject()),
-				fmt.Sprintf(`under "key: |", write ${{ %s | indent %d }}; as a whole value, write ${{ %s | json }} with no quotes around it`,
-					part.subject(), d.indentation(i), part.subject()))
+				d.advice(outline, i))
 		}
 	}
 }
@@ -158,9 +157,24 @@ func (d document) checkWholeYAML(at Path, report Report) {
 	}
 }
 
-// indentation returns the number of spaces that the line of a part starts with.
-func (d document) indentation(index int) int {
-	before, _, _ := strings.Cut(d.with(noPart), standIn(index))
+// advice says which filter keeps the value of a part whole.
+func (d document) advice(outline *yaml.Node, index int) string {
+	subject := d.parts[index].subject()
+	if inBlock(outline, standIn(index)) {
+		return fmt.Sprintf(`write ${{ %s | indent %d }}, under "|" and not ">"; | base64 keeps any text whole`,
+			subject, indentationAt(d.with(noPart), standIn(index)))
+	}
+	return fmt.Sprintf(`write ${{ %s | json }} as the whole value, with no quotes around it; or put it under "key: |" with | indent`, subject)
+}
+
+func inBlock(node *yaml.Node, word string) bool {
+	return isBlock(node) && strings.Contains(node.Value, word) ||
+		slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return inBlock(child, word) })
+}
+
+// indentationAt returns the number of spaces that the line of a word starts with.
+func indentationAt(text, word string) int {
+	before, _, _ := strings.Cut(text, word)
 	line := before[strings.LastIndexByte(before, '\n')+1:]
 	return len(line) - len(strings.TrimLeft(line, " "))
 }
@@ -202,11 +216,16 @@ func (in insertion) gives(outline, filled *yaml.Node) bool {
 	case outline.Style == yaml.DoubleQuotedStyle && (last == EscapeFilter || last == jsonFilter):
 		standIn, filters = in.standIn, before
 	}
-	want, got := strings.Replace(outline.Value, standIn, filters.Apply(in.value), 1), filled.Value
-	if isBlock(outline) { // its header says how many line ends it keeps
-		want, got = strings.TrimRight(want, "\n"), strings.TrimRight(got, "\n")
+	value := filters.Apply(in.value)
+	if !isBlock(outline) {
+		return filled.Value == strings.Replace(outline.Value, standIn, value, 1) && (filled.Style != 0 || !respelled.MatchString(filled.Value))
 	}
-	return got == want && (filled.Style != 0 || !respelled.MatchString(got))
+	holds := func(value string) bool { // the block's header says how many line ends it keeps
+		return strings.TrimRight(filled.Value, "\n") == strings.TrimRight(strings.Replace(outline.Value, standIn, value, 1), "\n")
+	}
+	// In a block that has indentation of its own, the value's lines may line up with the first.
+	aligned := indentLines(value, indentationAt(outline.Value, standIn))
+	return holds(value) || last == indentFilter && holds(aligned)
 }
 
 func isBlock(scalar *yaml.Node) bool { return scalar.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }

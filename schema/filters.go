@@ -92,8 +92,13 @@ func applyFilter(filter, value string) string {
 		return escapeString(value)
 	default:
 		spaces, _ := strconv.Atoi(argument) // lastFilter admits only digits
-		return strings.ReplaceAll(value, "\n", "\n"+strings.Repeat(" ", spaces))
+		return indentLines(value, spaces)
 	}
+}
+
+// indentLines leaves the first line alone: it starts where the placeholder does.
+func indentLines(value string, spaces int) string {
+	return strings.ReplaceAll(value, "\n", "\n"+strings.Repeat(" ", spaces))
 }
 
 var shortEscapes = map[rune]string{'"': `\"`, '\\': `\\`, '\n': `\n`, '\r': `\r`, '\t': `\t`}

@@ -107,6 +107,8 @@ func TestDocumentsTakeOrdinaryValues(t *testing.T) {
 		{"#cloud-config\nkey: \"${{ a.id | json }}\"\nb: ${{ a.id }}\n", "a", true},
 		{"#cloud-config\n# ${{ a.id }}\na: b\n", "x\nruncmd: [reboot]", true},
 		{"#cloud-config\nkey: |\n  {\"a\": ${{ a.id | json }}}\n", "a\"\nb", false},
+		{"#cloud-config\nkey: |\n  a:\n    ${{ a.id | indent 4 }}\n", "b\nc\n", false},
+		{"#cloud-config\nkey: |\n  ${{ a.id | indent 4 }}\n", "b\nc\n", true},
 		{"#!/bin/sh\nkey: ${{ a.id }}\n", "a #b", false},
 		{`{"a": "${{ a.id }}"}`, `a"b`, true},
 		{`{"a": "${{ a.id }}"}`, "a #b", false},
