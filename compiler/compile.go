@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/cuecontext"
 	"github.com/agnivade/levenshtein"
 
@@ -78,24 +79,33 @@ type compilation struct {
 	counted int
 	values  valueChecker
 
+	escaping *ast.BasicLit                // the switch of the calls that escape placeholders; nil if there is none
+	unquoted map[string]map[string]string // see [schema.Origin]
+	hollow   map[string]string            // likewise
+
 	labels            map[string][]string // of the connections, by platform
 	brokenConnections map[string]bool
 }
 
-func compile(paths []string, options Options) (outcome, error) {
-	files, err := source.Load(paths, source.Options{
-		Noun: "spec", Belongs: isSpec, Dir: options.Dir, Tags: options.Tags, Stdin: options.Stdin,
-	})
-	if err != nil {
-		return outcome{}, err
-	}
-	c := &compilation{
+func newCompilation(files *source.Files, options Options) *compilation {
+	return &compilation{
 		options: options, files: files, schemas: newSchemaSet(),
 		model: &schema.Model{
 			Connections: map[string]schema.Connection{}, Resources: map[string]*schema.Resource{}, Outputs: schema.Outputs{},
 		},
 		stacks: map[string]*stack{}, broken: map[string]bool{}, brokenConnections: map[string]bool{},
+		unquoted: map[string]map[string]string{}, hollow: map[string]string{},
 	}
+}
+
+func compile(paths []string, options Options) (outcome, error) {
+	files, err := source.Load(paths, source.Options{
+		Noun: "spec", Belongs: isSpec, TakesText: takesText, Dir: options.Dir, Tags: options.Tags, Stdin: options.Stdin,
+	})
+	if err != nil {
+		return outcome{}, err
+	}
+	c := newCompilation(files, options)
 	if c.refuseRunaway() {
 		return outcome{}, files.Annotate(c.problems)
 	}
@@ -109,26 +119,35 @@ func compile(paths []string, options Options) (outcome, error) {
 	if problems.Err() != nil {
 		return outcome{}, problems
 	}
-	locateOnDemand(c.model, files)
+	c.answerOnDemand()
 	return outcome{model: c.model, warnings: problems}, nil
 }
 
-// locateOnDemand lets go of the evaluated spec, which is most of the memory in
-// use. A later stage asks for a field's line only to report a mistake, and the
-// spec is then evaluated anew.
-func locateOnDemand(model *schema.Model, files *source.Files) {
+// answerOnDemand lets go of the evaluated spec, which is most of the memory in
+// use. A later stage seldom asks about it, as for a field's line to report a
+// mistake, and the spec is then evaluated anew.
+func (c *compilation) answerOnDemand() {
+	model, files, options, escaping := c.model, c.files, c.options, c.escaping
 	var lock sync.Mutex
 	root := sync.OnceValue(func() cue.Value { return files.Build(cuecontext.New()) })
 	for address, resource := range model.Resources {
 		resource.Locate = func(path schema.Path) string {
 			lock.Lock()
 			defer lock.Unlock()
-			var selectors []cue.Selector
-			for _, key := range pathOf(address, nil) {
-				selectors = append(selectors, cue.Str(key))
-			}
-			return files.LocateIn(root().LookupPath(cue.MakePath(selectors...)), path)
+			return files.LocateIn(valueAt(root(), address), path)
 		}
+	}
+	model.Origin = &schema.Origin{Hollow: c.hollow, Unquoted: c.unquoted, Omitted: func(recorded map[string]string) map[string]string {
+		lock.Lock()
+		defer lock.Unlock()
+		return omitted(model, files, recorded)
+	}}
+	if escaping != nil {
+		model.Origin.Unescaped = sync.OnceValues(func() (map[string]*schema.Resource, error) {
+			lock.Lock()
+			defer lock.Unlock()
+			return unescaped(newCompilation(files, options), escaping)
+		})
 	}
 }
 

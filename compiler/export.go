@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,20 +90,8 @@ func (e *exporter) value(value cue.Value, at schema.Path) (any, bool) {
 			return nil, e.fail(at, "the bytes are not UTF-8 text", "encode them, such as with base64.Encode")
 		}
 		return e.template(string(data), at)
-	case cue.BoolKind:
-		truth, _ := value.Bool()
-		return truth, true
-	case cue.IntKind, cue.FloatKind:
-		number, err := value.Float64()
-		if err != nil && number != 0 || math.Abs(number) > maxExact {
-			return nil, e.fail(at, "the number is too large to be kept exactly", "put it in quotes")
-		}
-		if value.Kind() == cue.FloatKind && number != math.Trunc(number) {
-			if written := fmt.Sprint(value); strings.HasSuffix(written, "0") && !strings.ContainsAny(written, "eE") && isLiteral(value) {
-				e.report.Warn(slices.Clone(at), fmt.Sprintf("%s is read as the number %v", written, number), "if it is a version or other text, put it in quotes")
-			}
-		}
-		return number + 0, true // without the sign of a negative zero
+	case cue.BoolKind, cue.IntKind, cue.FloatKind:
+		return e.scalar(value, at)
 	case cue.NullKind:
 		return nil, true
 	case cue.StructKind:
@@ -130,11 +117,6 @@ func referredKey(value cue.Value) string {
 		return strings.Trim(selectors[len(selectors)-1].String(), `"`)
 	}
 	return "db"
-}
-
-func isLiteral(value cue.Value) bool {
-	op, _ := value.Expr()
-	return op == cue.NoOp
 }
 
 func (e *exporter) template(text string, at schema.Path) (any, bool) {

@@ -30,6 +30,7 @@ const (
 type inspection struct {
 	operands []ast.Expr
 	elements bool   // it also looks into the elements of a list
+	rows     bool   // and into those of the lists in it
 	passes   bool   // it also has operands that it passes along
 	how      string // for the message
 }
@@ -46,7 +47,7 @@ func inspectionOf(node ast.Node) inspection {
 		found = inspection{operands: []ast.Expr{n.Index}, passes: true, how: "used as an index"}
 	case *ast.CallExpr:
 		name := functionName(n.Fun)
-		found = inspection{operands: transformed(name, n.Args), elements: name != "len", how: "passed to " + name}
+		found = inspection{operands: transformed(name, n.Args), elements: name != "len", rows: name == "csv.Encode", how: "passed to " + name}
 		found.passes = len(found.operands) < len(n.Args)
 	}
 	found.operands = slices.DeleteFunc(slices.Clone(found.operands), func(operand ast.Expr) bool {
@@ -93,10 +94,13 @@ func functionName(function ast.Expr) string {
 
 // transformed returns the arguments whose text a builtin does not just pass along.
 func transformed(function string, arguments []ast.Expr) []ast.Expr {
+	if marshallers[function] != "" {
+		return nil
+	}
 	switch function {
 	case "close", "and", "or", "error", "matchN", "matchIf",
 		"list.Concat", "list.FlattenN", "list.Repeat", "list.Reverse", "list.Slice", "list.Take", "list.Drop",
-		"strings.Join", "strings.Repeat", "json.Marshal", "json.Indent", "yaml.Marshal", "yaml.MarshalStream", "toml.Marshal":
+		"strings.Join", "strings.Repeat", "json.Indent", "json.Compact":
 		return nil
 	case "strings.Replace":
 		return arguments[:min(2, len(arguments))]
@@ -108,7 +112,8 @@ func transformed(function string, arguments []ast.Expr) []ast.Expr {
 
 func inspectsValues(file *ast.File) (found bool) {
 	ast.Walk(file, func(node ast.Node) bool {
-		found = found || len(inspectionOf(node).operands) > 0
+		call, isCall := node.(*ast.CallExpr)
+		found = found || len(inspectionOf(node).operands) > 0 || isCall && marshallers[functionName(call.Fun)] != ""
 		return !found
 	}, nil)
 	return found
@@ -121,16 +126,29 @@ func (c *compilation) guardPlaceholders() {
 	}
 	settled := map[ast.Expr]bool{}
 	for file := range c.files.Syntax() {
+		encodes := false
 		astutil.Apply(file, nil, func(cursor astutil.Cursor) bool {
-			found := inspectionOf(cursor.Node())
+			original, isExpr := cursor.Node().(ast.Expr)
+			if !isExpr {
+				return true
+			}
+			expr, found := original, inspectionOf(original)
 			found.operands = slices.DeleteFunc(found.operands, func(operand ast.Expr) bool { return !carriers.reach(operand, settled) })
 			if len(found.operands) > 0 {
-				wrapper := c.guarded(cursor.Node().(ast.Expr), found)
-				settled[wrapper] = !found.passes
-				cursor.Replace(wrapper)
+				expr = c.guarded(original, found)
+				settled[expr] = !found.passes
+			}
+			if encoded := c.encoded(original, expr, carriers); encoded != nil {
+				expr, encodes = encoded, true
+			}
+			if expr != original {
+				cursor.Replace(expr)
 			}
 			return true
 		})
+		if encodes {
+			importHelpers(file)
+		}
 	}
 }
 
@@ -146,6 +164,9 @@ func (c *compilation) guarded(expr ast.Expr, found inspection) ast.Expr {
 		tests = append(tests, fmt.Sprintf("if "+holdsPlaceholder+" %s", name, failure))
 		if found.elements {
 			tests = append(tests, fmt.Sprintf("if [for element in %s if "+holdsPlaceholder+" {true}][0] != _|_ %s", name, "element", failure))
+		}
+		if found.rows {
+			tests = append(tests, fmt.Sprintf("if [for row in %s for cell in row if "+holdsPlaceholder+" {true}][0] != _|_ %s", name, "cell", failure))
 		}
 	}
 	return splice("["+strings.Join(tests, ", ")+", original][0]", parts, expr)

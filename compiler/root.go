@@ -31,9 +31,6 @@ func (c *compilation) readRoot() bool {
 		c.refuseCount(report.Locate(schema.Path{"resources"}))
 		return false
 	}
-	if !c.failedSince(0) && !lookup(c.root, "resources").Exists() {
-		report.Warn(nil, "the spec has no resources, so it would delete all that is recorded", "if that is meant, write resources: {}")
-	}
 	return true
 }
 

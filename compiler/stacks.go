@@ -85,6 +85,19 @@ func (c *compilation) readStack(s *stack, value cue.Value, fields schema.Props) 
 	if c.explainRest(value, s.address, nil, s.since) {
 		c.broken[s.address] = true
 	}
+	if !lookup(value, "resources").Exists() && !c.failedSince(s.since) {
+		c.noteMissingResources(s)
+	}
+}
+
+// noteMissingResources refuses a spec with no resources field. A nested stack may be there
+// for its outputs alone, so the planner refuses that only if it has had members.
+func (c *compilation) noteMissingResources(s *stack) {
+	if s.parent == nil {
+		s.report.Error(nil, "the spec has no resources field", "is a file missing or cut off? To delete all that is recorded, write resources: {}")
+	} else {
+		c.hollow[s.address] = s.report.Locate(nil)
+	}
 }
 
 // inherit lays a stack's own settings over those of the enclosing one.

@@ -131,6 +131,7 @@ func newPlanning(input Input, undoing *undoScope) (*planning, error) {
 	}
 	maps.Copy(p.plan.Outputs, p.outputs)
 	p.makeUnits()
+	p.checkOrigin()
 	return p, cmp.Or(p.checkPrefix(), p.checkAddresses())
 }
 

@@ -11,6 +11,7 @@ type Model struct {
 	Connections map[string]Connection // by label
 	Resources   map[string]*Resource  // by address
 	Outputs     Outputs
+	Origin      *Origin `json:"-"` // nil unless the model was compiled from files
 }
 
 // Outputs are a stack's named results, as JSON values.

@@ -38,7 +38,7 @@
 
 // What the top level and a nested stack have in common. A setting reaches every member, at any depth, that does not give its own.
 #Scope: {
-	// The members by key: resources and nested stacks. A key is made of letters, digits, "_" and "-".
+	// The members by key: resources and nested stacks. A key is made of letters, digits, "_" and "-". The top level must have this field, if only as {}.
 	resources?: {...}
 	// Named results, for plan output and for the enclosing stack.
 	outputs?: {...} @also(output)

@@ -93,7 +93,7 @@ func TestManualSpecsAndPoliciesLoad(t *testing.T) {
 			switch {
 			case sets("stack"):
 			case sets("connections"):
-				text += `stack: "s"`
+				text += `stack: "s", resources: {}`
 			case sets("rules"):
 				args = []string{"review", "-", "--policy", file}
 			default:

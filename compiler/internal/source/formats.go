@@ -3,20 +3,14 @@ package source
 import (
 	"bytes"
 	"encoding/json/jsontext"
-	"errors"
 	"fmt"
-	"io"
 	"path"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/parser"
 	"cuelang.org/go/cue/token"
 	cuejson "cuelang.org/go/encoding/json"
-	"cuelang.org/go/encoding/yaml"
 
 	"github.com/plan/plan/schema"
 )
@@ -56,160 +50,79 @@ func guessFormat(data []byte) format {
 
 // parseData turns a JSON or YAML file into CUE syntax, one file for each document.
 func (f *Files) parseData(in input) []*ast.File {
-	documents, problem := f.documents(in)
-	if problem != nil {
-		f.problems = append(f.problems, *problem)
-		return nil
-	}
+	before := len(f.problems)
+	documents, problems := f.documents(in)
+	f.problems = append(f.problems, problems...)
+	f.data["/"+in.path] = true
 	var files []*ast.File
 	for _, document := range documents {
 		switch document := document.(type) {
 		case *ast.StructLit:
 			f.refuseRepeatedKeys(document)
-			if in.format == yamlFormat {
-				f.refuseLeadingZeros(document, in.data)
-				document.Elts = slices.DeleteFunc(document.Elts, holdsAnchors)
-			}
 			files = append(files, &ast.File{Filename: "/" + in.path, Decls: document.Elts})
 		case *ast.ListLit:
 			f.fail(in.name, "the file holds a list", "its top level must be a struct of named fields")
+		case *ast.BasicLit:
+			if document.Kind != token.NULL && len(documents) > 1 {
+				f.fail(f.Position(document.Pos()), "the document holds no fields", "is the file cut off?")
+			}
 		}
 	}
-	if len(files) == 0 && len(f.problems) == 0 {
+	if len(files) == 0 && len(f.problems) == before {
 		f.fail(in.name, "the file holds no fields", "is it the right file, and was it saved whole?")
 	}
 	return files
 }
 
-func (f *Files) documents(in input) ([]ast.Expr, *schema.Problem) {
-	if in.format == jsonFormat {
-		document, err := cuejson.Extract("/"+in.path, in.data)
-		if err != nil {
-			return nil, jsonProblem(in, err)
-		}
-		return []ast.Expr{document}, nil
+func (f *Files) documents(in input) ([]ast.Expr, schema.Problems) {
+	if in.format == yamlFormat {
+		return f.readYAML(in)
 	}
-	var documents []ast.Expr
-	decoder := yaml.NewDecoder("/"+in.path, bytes.NewReader(in.data))
-	for {
-		document, err := decoder.Extract()
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		if err != nil {
-			return nil, yamlProblem(in, err)
-		}
-		documents = append(documents, document)
+	document, err := cuejson.Extract("/"+in.path, in.data)
+	if err != nil {
+		return nil, schema.Problems{jsonProblem(in, err)}
 	}
+	return []ast.Expr{document}, nil
 }
 
-func jsonProblem(in input, err error) *schema.Problem {
+func jsonProblem(in input, err error) schema.Problem {
 	var anything any
 	if precise := schema.DecodeDocument(in.data, &anything); precise != nil {
 		err = precise
 	}
-	problem := &schema.Problem{Source: in.name, Message: err.Error()}
-	if found := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(problem.Message); found != nil {
-		problem.Source, problem.Message = in.name+":"+found[1], found[2]
-	}
-	return problem
+	return problemAtLine(in, err.Error())
 }
 
-func yamlProblem(in input, err error) *schema.Problem {
-	message := strings.TrimLeft(strings.TrimPrefix(err.Error(), "/"+in.path), ": ")
-	problem := &schema.Problem{Source: in.name}
-	if line, rest, ok := strings.Cut(message, ": "); ok {
-		if _, err := strconv.Atoi(line); err == nil {
-			problem.Source, message = in.name+":"+line, rest
-		}
+// problemAtLine moves the "line 3: " that a parser's message starts with into the source.
+func problemAtLine(in input, message string) schema.Problem {
+	if found := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(message); found != nil {
+		return schema.Problem{Source: in.name + ":" + found[1], Message: found[2]}
 	}
-	problem.Message = "not YAML: " + message
-	if bytes.Contains(in.data, []byte("\n\t")) {
-		problem.Hint = "indent with spaces, not tabs"
-	} else if bytes.Contains(in.data, []byte("\u00a0")) {
-		problem.Hint = "the file has a no-break space (U+00A0), which YAML does not take for a space: replace it"
-	}
-	return problem
+	return schema.Problem{Source: in.name, Message: message}
 }
 
 // refuseRepeatedKeys catches a pasted block whose key was not changed: CUE would merge the two.
 func (f *Files) refuseRepeatedKeys(document ast.Node) {
 	ast.Walk(document, func(node ast.Node) bool {
-		block, ok := node.(*ast.StructLit)
-		if !ok {
-			return true
-		}
-		first := make(map[string]*ast.Field, len(block.Elts))
-		for _, decl := range block.Elts {
-			field, ok := decl.(*ast.Field)
-			if !ok {
-				continue
-			}
-			name, _, _ := ast.LabelName(field.Label)
-			if earlier := first[name]; earlier != nil {
-				f.fail(f.Position(field.Pos()), fmt.Sprintf("the key %q is repeated", name),
-					"rename or remove one; the first is at "+f.Position(earlier.Pos()))
-			}
-			first[name] = field
+		if block, ok := node.(*ast.StructLit); ok {
+			f.problems = append(f.problems, f.repeatedKeysIn(block)...)
 		}
 		return true
 	}, nil)
 }
 
-// holdsAnchors reports whether a top-level key of YAML is a helper, like a hidden field of CUE.
-func holdsAnchors(decl ast.Decl) bool {
-	field, ok := decl.(*ast.Field)
-	if !ok {
-		return false
+func (f *Files) repeatedKeysIn(block *ast.StructLit) (problems schema.Problems) {
+	fields, _ := FieldsIn(block.Elts)
+	first := make(map[string]*ast.Field, len(fields))
+	for _, field := range fields {
+		name := labelName(field)
+		if earlier := first[name]; earlier != nil {
+			problems = append(problems, schema.Problem{
+				Source: f.Position(field.Pos()), Message: fmt.Sprintf("the key %q is repeated", name),
+				Hint: "rename or remove one; the first is at " + f.Position(earlier.Pos()),
+			})
+		}
+		first[name] = field
 	}
-	name, _, _ := ast.LabelName(field.Label)
-	return strings.HasPrefix(name, "_") || strings.HasPrefix(name, "x-")
-}
-
-// refuseLeadingZeros catches mode: 0644, which would quietly become 420.
-func (f *Files) refuseLeadingZeros(document ast.Node, data []byte) {
-	padded := regexp.MustCompile(`^[-+]?0\d+`)
-	ast.Walk(document, func(node ast.Node) bool {
-		literal, ok := node.(*ast.BasicLit)
-		if !ok || literal.Kind != token.INT && literal.Kind != token.FLOAT || !literal.Pos().IsValid() {
-			return true
-		}
-		if text := padded.Find(data[min(literal.Pos().Offset(), len(data)):]); text != nil {
-			f.fail(f.Position(literal.Pos()), string(text)+" could be an octal number, a decimal one or text", "put it in quotes, or drop the leading zero")
-		}
-		return true
-	}, nil)
-}
-
-// topLevelFields returns the names of a file's regular fields. For a file that
-// does not parse it goes by how the lines begin.
-func (f *Files) topLevelFields(in input) []string {
-	var decls []ast.Decl
-	parsed := false
-	if in.format == cueFormat {
-		if file, err := parser.ParseFile(in.path, in.data); err == nil {
-			decls, parsed = file.Decls, true
-		}
-	} else if documents, problem := f.documents(in); problem == nil {
-		parsed = true
-		for _, document := range documents {
-			if block, ok := document.(*ast.StructLit); ok {
-				decls = append(decls, block.Elts...)
-			}
-		}
-	}
-	var names []string
-	if !parsed {
-		for _, found := range regexp.MustCompile(`(?m)^(?:\{?\s{0,4}")?(\w+)"?\s*:`).FindAllSubmatch(in.data, -1) {
-			names = append(names, string(found[1]))
-		}
-	}
-	for _, decl := range decls {
-		if field, ok := decl.(*ast.Field); ok {
-			if name, _, err := ast.LabelName(field.Label); err == nil && !strings.HasPrefix(name, "#") && !strings.HasPrefix(name, "_") {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
+	return problems
 }

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"cuelang.org/go/cue/parser"
-
 	"github.com/plan/plan/schema"
 )
 
@@ -53,6 +51,23 @@ func (f *Files) resolveArguments(paths []string, dir string) []argument {
 		}
 	}
 	return arguments
+}
+
+// notePlaces remembers where in the sandbox the arguments lie.
+func (f *Files) notePlaces(arguments []argument) {
+	for _, arg := range arguments {
+		folder, inside := relative(f.sandbox.root, arg.home())
+		if arg.path == "" || !inside {
+			continue
+		}
+		if !slices.Contains(f.folders, folder) {
+			f.folders = append(f.folders, folder)
+		}
+		if !arg.folder {
+			f.named[path.Join(folder, filepath.Base(arg.path))] = true
+		}
+	}
+	slices.Sort(f.folders)
 }
 
 func under(dir, name string) string {
@@ -179,6 +194,10 @@ func (f *Files) readArgument(arg argument, options Options) (input, bool) {
 	if in.format = formatOf(in.name); in.format == unknownFormat {
 		in.format = guessFormat(in.data)
 	}
+	if in.format == cueFormat && isIgnored(in) {
+		f.fail(in.name, "the file is named, but is marked @ignore()", "remove the mark, or leave the file out")
+		return in, false
+	}
 	f.mount(&in, inside)
 	return in, true
 }
@@ -187,7 +206,8 @@ func (f *Files) readArgument(arg argument, options Options) (input, bool) {
 func (f *Files) mount(in *input, inside bool) {
 	const special = ":@" // they start a qualifier and a version
 	in.path = in.name
-	if !inside || in.format == cueFormat && (strings.ContainsAny(in.name, special) || path.Ext(in.name) != ".cue") {
+	misleads := strings.ContainsAny(in.name, special) || path.Ext(in.name) != ".cue" || leftOutByName(path.Base(in.name)) != ""
+	if !inside || in.format == cueFormat && misleads {
 		folder := "."
 		if inside && !strings.ContainsAny(path.Dir(in.name), special) {
 			folder = path.Dir(in.name)
@@ -196,68 +216,4 @@ func (f *Files) mount(in *input, inside bool) {
 		f.names[in.path] = in.name
 	}
 	f.sandbox.mount(in.path, in.data)
-}
-
-// readFolder returns the CUE package in a folder, as an argument for CUE's
-// loader, and the files beside it that have no package and belong.
-func (f *Files) readFolder(arg argument, options Options) (cuePackage string, loose []input) {
-	folder, inside := relative(f.sandbox.root, arg.path)
-	if !inside {
-		f.fail(arg.given, "the folder is outside the CUE module of the other files", "move it into the module")
-		return "", nil
-	}
-	entries, err := fs.ReadDir(f.sandbox, folder)
-	if err != nil {
-		f.problems = append(f.problems, fileProblem(arg.given, err))
-		return "", nil
-	}
-	packages := map[string][]input{}
-	for _, entry := range entries {
-		if entry.IsDir() || !takesPart(entry.Name()) {
-			continue
-		}
-		in := input{name: path.Join(folder, entry.Name()), format: formatOf(entry.Name())}
-		in.path = in.name
-		if in.data, err = fs.ReadFile(f.sandbox, in.path); err != nil {
-			continue // the sandbox has noted why
-		}
-		if name := packageOf(in); name != "" {
-			packages[name] = append(packages[name], in)
-		} else if fields := f.topLevelFields(in); options.Belongs(fields) || len(fields) == 0 && in.format == cueFormat {
-			f.mount(&in, true)
-			loose = append(loose, in)
-		}
-	}
-	names := schema.SortedKeys(packages)
-	if len(names) > 1 {
-		names = slices.DeleteFunc(names, func(name string) bool {
-			return !slices.ContainsFunc(packages[name], func(in input) bool { return options.Belongs(f.topLevelFields(in)) })
-		})
-	}
-	switch {
-	case len(names) == 1:
-		return "./" + folder + ":" + names[0], loose
-	case len(names) > 1:
-		f.fail(arg.given, "the folder holds several packages: "+strings.Join(names, ", "), "name the files of one of them")
-	case len(loose) == 0 && len(f.sandbox.refusal) == 0:
-		f.fail(arg.given, "the folder holds no "+options.Noun, "name a CUE, JSON or YAML file, or a folder of them; plan init writes a first one")
-	}
-	return "", loose
-}
-
-// takesPart leaves out the files that CUE leaves out of a package.
-func takesPart(name string) bool {
-	return formatOf(name) != unknownFormat && !strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "_") &&
-		!strings.HasSuffix(name, "_test.cue") && !strings.HasSuffix(name, "_tool.cue")
-}
-
-func packageOf(in input) string {
-	if in.format != cueFormat {
-		return ""
-	}
-	file, _ := parser.ParseFile(in.path, in.data, parser.PackageClauseOnly) // the loader reports mistakes
-	if file == nil || file.PackageName() == "_" {
-		return ""
-	}
-	return file.PackageName()
 }

@@ -20,7 +20,12 @@ func (f *Files) Position(pos token.Pos) string {
 	if !ours || !pos.IsValid() {
 		return ""
 	}
-	return cmp.Or(f.names[name], strings.TrimPrefix(name, dependencyFolder)) + ":" + strconv.Itoa(pos.Line())
+	return f.shownName(name) + ":" + strconv.Itoa(pos.Line())
+}
+
+// shownName returns what messages call a file of the sandbox.
+func (f *Files) shownName(path string) string {
+	return cmp.Or(f.names[path], strings.TrimPrefix(path, dependencyFolder))
 }
 
 // Locate returns file:line of the field that gives a value, or "". Of several,

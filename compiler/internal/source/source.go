@@ -31,6 +31,8 @@ type Options struct {
 	// Belongs says, from its top-level fields, whether a file that lies in a named
 	// folder, outside any CUE package, takes part. It must not be nil.
 	Belongs func(fields []string) bool
+	// TakesText says whether the value at a path is text even if it is a YAML number with a leading zero. It may be nil.
+	TakesText func(schema.Path) bool
 	// Dir is where relative paths start; by default the working folder.
 	Dir string
 	// Tags are key=value settings for @tag fields.
@@ -46,11 +48,20 @@ type Files struct {
 	lines    map[string][]string
 	instance *build.Instance
 	problems schema.Problems
+
+	folders   []string                 // those named, and those of the named files
+	named     map[string]bool          // the files that are arguments
+	data      map[string]bool          // the JSON and YAML files, as positions name them
+	typed     map[*ast.BasicLit]string // YAML's spelling of each boolean
+	takesText func(schema.Path) bool
 }
 
 // Load reads and parses files and folders. Its error is [schema.Problems].
 func Load(paths []string, options Options) (*Files, error) {
-	f := &Files{sandbox: &sandbox{texts: map[string][]byte{}}, names: map[string]string{}, lines: map[string][]string{}}
+	f := &Files{
+		sandbox: &sandbox{texts: map[string][]byte{}}, names: map[string]string{}, lines: map[string][]string{},
+		named: map[string]bool{}, data: map[string]bool{}, typed: map[*ast.BasicLit]string{}, takesText: options.TakesText,
+	}
 	dir, err := filepath.Abs(options.Dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -64,6 +75,7 @@ func Load(paths []string, options Options) (*Files, error) {
 	options.Dir = dir
 	arguments := f.resolveArguments(paths, dir)
 	f.sandbox.root = findRoot(arguments, dir)
+	f.notePlaces(arguments)
 
 	var cueArguments []string
 	var inputs []input
@@ -127,7 +139,7 @@ func (f *Files) loadCUE(arguments, tags []string) {
 	}
 	// The loader does not put named files in their module, which @embed asks for.
 	if data, ok := f.sandbox.text(moduleFile); ok && f.instance.Module == "" {
-		if module, err := modfile.ParseNonStrict(data, moduleFile); err == nil {
+		if module, err := modfile.ParseNonStrict(data, moduleFile); err == nil { // the loader reports its mistakes
 			f.instance.Module, f.instance.Root = module.QualifiedModule(), "/"
 		}
 	}
