@@ -19,6 +19,7 @@ import (
 
 func (a *app) importCommand() *cobra.Command {
 	var stack string
+	var reveal bool
 	var settings []string
 	sources := importSources()
 	command := &cobra.Command{
@@ -29,8 +30,9 @@ object there, or for those with the given names. Defaults and what the server
 made by itself are left out, and so is what another stack manages. An object that
 others may rely on, as any bridge, gets retain: true unless it is named.
 
-Values that look like secrets become references to environment variables. That
-is a guess from names and shapes: read the spec before you publish it.`,
+Free text, such as a variable, user data, metadata or a description, is not
+printed. It is saved under secrets/STACK, in files that only you can read and
+that git ignores, and the spec refers to them. So run plan in this folder.`,
 		Example: `  plan import bridge > spec.cue
   plan import lxd web db --set project=shop > spec.cue
   plan import openstack --set cloud=prod --stack prod > spec.cue
@@ -58,15 +60,17 @@ is a guess from names and shapes: read the spec before you publish it.`,
 					return err
 				}
 			}
-			spec, err := specgen.Write(stack, connection, resources, obstacles)
+			folder := &secretFolder{path: "secrets/" + stack}
+			spec, err := specgen.Write(connection, resources, obstacles, specgen.Options{Stack: stack, Reveal: reveal, Save: folder.save})
 			if err != nil {
 				return err
 			}
-			return a.printImport(spec)
+			return a.printImport(spec, folder.path)
 		},
 	}
 	command.Flags().StringVar(&stack, "stack", "imported", "the `name` of the spec's stack")
 	command.Flags().StringArrayVar(&settings, "set", nil, "a `field=value` of the connection, as plan schema lists them")
+	command.Flags().BoolVar(&reveal, "reveal", false, "write free text into the spec, except what looks like a secret")
 	_ = command.RegisterFlagCompletionFunc("set", completeSetting) // the flag exists
 	return command
 }
@@ -207,7 +211,7 @@ func selectNames(names []string, resources []*schema.Resource) ([]*schema.Resour
 	return slices.DeleteFunc(resources, func(r *schema.Resource) bool { return !slices.Contains(names, r.Name) }), problems.Err()
 }
 
-func (a *app) printImport(spec *specgen.Spec) error {
+func (a *app) printImport(spec *specgen.Spec, folder string) error {
 	for _, problem := range spec.LeftOut.Sorted() {
 		a.say("left out: %s", problem.Error())
 	}
@@ -217,11 +221,8 @@ func (a *app) printImport(spec *specgen.Spec) error {
 	if _, err := a.stdout.Write(spec.CUE); err != nil {
 		return err
 	}
-	if len(spec.Secrets) > 0 {
-		a.say("These values look like secrets and are not in the spec. Set each variable to the value in use:")
-	}
-	for _, secret := range spec.Secrets {
-		a.say("  %s for %s", secret.Variable, schema.Printable(secret.Field))
+	if spec.Saved > 0 {
+		a.say("%s kept out of the spec, in %s", count(spec.Saved, "private value"), folder)
 	}
 	a.say("%s to adopt: next, compile this spec with --live", count(spec.Resources, "resource"))
 	return nil

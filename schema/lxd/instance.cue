@@ -42,9 +42,9 @@
 
 #Source: {
 	// The alias of an image. Its moving to another image later changes nothing.
-	alias?: string
+	alias?: string @public()
 	// The fingerprint of an image, or the start of it.
-	fingerprint?: string
+	fingerprint?: string @public()
 	// Properties that the image must have; the newest match is taken.
 	properties?: {[string]: #Value}
 	// The name of an instance on the same server to copy, or "instance/snapshot".

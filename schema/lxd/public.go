@@ -12,7 +12,7 @@ var freeTextKeys = []string{"cloud-init.", "raw.", "dns.domain", "dns.search", "
 
 // publicDeviceKeys hold numbers, sizes, addresses, the names of objects, or one of a few words.
 var publicDeviceKeys = []string{
-	"type", "nictype", "name", "network", "parent", "pool", "hwaddr", "host_name", "mtu", "vlan", "vlan.tagged", "size", "size.state",
+	"type", "nictype", "name", "network", "parent", "pool", "source", "hwaddr", "host_name", "mtu", "vlan", "vlan.tagged", "size", "size.state",
 	"listen", "connect", "bind", "uid", "gid", "mode", "major", "minor", "boot.priority", "propagation",
 	IPv4Key, IPv6Key, "ipv4.gateway", "ipv6.gateway", "ipv4.routes", "ipv6.routes", "ipv4.routes.external", "ipv6.routes.external",
 	"limits.ingress", "limits.egress", "limits.max", "limits.read", "limits.write",

@@ -67,6 +67,10 @@ func (s *Spec) reconcile(connection schema.Connection, entries []*entry) []*entr
 // refuse leaves a resource out if it has problems. Their hints are about editing a spec, so they are dropped.
 func (s *Spec) refuse(resource *schema.Resource, problems schema.Problems) bool {
 	for _, problem := range problems {
+		isPublic := len(problem.Path) == 0 || kinds.Get(resource.Kind).Publishes(withoutPositions(problem.Path, resource.Props))
+		if !isPublic { // the message may quote the value
+			problem.Message = "a spec cannot hold what is there"
+		}
 		s.leaveOut(resource, schema.Problem{Path: problem.Path, Message: problem.Message})
 	}
 	return len(problems) > 0

@@ -16,17 +16,19 @@ type Spec struct {
 	CUE []byte
 	// Resources counts those in the file.
 	Resources int
-	// Secrets are the variables that must be set for the file to describe what is running.
-	Secrets []Secret
+	// Saved counts the values that the file only refers to.
+	Saved int
 	// LeftOut says which objects are not in the file, and why.
 	LeftOut schema.Problems
 }
 
-// A Secret is an environment variable that stands for a value which the spec does not show.
-type Secret struct {
-	Variable string
-	// Field is the resource's address or the connection's label, and the path in it.
-	Field string
+// Options steer [Write].
+type Options struct {
+	Stack string
+	// Reveal writes free text into the spec, unless it looks like a secret.
+	Reveal bool
+	// Save keeps a value that is not for the spec, under a name like the one given, and says where.
+	Save func(name, value string) (schema.Secret, error)
 }
 
 // An entry is one resource on its way into the spec.
@@ -38,21 +40,28 @@ type entry struct {
 }
 
 // Write describes what executor.Survey returns for one connection.
-func Write(stack string, connection schema.Connection, resources []*schema.Resource, obstacles map[*schema.Resource]string) (*Spec, error) {
+func Write(connection schema.Connection, resources []*schema.Resource, obstacles map[*schema.Resource]string, options Options) (*Spec, error) {
 	spec := &Spec{}
 	entries := spec.reconcile(connection, spec.admit(resources, obstacles))
+	if len(entries) == 0 {
+		return spec, nil
+	}
 	byName := map[string][]*entry{}
 	for _, e := range entries {
 		byName[e.resource.Name] = append(byName[e.resource.Name], e)
 	}
 
-	secrets := &secretSet{taken: map[string]bool{}}
+	concealer := newConcealer(options, entries)
 	out := &printer{}
-	out.field("stack", stack)
+	out.field("stack", options.Stack)
 	if len(connection.Props) > 0 {
+		props, err := concealer.connection(connection)
+		if err != nil {
+			return nil, err
+		}
 		out.line("\nconnections: %s: {", label(connection.Kind))
 		out.field("kind", connection.Kind)
-		out.members(secrets.conceal(connection.Kind, connection.Props), kinds.Platform(connection.Kind).Connection.Fields())
+		out.members(props, kinds.Platform(connection.Kind).Connection.Fields())
 		out.line("}")
 	}
 	out.line("\nresources: {")
@@ -60,13 +69,17 @@ func Write(stack string, connection schema.Connection, resources []*schema.Resou
 		if i > 0 {
 			out.line("")
 		}
-		e.print(out, e.link(secrets.conceal(e.key, shortest(e.kind, e.resource)), connection, byName))
+		concealed, err := concealer.resource(e)
+		if err != nil {
+			return nil, err
+		}
+		e.print(out, e.link(shortest(e.kind, concealed), connection, byName))
 	}
 	out.line("}")
 
 	var err error
 	spec.CUE, err = out.formatted()
-	spec.Resources, spec.Secrets = len(entries), secrets.found
+	spec.Resources, spec.Saved = len(entries), concealer.saved
 	return spec, err
 }
 
@@ -126,7 +139,10 @@ func (e *entry) link(props schema.Props, connection schema.Connection, byName ma
 		if len(byName[text]) == 0 {
 			return text
 		}
-		probed, _ := normalize(e.kind, e.resource, edit(props, at, probe).(schema.Props))
+		probed, problems := normalize(e.kind, e.resource, edit(props, at, probe).(schema.Props))
+		if len(problems) > 0 { // the field does not take a name
+			return text
+		}
 		for _, use := range e.kind.Uses(probed, connection) {
 			i := slices.IndexFunc(byName[text], func(other *entry) bool { return other.kind.Name == use.Kind && other != e })
 			if use.Name == probe && i >= 0 {

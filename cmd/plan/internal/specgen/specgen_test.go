@@ -60,7 +60,7 @@ func TestWritesTheShortestSpec(t *testing.T) {
 				props := schema.Overlay(objects[kinds.Identity(r, schema.Connection{})], schema.Props{"state": nil})
 				resources = append(resources, &schema.Resource{Kind: r.Kind, Name: r.Name, State: r.State, Props: props})
 			}
-			spec, err := Write(model.Stack, schema.Connection{Kind: platform, Props: model.Connections[platform].Props}, resources, nil)
+			spec, err := Write(schema.Connection{Kind: platform, Props: model.Connections[platform].Props}, resources, nil, Options{Stack: model.Stack, Reveal: true})
 			if err != nil || len(spec.LeftOut) > 0 {
 				t.Fatal(err, spec.LeftOut)
 			}
@@ -83,25 +83,28 @@ func TestAnyTextSurvives(t *testing.T) {
 	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
 		_ = seed.Set("1")
 	}
-	pieces := rapid.SampledFrom([]string{"a", " ", "\n", "\r\n", "\t", `"`, `"""`, `\`, `\(x)`, "#", "_", "${{ a.b }}", "$", "é", "\x01", "\u202e", "//", "for", "resources", "-", "0"})
+	pieces := rapid.SampledFrom([]string{"a", " ", "\n", "\r\n", "\t", `"`, `"""`, `\`, `\(x)`, "#", "_", "${{ a.b }}", "$", "é", "\x01", "\u202e", "\ufeff", "//", "for", "resources", "-", "0"})
 	text := rapid.Map(rapid.SliceOfN(pieces, 1, 6), func(parts []string) string { return strings.Join(parts, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		group := schema.Escape(text.Draw(t, "group"))
 		key, value := "k"+strings.ReplaceAll(text.Draw(t, "key"), "{{", "{"), schema.Escape(text.Draw(t, "value"))
-		spec, err := Write("s", schema.Connection{Kind: "openstack"}, []*schema.Resource{
+		saved := savedValues{}
+		spec, err := Write(schema.Connection{Kind: "openstack"}, []*schema.Resource{
 			{Kind: "openstack.securityGroup", Name: group, State: schema.Present, Props: schema.Props{}},
 			{Kind: "openstack.server", Name: "server", State: "running", Props: schema.Props{
-				"image": "i", "flavor": "f", "securityGroups": []any{group}, "schedulerHints": schema.Props{key: value, "resources": "x"},
+				"image": "i", "flavor": "f", "securityGroups": []any{group}, "schedulerHints": schema.Props{key: value, "resources": "x"}, "userData": value,
 			}},
-		}, nil)
+		}, nil, Options{Stack: "s", Reveal: rapid.Bool().Draw(t, "reveal"), Save: saved.save})
 		if err != nil {
 			t.Fatal(err)
 		}
 		if len(spec.LeftOut) > 0 {
 			t.Skip(spec.LeftOut)
 		}
-		server := meaning(compile(t, spec.CUE))[kinds.Identity(&schema.Resource{Kind: "openstack.server", Name: "server"}, schema.Connection{})]
-		if (schema.Path{"schedulerHints", key}).Lookup(server) != value || !schema.Equal(server["securityGroups"], []any{group}) {
+		model := compile(t, spec.CUE)
+		model.Resources["server"].Props = schema.Fold(model.Resources["server"].Props, saved.read).(schema.Props)
+		server := meaning(model)[kinds.Identity(&schema.Resource{Kind: "openstack.server", Name: "server"}, schema.Connection{})]
+		if (schema.Path{"schedulerHints", key}).Lookup(server) != value || server["userData"] != value || !schema.Equal(server["securityGroups"], []any{group}) {
 			t.Fatalf("got %q from\n%s", server, spec.CUE)
 		}
 	})
@@ -112,8 +115,8 @@ func TestLeavesOutWhatAdoptCannotFind(t *testing.T) {
 		return &schema.Resource{Kind: "openstack.volume", Name: name, State: schema.Present, Props: schema.Props{"size": 1.0}}
 	}
 	nameless := volume("")
-	spec, err := Write("s", schema.Connection{Kind: "openstack"}, []*schema.Resource{volume("twin"), nameless, volume("one"), volume("twin")},
-		map[*schema.Resource]string{nameless: "it has no name"})
+	spec, err := Write(schema.Connection{Kind: "openstack"}, []*schema.Resource{volume("twin"), nameless, volume("one"), volume("twin")},
+		map[*schema.Resource]string{nameless: "it has no name"}, Options{Stack: "s"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,56 +124,5 @@ func TestLeavesOutWhatAdoptCannotFind(t *testing.T) {
 openstack.volume "twin": 2 objects have this name: rename all but one`
 	if got := spec.LeftOut.Sorted().Error(); got != want || spec.Resources != 1 {
 		t.Errorf("%d resources, and left out:\n%s", spec.Resources, got)
-	}
-}
-
-func TestConcealsSecrets(t *testing.T) {
-	for _, c := range []struct{ key, value, want string }{
-		{"environment.DB_PASSWORD", "x", "${{ secret.env.WEB_1_DB_PASSWORD }}"},
-		{"environment.STRIPE_KEY", "x", "${{ secret.env.WEB_1_STRIPE_KEY }}"},
-		{"user.api-key", "x", "${{ secret.env.WEB_1_API_KEY }}"},
-		{"applicationCredentialSecret", "x", "${{ secret.env.WEB_1_APPLICATIONCREDENTIALSECRET }}"},
-		{"user.db", "postgres://app:p@ss@db:5432/shop", "postgres://app:${{ secret.env.WEB_1_DB }}@db:5432/shop"},
-		{"userData", "#cloud-config\npassword: x\n", "${{ secret.env.WEB_1_USERDATA }}"},
-		{"userData", "git clone https://me:x@example.org/r\n", "${{ secret.env.WEB_1_USERDATA }}"},
-		{"user.tls", "-----BEGIN EC PRIVATE KEY-----\nx", "${{ secret.env.WEB_1_TLS }}"},
-		{"user.ci", "ghp_" + strings.Repeat("x", 36), "${{ secret.env.WEB_1_CI }}"},
-		{"environment.AUTH", "Bearer abcdefghijklmnopqrstuvwxyz", "${{ secret.env.WEB_1_AUTH }}"},
-		{"environment.AUTH", "Basic dXNlcjpodW50ZXIy", "${{ secret.env.WEB_1_AUTH }}"},
-		{"environment.OPTS", "--password s3cr3t", "${{ secret.env.WEB_1_OPTS }}"},
-		{"environment.OPTS", "-v --db-pass s3cr3t", "${{ secret.env.WEB_1_OPTS }}"},
-		{"environment.DSN", "https://" + strings.Repeat("0f", 16) + "@host/1", "https://${{ secret.env.WEB_1_DSN }}@host/1"},
-		{"userData", "git clone https://" + strings.Repeat("0f", 20) + "@example.org/r\n", "${{ secret.env.WEB_1_USERDATA }}"},
-		{"environment.MINIO_PASSWORD", "123456", "${{ secret.env.WEB_1_MINIO_PASSWORD }}"},
-		{"user.tokens", "a1,b2", "${{ secret.env.WEB_1_TOKENS }}"},
-		{"environment.PUBLIC_KEY", "-----BEGIN EC PRIVATE KEY-----\nx", "${{ secret.env.WEB_1_PUBLIC_KEY }}"},
-		{"environment.SSH_PUBLIC_KEY", "ssh-ed25519 AAAA", ""},
-		{"user.max_tokens", "100", ""},
-		{"environment.OPTS", "--password-file /run/pw --no-password --max-tokens 5", ""},
-		{"user.repo", "ssh://git@example.org/r", ""},
-		{"description", "Basic infrastructure for the bearer of news", ""},
-		{"password", "${{ secret.file.pw }}", ""},
-		{"user.require_password", "true", ""},
-		{"keyName", "deploy", ""},
-		{"publicKey", "ssh-ed25519 AAAA", ""},
-		{"user.token_url", "https://example.org:8443/a@b", ""},
-		{"userData", "#cloud-config\npackages: [nginx]\n", ""},
-	} {
-		if c.want == "" {
-			c.want = c.value
-		}
-		secrets := &secretSet{taken: map[string]bool{}}
-		if got := secrets.conceal("web-1", schema.Props{c.key: c.value})[c.key]; got != c.want {
-			t.Errorf("%s: got %q, want %q", c.key, got, c.want)
-		}
-	}
-}
-
-func TestEachSecretHasItsOwnVariable(t *testing.T) {
-	secrets := &secretSet{taken: map[string]bool{}}
-	secrets.conceal("1", schema.Props{"config": schema.Props{"environment.TOKEN": "a", "user.token": "b"}})
-	want := []Secret{{"_1_TOKEN", `1: config."environment.TOKEN"`}, {"_1_TOKEN_2", `1: config."user.token"`}}
-	if diff := cmp.Diff(want, secrets.found); diff != "" {
-		t.Error(diff)
 	}
 }
