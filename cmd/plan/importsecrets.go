@@ -42,8 +42,12 @@ func (f *secretFolder) make() error {
 		return saveError(f.path, err)
 	}
 	ignore := path.Join(f.path, ".gitignore")
-	if _, err := writeOnce(ignore, "*\n"); err != nil {
+	ignoresAll, err := writeOnce(ignore, "*\n")
+	if err != nil {
 		return saveError(ignore, err)
+	}
+	if !ignoresAll {
+		return fmt.Errorf("cannot save the private values: %s may let git see them\n    make it the one line *, or choose another --stack", ignore)
 	}
 	f.made = true
 	return nil
