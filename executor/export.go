@@ -19,8 +19,12 @@ func (r *run) export() error {
 		return nil
 	}
 	document := &schema.Adoption{Format: schema.StateFormat, Abandoned: r.state.Stack, Lineage: r.lineage, Records: map[string]*schema.Record{}}
-	if data, err := os.ReadFile(path); err == nil && len(data) > 0 {
-		if document, err = kinds.ReadAdoption(data); err != nil || document.Lineage != r.lineage {
+	earlier, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; nothing was forgotten", err)
+	}
+	if len(earlier) > 0 {
+		if document, err = kinds.ReadAdoption(earlier); err != nil || document.Lineage != r.lineage {
 			return schema.Problem{Message: path + " exists and is not an adoption document of this stack; nothing was forgotten", Hint: "choose another file for --export"}
 		}
 	}

@@ -28,7 +28,8 @@ func (t *task) readBack(action *schema.Action) error {
 			// A step on the way to a run state has nothing to do once that is reached.
 			found, visible = seen.Status, seen.Status != t.object.resource().State
 		}
-		if visible && !schema.Equal(found, change.To) && !t.leavesToLater(change) {
+		took := schema.Equal(found, change.To) || change.To == nil && found == ""
+		if visible && !took && !t.leavesToLater(change) {
 			return schema.Problem{
 				Path:    change.Path,
 				Message: fmt.Sprintf("the server accepted %s, and holds %s", schema.Describe(change.To), schema.Describe(found)),

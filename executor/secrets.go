@@ -24,7 +24,7 @@ const (
 	secretTimeout = time.Minute
 )
 
-// readSecret returns a secret's value, or says why there is none without quoting it.
+// readSecret returns a secret's value. An error completes a sentence about the secret, and does not quote it.
 func readSecret(ctx context.Context, secret schema.Secret) (string, error) {
 	store, name := secret.Source()
 	if store == "env" {
@@ -35,16 +35,16 @@ func readSecret(ctx context.Context, secret schema.Secret) (string, error) {
 		err = cause.Err
 	}
 	if err != nil {
-		return "", fmt.Errorf("the file %s cannot be read: %w", name, err)
+		return "", fmt.Errorf("is missing: the file %s cannot be read: %w", name, err)
 	}
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	switch {
 	case len(data) > maxSecretSize:
-		return "", fmt.Errorf("the file %s is larger than 1 MiB", name)
+		return "", fmt.Errorf("cannot be used: the file %s is larger than 1 MiB", name)
 	case err != nil || !isText(text):
-		return "", fmt.Errorf("the file %s is not text in UTF-8, or in UTF-16 with a byte-order mark", name)
+		return "", fmt.Errorf("cannot be used: the file %s is not text in UTF-8, or in UTF-16 with a byte-order mark", name)
 	case strings.TrimSpace(text) == "":
-		return "", fmt.Errorf("the file %s is empty", name)
+		return "", fmt.Errorf("is missing: the file %s is empty", name)
 	}
 	// The line end after a lone token is the editor's, not the secret's.
 	if line := strings.TrimRight(text, "\r\n"); !strings.Contains(line, "\n") {
@@ -56,9 +56,9 @@ func readSecret(ctx context.Context, secret schema.Secret) (string, error) {
 func secretVariable(name string) (string, error) {
 	switch value := strings.TrimPrefix(os.Getenv(name), "\ufeff"); {
 	case strings.TrimSpace(value) == "": // a CI system expands a secret that it lacks to nothing
-		return "", fmt.Errorf("the environment variable %s is not set", name)
+		return "", fmt.Errorf("is missing: the environment variable %s is not set", name)
 	case !isText(value):
-		return "", fmt.Errorf("the environment variable %s is not text in UTF-8", name)
+		return "", fmt.Errorf("cannot be used: the environment variable %s is not text in UTF-8", name)
 	default:
 		return value, nil
 	}

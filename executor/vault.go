@@ -35,15 +35,22 @@ func sourceOf(secret schema.Secret) string {
 
 // load reads the secrets in a JSON value, once each. One that cannot be read matters only if it is required.
 func (v *vault) load(ctx context.Context, value any) {
-	for _, secret := range schema.SecretsIn(value) {
-		if _, loaded := v.lookUp(secret); loaded {
+	for _, part := range schema.Placeholders(value) {
+		if part.Secret == "" {
 			continue
 		}
-		text, err := readSecret(ctx, secret)
-		v.conceal(text)
-		v.mu.Lock()
-		v.read[sourceOf(secret)] = secretValue{text, err}
-		v.mu.Unlock()
+		read, loaded := v.lookUp(part.Secret)
+		if !loaded {
+			read.text, read.err = readSecret(ctx, part.Secret)
+			v.mu.Lock()
+			v.read[sourceOf(part.Secret)] = read
+			v.mu.Unlock()
+		}
+		if read.err == nil {
+			for _, form := range part.Filters.Forms(read.text) {
+				v.conceal(form)
+			}
+		}
 	}
 }
 
@@ -69,7 +76,7 @@ func (v *vault) require(ctx context.Context, value any, report schema.Report) {
 	v.load(ctx, value)
 	for _, secret := range schema.SecretsIn(value) {
 		if read, _ := v.lookUp(secret); read.err != nil {
-			report.Error(nil, fmt.Sprintf("secret.%s is missing: %v", secret, read.err), "provide it and run the command again")
+			report.Error(nil, fmt.Sprintf("secret.%s %v", secret, read.err), "provide it and run the command again")
 		}
 	}
 }

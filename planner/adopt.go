@@ -26,7 +26,9 @@ func (p *planning) adoptFound(u *unit, look *schema.Observation) {
 		return
 	}
 	have := unrecorded(u.want, look)
-	u.want = u.want.Keeping(u.unwritten(), have.Fields)
+	if owner, _ := look.Mark.Split(); owner == "" || owner != p.State.Lineage {
+		u.want = u.want.Keeping(u.unwritten(), have.Fields)
+	}
 	request := p.request(u, have)
 	if !p.fitsForAdoption(u, request, look) {
 		return

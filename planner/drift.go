@@ -71,7 +71,7 @@ func PendingReason(key string, record *schema.Record, records map[string]*schema
 	if len(settings) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s takes effect only at the next start; compile with --restart %s", strings.Join(settings, ", "), schema.AddressOf(key))
+	return fmt.Sprintf("it gets %s only at its next start; compile with --restart %s", strings.Join(settings, ", "), schema.AddressOf(key))
 }
 
 func unconfinedReason(paths []schema.Path) string {
@@ -79,5 +79,5 @@ func unconfinedReason(paths []schema.Path) string {
 	for i, path := range paths {
 		names[i] = path.String()
 	}
-	return strings.Join(names, ", ") + " is not in the spec, and weakens confinement; remove it on the server, or add it to the spec"
+	return "its confinement is weakened by " + strings.Join(names, ", ") + ", which the spec does not have; undo that on the server, or add it to the spec"
 }

@@ -76,7 +76,7 @@ func (k *Kind) Fits(props Props) error {
 //	@default(JSON)    what Go fills in; CUE defaults would clash with a user's own
 //	@change(EFFECT)   what editing the field takes: see [Effect]
 //	@worst(COST)      what some edits take, as the kind's rules decide: disruptive, destructive or replacement
-//	@locates()        a connection's field that says which server or project it is
+//	@locates()        a connection's field that says which server or project it is, or a kind's that names an image server
 //	@public()         what a server holds there, and below, is harmless to publish; any other text is private
 //	@keep(a, b)       Normalize gives it a default, unless a or b is written; like any default, an adopted object is spared it
 //	@key(name)        the field that tells the elements of a list apart, whose defaults an adopted object is spared too

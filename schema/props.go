@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
 	"maps"
@@ -9,17 +10,9 @@ import (
 
 // Props are the fields that belong to one kind, as JSON values: string,
 // float64, bool, []any and map[string]any. The core handles them in this form;
-// the code of a kind reads them into its own struct with [As].
+// the code of a kind reads them into its own struct with [DecodeAs].
 // Values are shared between copies, so they are replaced and never edited.
 type Props = map[string]any
-
-// As decodes props into a kind's struct. The compiler and the plan reader have
-// checked that they fit; a field that does not is left at its zero value.
-func As[T any](props Props) T {
-	var typed T
-	_ = Decode(props, &typed)
-	return typed
-}
 
 // DecodeAs decodes a JSON value, such as a resource's props, into a kind's struct.
 func DecodeAs[T any](value any) (T, error) {
@@ -37,17 +30,21 @@ func Decode(value, into any, options ...json.Options) error {
 	return json.Unmarshal(data, into, options...)
 }
 
-// PropsOf is the inverse of [As].
+// PropsOf is the inverse of [DecodeAs].
 func PropsOf(typed any) Props {
 	props, _ := ValueOf(typed).(Props)
 	return props
 }
 
-// ValueOf converts a Go value of plain data to a JSON value.
+// ValueOf converts a Go value of plain data to a JSON value. It panics on any other, which only a mistake in this program can give it.
 func ValueOf(typed any) any {
 	var value any
-	if err := Decode(typed, &value); err != nil {
-		return fmt.Sprint(typed)
+	data, err := json.Marshal(typed, jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("%T is not plain data: %v", typed, err))
 	}
 	return value
 }

@@ -12,9 +12,9 @@
 	dependsOn?: [...string] @change(record) @also(depends_on, require, requires, needs)
 	// How long one action may take, such as "90s" or "10m".
 	timeout?: string @default("5m") @change(record)
-	// Refuse to delete or replace the object. It is recorded, so it outlives the resource's block.
+	// Refuse to delete or replace the object, and every other destructive step. It is recorded, so it outlives the resource's block.
 	protect?: bool @default(false) @change(record) @also(prevent_destroy)
-	// Take over an unmarked object of this name if there is one.
+	// Take over an unmarked object of this name if there is one. It keeps its own values in the fields that the spec does not write.
 	adopt?: bool @default(false) @change(record) @also(import)
 	// On removal, forget the object and do not delete it.
 	retain?: bool @default(false) @change(record) @also(deletion_policy)
@@ -84,6 +84,6 @@
 	stack!: string @also(name, project)
 	// How to reach servers, by label. Each has the name of its platform as kind.
 	connections?: {...} @also(provider, providers, remotes, clouds)
-	// Put before every default name, for environments that share a host.
+	// Put before every default name, for environments that share a host. Each needs a stack of its own.
 	namePrefix?: string @also(prefix)
 }

@@ -54,3 +54,12 @@ func visitTexts(value any, at Path, keys []string, visit func(Path, string)) {
 		}
 	}
 }
+
+// LooseUses returns a use that makes no edge for each name that the keys lead to, as [Texts] follows them.
+func LooseUses(r *Resource, kind string, keys ...string) []Use {
+	var uses []Use
+	visitTexts(r.Props, nil, keys, func(_ Path, name string) {
+		uses = append(uses, Use{Kind: kind, Name: name, Path: keys, Loose: true})
+	})
+	return uses
+}

@@ -162,7 +162,7 @@ func infer(before, after any, values map[schema.Ref]string) {
 		}
 	case string:
 		placeholders := schema.Placeholders(was)
-		if len(placeholders) != 1 || placeholders[0].Secret != "" || strings.Contains(after.(string), "${{") {
+		if len(placeholders) != 1 || placeholders[0].Secret != "" || placeholders[0].Filters != "" || strings.Contains(after.(string), "${{") {
 			return
 		}
 		prefix, suffix, _ := strings.Cut(was, schema.FormatTemplate(placeholders))

@@ -43,7 +43,7 @@
 		chipset?: "i440fx" | "Q35"
 	} @change(replace) @public() @also(master_count, master_cpu, master_ram, master_disk, master_sepid, master_pool, master_chipset)
 	// Every worker group, matched by name. One is needed to create; left out, the groups are left alone. Within a group, "replace" means that group alone, and needs no allowReplace. Removing, replacing or shrinking a group destroys nodes.
-	workers?: [...#Group] @worst(destructive) @also(workerGroups) @key(name)
+	workers?: [...#Group] @worst(destructive) @also(workerGroups)
 
 	// An existing private network (ViNS); by default one is made.
 	vinsID?: int & >0 @change(replace)

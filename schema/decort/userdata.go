@@ -61,6 +61,9 @@ var numberSyntax = sync.OnceValue(func() *regexp.Regexp {
 // readAsCloudInit keeps the meaning of bare values on their way to JSON.
 // cloud-init reads YAML 1.1, where no is false, and it wants a date as it was written.
 func readAsCloudInit(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		schema.DropYAMLFilters(node)
+	}
 	if node.Kind == yaml.ScalarNode && node.Style == 0 {
 		isNumber := node.Tag == "!!int" || node.Tag == "!!float"
 		switch word := strings.ToLower(node.Value); {

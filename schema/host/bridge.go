@@ -56,6 +56,9 @@ var bridgeKind = &schema.Kind{
 	Normalize:  normalizeBridge,
 	Check:      checkBridge,
 	Scope:      func(r *schema.Resource) string { return text(r, "netns") },
+	Uses: func(r *schema.Resource, _ schema.Connection) []schema.Use {
+		return schema.LooseUses(r, BridgeKind, "masquerade", "uplink")
+	},
 	Predict: func(r *schema.Resource) map[string]string {
 		network, err := netip.ParsePrefix(text(r, "cidr"))
 		if err != nil {

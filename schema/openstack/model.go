@@ -25,8 +25,9 @@ func checkModel(model *schema.Model, problems *schema.Problems) {
 	c := modelCheck{model, map[string]string{}, map[object]string{}, map[object]string{}}
 	for label, connection := range model.Connections {
 		if connection.Kind == "openstack" {
-			p := schema.As[Connection](connection.Props)
-			c.projects[label] = fmt.Sprintf("%q", []string{p.Cloud, p.AuthURL, p.Region, p.Project, p.ProjectID, p.ProjectDomain})
+			if p, ok := schema.DecodeOrReport[Connection](connection.Props, schema.Report{Address: label, Problems: problems}); ok {
+				c.projects[label] = fmt.Sprintf("%q", []string{p.Cloud, p.AuthURL, p.Region, p.Project, p.ProjectID, p.ProjectDomain})
+			}
 		}
 	}
 	var servers []string
@@ -56,7 +57,11 @@ func (c modelCheck) identify(project, kind, name string) object {
 }
 
 func (c modelCheck) checkServer(r *schema.Resource, report schema.Report) {
-	s, project := schema.As[Server](r.Props), c.projects[r.Connection]
+	s, ok := schema.DecodeOrReport[Server](r.Props, report)
+	if !ok {
+		return
+	}
+	project := c.projects[r.Connection]
 	hold := func(held object, what string, path schema.Path) {
 		if holder, taken := c.holders[held]; taken {
 			report.Error(path, fmt.Sprintf("%s is already used by %s", what, holder), "only one server can have it")
@@ -112,9 +117,9 @@ func (c modelCheck) checkServer(r *schema.Resource, report schema.Report) {
 // ranges returns the known ranges of a network, and whether it can have no other.
 func (c modelCheck) ranges(address string) (ranges []netip.Prefix, complete bool) {
 	network := c.model.Resources[address]
-	subnets := schema.As[Network](network.Props).Subnets
+	subnets := schema.Texts(network.Props, "subnets", "cidr")
 	for _, subnet := range subnets {
-		if prefix, err := netip.ParsePrefix(subnet.CIDR); err == nil {
+		if prefix, err := netip.ParsePrefix(subnet); err == nil {
 			ranges = append(ranges, prefix)
 		}
 	}

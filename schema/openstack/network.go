@@ -50,6 +50,9 @@ var networkKind = &schema.Kind{
 	NewProps:   func() any { return new(Network) },
 	Normalize:  normalizeNetwork,
 	Check:      checkNetwork,
+	Uses: func(r *schema.Resource, _ schema.Connection) []schema.Use {
+		return schema.LooseUses(r, NetworkKind, "router", "externalNetwork")
+	},
 }
 
 func normalizeNetwork(r *schema.Resource, report schema.Report) {

@@ -225,5 +225,5 @@ func serverUses(r *schema.Resource, _ schema.Connection) []schema.Use {
 	add(VolumeKind, "bootVolume")
 	add(VolumeKind, "volumes")
 	add(KeypairKind, "keyName")
-	return uses
+	return append(uses, schema.LooseUses(r, NetworkKind, "floatingIPPools")...)
 }

@@ -74,7 +74,7 @@ func (c *course) restart() {
 		return
 	case !c.restartsByItself() || !c.may(lxd.Running):
 		if settings != "" {
-			c.Report.Warn(nil, "is left pending: "+settings+" takes effect only at the next start", "--restart settles it")
+			c.Report.Warn(nil, "is left pending: it gets "+settings+" only at its next start", "--restart settles it")
 		}
 		return
 	case settings == "":

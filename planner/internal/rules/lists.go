@@ -13,12 +13,6 @@ func Drops(change schema.Change) bool { return exceeds(change.From, change.To) }
 func Adds(change schema.Change) bool { return exceeds(change.To, change.From) }
 
 func exceeds(list, other any) bool {
-	others := listOf(other)
-	return slices.ContainsFunc(listOf(list), func(item string) bool { return !slices.Contains(others, item) })
-}
-
-func listOf(value any) []string {
-	var items []string
-	_ = schema.Decode(value, &items) // any other value has none
-	return items
+	others := schema.Texts(other)
+	return slices.ContainsFunc(schema.Texts(list), func(item string) bool { return !slices.Contains(others, item) })
 }
