@@ -135,8 +135,10 @@ func (o *object) checkFields(t *task, l *look, stale schema.Report) {
 		asWanted := o.want != nil && schema.Equal(found, change.Path.Lookup(o.want.Fields()))
 		// A saved plan may spell out a value that is now withheld.
 		asSpelled := schema.Equal(schema.MapStrings(change.Path.Lookup(l.found.Fields), schema.Escape), change.From)
+		// To unset a key that the state does not know, such as one that a copy inherited, assumes nothing of its value.
+		unsetsUnknown := change.From == nil && change.To == "" && len(change.Path) > 1
 		switch {
-		case asWanted, asSpelled, o.passesThrough(t, change, found):
+		case asWanted, asSpelled, unsetsUnknown, o.passesThrough(t, change, found):
 		case schema.Withheld(found):
 			stale.Error(change.Path, "has changed since the plan was made", compileLive)
 		default:
