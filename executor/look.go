@@ -174,10 +174,11 @@ func (o *observer) take(l *look, found driver.Sighting) {
 		found = driver.Sighting{Observation: schema.Observation{Facts: found.Facts}}
 	}
 
+	l.found = found
 	seen := found.Observation
 	seen.Server, seen.Ours = l.session.server, found.Exists && ours
 	mask := masker{vault: o.vault, kind: kinds.Get(l.resource().Kind), key: o.fingerprintKey, reveal: o.reveal}
-	seen.Fields, seen.Unhealthy = mask.fields(found.Fields, resources), o.vault.quote(found.Unhealthy)
+	seen.Fields, seen.Unhealthy = mask.fields(found.Fields, resources), o.vault.quoteAbout(l, found.Unhealthy)
 	if seen.Ours {
 		o.vault.markRotated(seen.Fields, l.record, o.hashKey)
 		seen.Unconfined = unconfined(mask.kind, found.Fields, seen.Fields)
@@ -185,9 +186,9 @@ func (o *observer) take(l *look, found driver.Sighting) {
 	seen.Facts, seen.Outputs = o.vault.maskNotes(found.Facts, resources...), o.vault.maskNotes(found.Outputs, resources...)
 	seen.Warnings = nil
 	for _, warning := range found.Warnings {
-		seen.Warnings = append(seen.Warnings, o.vault.quote(warning))
+		seen.Warnings = append(seen.Warnings, o.vault.quoteAbout(l, warning))
 	}
-	l.found, l.seen = found, &seen
+	l.seen = &seen
 }
 
 // unconfined lists what weakens an object's confinement among all its fields, and not among those that are managed.

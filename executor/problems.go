@@ -2,6 +2,7 @@ package executor
 
 import (
 	"errors"
+	"maps"
 	"strings"
 
 	"github.com/plan/plan/schema"
@@ -11,19 +12,21 @@ import (
 // shortestPrivate is the length below which a text set by hand would match too much of any message.
 const shortestPrivate = 8
 
-// quoteAbout returns a server's words about an object without secrets, and without the free text that it holds. l may be nil.
+// quoteAbout returns a server's words about an object without secrets, and without the free text that it holds or inherits. l may be nil.
 func (v *vault) quoteAbout(l *look, text string) string {
 	var private redactor
-	if l != nil {
+	if l != nil && text != "" {
 		kind := kinds.Get(l.resource().Kind)
 		own := privateTexts(kind, v.expand(l.resource()).Fields())
-		for held := range privateTexts(kind, l.found.Fields) {
+		texts := privateTexts(kind, l.found.Fields)
+		maps.Copy(texts, privateTexts(kind, l.found.Inherited))
+		for held := range texts {
 			if len(held) >= shortestPrivate && !own[held] {
 				private.conceal(held)
 			}
 		}
 	}
-	return private.redact(v.quote(text))
+	return private.redactWords(private.redact(v.quote(text)))
 }
 
 // driverProblem reads a driver's error, in which what follows the first line is the next step. l may be nil.

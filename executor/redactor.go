@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,21 +24,28 @@ type redactor struct {
 	mu        sync.Mutex
 	spellings map[string]bool
 	short     []string
+	words     map[string]bool
 	replacer  *strings.Replacer
 }
 
 // shortestConcealed is the length below which a value would match innocent text too often to be cut out of it.
 const shortestConcealed = 4
 
+// longWord matches what may be the password in a longer secret, such as a URL or a list, if it has a digit.
+var longWord = regexp.MustCompile(`[A-Za-z0-9]{8,}`)
+
 // conceal keeps a secret out of all that is redacted from now on.
 func (r *redactor) conceal(secret string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if secret == "" || r.spellings[secret] {
+	if secret == "" || r.spellings[secret] || slices.Contains(r.short, secret) {
 		return
 	}
 	if r.spellings == nil {
-		r.spellings = map[string]bool{}
+		r.spellings, r.words = map[string]bool{}, map[string]bool{}
+	}
+	for _, word := range longWord.FindAllString(secret, -1) {
+		r.words[word] = strings.ContainsAny(word, "0123456789")
 	}
 	for _, form := range spellingsOf(secret) {
 		if len(form) < shortestConcealed {
@@ -117,7 +125,19 @@ func (r *redactor) quote(text string) string {
 	if r.holdsShortSecret(text) {
 		return "the server's message is withheld, because it may quote a secret of under 4 bytes\nsee the server's log, or use a longer secret"
 	}
-	return r.redact(text)
+	return r.redactWords(r.redact(text))
+}
+
+// redactWords cuts out the words of secrets, for a server that takes a value apart and quotes one part.
+func (r *redactor) redactWords(text string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return longWord.ReplaceAllStringFunc(text, func(word string) string {
+		if r.words[word] {
+			return "(secret)"
+		}
+		return word
+	})
 }
 
 func (r *redactor) holdsShortSecret(text string) bool {

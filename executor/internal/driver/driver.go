@@ -114,6 +114,8 @@ func (t *Target) Names() []string {
 // driver may give the target's own Mark for an object that it can tell an unfinished create made.
 type Sighting struct {
 	schema.Observation
+	// Inherited are the fields that the object gets from others, and that the server may quote about it. They are never published.
+	Inherited schema.Props
 	// Err is why this one object cannot be worked on, such as an ambiguous name.
 	Err error
 }

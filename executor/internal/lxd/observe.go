@@ -172,6 +172,7 @@ func describeInstance(seen *driver.Sighting, o *object, t *driver.Target, groups
 			}
 		}
 	}
+	seen.Inherited = schema.PropsOf(writable{Config: o.ExpandedConfig, Devices: o.ExpandedDevices})
 	seen.Facts = map[string]string{lxd.ArchitectureFact: o.Architecture}
 	if o.runs() {
 		seen.Facts[lxd.StartedFact] = o.started()
