@@ -36,8 +36,8 @@ func (s *session) imageWithID(ctx context.Context, id string) (*image, error) {
 	return found, nil
 }
 
-// resolveImage returns the image with that id, that name, or the one whose name holds the text.
-func (s *session) resolveImage(ctx context.Context, text, exclude string) (*image, error) {
+// resolveImage returns the image with that id, or else the one that pick chooses among all.
+func (s *session) resolveImage(ctx context.Context, text string, pick func(*index[image]) (*image, error)) (*image, error) {
 	if isUUID(text) {
 		if found, err := s.imageWithID(ctx, text); found != nil || err != nil {
 			return found, err
@@ -47,9 +47,10 @@ func (s *session) resolveImage(ctx context.Context, text, exclude string) (*imag
 	if err != nil {
 		return nil, err
 	}
-	return pickImage(x, text, exclude)
+	return pick(x)
 }
 
+// pickImage returns the image with that name, or the one whose name holds the text.
 func pickImage(x *index[image], text, exclude string) (*image, error) {
 	if len(x.byName[text]) > 0 {
 		return x.resolve(text)

@@ -43,7 +43,7 @@ func (d keypairDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, k := range x.all {
-		listed = append(listed, driver.Listed{Sighting: sightKeypair(undescribed[openstack.Keypair](), k)})
+		listed = append(listed, driver.Listed{Sighting: sightKeypair(undescribed[openstack.Keypair](), k), Shared: true}) // it is the user's, in every project
 	}
 	return listed, nil
 }

@@ -42,7 +42,7 @@ func (d networkDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, n := range d.own(top).all {
-		found := driver.Listed{Sighting: top.sight(undescribed[openstack.Network](), n)}
+		found := driver.Listed{Sighting: top.sight(undescribed[openstack.Network](), n), Shared: n.Shared}
 		delete(found.Fields, "mtu")
 		if n.External {
 			found.Obstacle = "it is an external network, which no spec can describe"

@@ -62,6 +62,7 @@ func (m metadata) with(mark schema.Mark) metadata {
 type network struct {
 	neutronObject
 	External bool `json:"router:external"`
+	Shared   bool `json:"shared"`
 	MTU      int  `json:"mtu"`
 }
 
