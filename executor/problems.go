@@ -2,31 +2,49 @@ package executor
 
 import (
 	"errors"
-	"maps"
 	"strings"
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
 )
 
-// shortestPrivate is the length below which a text set by hand would match too much of any message.
+// shortestPrivate is the length below which a text set by hand would match too much of any message, and counts only as a whole word.
 const shortestPrivate = 8
 
 // quoteAbout returns a server's words about an object without secrets, and without the free text that it holds or inherits. l may be nil.
 func (v *vault) quoteAbout(l *look, text string) string {
+	if l == nil || text == "" {
+		return v.quote(text)
+	}
+	kind := kinds.Get(l.resource().Kind)
+	published := privateTexts(kind, v.expand(l.resource()).Fields())
+	published[l.resource().Name] = true
+	addKeys(published, l.found.Fields)
+	addKeys(published, l.found.Inherited)
 	var private redactor
-	if l != nil && text != "" {
-		kind := kinds.Get(l.resource().Kind)
-		own := privateTexts(kind, v.expand(l.resource()).Fields())
-		texts := privateTexts(kind, l.found.Fields)
-		maps.Copy(texts, privateTexts(kind, l.found.Inherited))
-		for held := range texts {
-			if len(held) >= shortestPrivate && !own[held] {
+	short := map[string]bool{}
+	for _, fields := range []schema.Props{l.found.Fields, l.found.Inherited} {
+		for held := range privateTexts(kind, fields) {
+			switch {
+			case published[held]:
+			case len(held) >= shortestPrivate:
 				private.conceal(held)
+			case len(held) >= shortestConcealed:
+				short[held] = true
 			}
 		}
 	}
-	return private.redactWords(private.redact(v.quote(text)))
+	return redactWords(redactWords(private.redact(v.quote(text)), private.words), short)
+}
+
+// addKeys adds the keys of a struct, at any depth, to a set. They are names, such as a device's, which a value may repeat.
+func addKeys(set map[string]bool, fields schema.Props) {
+	for key, value := range fields {
+		set[key] = true
+		if inner, ok := value.(schema.Props); ok {
+			addKeys(set, inner)
+		}
+	}
 }
 
 // driverProblem reads a driver's error, in which what follows the first line is the next step. l may be nil.

@@ -31,8 +31,11 @@ type redactor struct {
 // shortestConcealed is the length below which a value would match innocent text too often to be cut out of it.
 const shortestConcealed = 4
 
-// longWord matches what may be the password in a longer secret, such as a URL or a list, if it has a digit.
-var longWord = regexp.MustCompile(`[A-Za-z0-9]{8,}`)
+// wordWithDigit matches what may be the password in a longer secret, such as a URL or a list.
+var wordWithDigit = regexp.MustCompile(`[A-Za-z]*[0-9][A-Za-z0-9]*`)
+
+// shortestPart is the length below which a part of a secret is too likely to be innocent.
+const shortestPart = 8
 
 // conceal keeps a secret out of all that is redacted from now on.
 func (r *redactor) conceal(secret string) {
@@ -44,8 +47,8 @@ func (r *redactor) conceal(secret string) {
 	if r.spellings == nil {
 		r.spellings, r.words = map[string]bool{}, map[string]bool{}
 	}
-	for _, word := range longWord.FindAllString(secret, -1) {
-		r.words[word] = strings.ContainsAny(word, "0123456789")
+	for _, word := range wordWithDigit.FindAllString(secret, -1) {
+		r.words[word] = len(word) >= shortestPart
 	}
 	for _, form := range spellingsOf(secret) {
 		if len(form) < shortestConcealed {
@@ -125,15 +128,16 @@ func (r *redactor) quote(text string) string {
 	if r.holdsShortSecret(text) {
 		return "the server's message is withheld, because it may quote a secret of under 4 bytes\nsee the server's log, or use a longer secret"
 	}
-	return r.redactWords(r.redact(text))
-}
-
-// redactWords cuts out the words of secrets, for a server that takes a value apart and quotes one part.
-func (r *redactor) redactWords(text string) string {
+	text = r.redact(text)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return longWord.ReplaceAllStringFunc(text, func(word string) string {
-		if r.words[word] {
+	return redactWords(text, r.words)
+}
+
+// redactWords cuts whole words out of a text, for a server that takes a value apart and quotes one part.
+func redactWords(text string, words map[string]bool) string {
+	return wordWithDigit.ReplaceAllStringFunc(text, func(word string) string {
+		if words[word] {
 			return "(secret)"
 		}
 		return word
