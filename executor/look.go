@@ -181,7 +181,7 @@ func (o *observer) take(l *look, found driver.Sighting) {
 	seen.Fields, seen.Unhealthy = mask.fields(found.Fields, resources), o.vault.quoteAbout(l, found.Unhealthy)
 	if seen.Ours {
 		o.vault.markRotated(seen.Fields, l.record, o.hashKey)
-		seen.Unconfined = unconfined(mask.kind, found.Fields, seen.Fields)
+		seen.Unconfined = append(unconfined(mask.kind, found.Fields, seen.Fields), found.Unconfined...)
 	}
 	seen.Facts, seen.Outputs = o.vault.maskNotes(found.Facts, resources...), o.vault.maskNotes(found.Outputs, resources...)
 	seen.Warnings = nil

@@ -30,10 +30,14 @@ func (t *task) readBack(action *schema.Action) error {
 		}
 		took := schema.Equal(found, change.To) || change.To == nil && found == ""
 		if visible && !took && !t.leavesToLater(change) {
+			hint := "write the value as the server keeps it, or find what else changes it; then compile again"
+			if schema.Withheld(found) {
+				hint += " (plan check --reveal shows it)"
+			}
 			return schema.Problem{
 				Path:    change.Path,
 				Message: fmt.Sprintf("the server accepted %s, and holds %s", schema.Describe(change.To), schema.Describe(found)),
-				Hint:    "write the value as the server keeps it, or find what else changes it; then compile again",
+				Hint:    hint,
 			}
 		}
 	}

@@ -65,7 +65,7 @@ func (r *run) recordFor(t *task) *schema.Record {
 		lineage, _ := seen.Mark.Split()
 		start := o.startingPoint(t)
 		record = schema.Record{
-			Resource: start.WithFields(schema.Overlay(start.Fields(), seen.Fields)), ID: seen.ID, Status: seen.Status,
+			Resource: start.WithFields(o.withoutTheirs(schema.Overlay(start.Fields(), seen.Fields))), ID: seen.ID, Status: seen.Status,
 			Facts: t.Facts, Adopting: true, Adopted: lineage != r.lineage, FoundAs: seen.Status,
 		}
 	default:
@@ -75,6 +75,20 @@ func (r *run) recordFor(t *task) *schema.Record {
 		record.Token = randomHex(8)
 	}
 	return &record
+}
+
+// withoutTheirs returns the fields of an object that is being adopted, without the keys and texts
+// that hold someone else's value. They become the stack's only once it has written them.
+func (o *object) withoutTheirs(found schema.Props) schema.Props {
+	fields := kinds.Get(o.want.Kind).Fields()
+	for _, change := range schema.Diff(found, o.want.Fields()) {
+		field := fields.Get(change.Field())
+		freeKey := field != nil && field.Values != nil
+		if _, text := change.From.(string); change.From != nil && (freeKey || text && schema.Withheld(change.From)) {
+			found = change.Path.With(found, nil)
+		}
+	}
+	return found
 }
 
 // startingPoint returns the wanted resource without the fields that later tasks have yet to set.

@@ -41,7 +41,7 @@ func readSecret(ctx context.Context, secret schema.Secret) (string, error) {
 	switch {
 	case len(data) > maxSecretSize:
 		return "", fmt.Errorf("cannot be used: the file %s is larger than 1 MiB", name)
-	case err != nil || !isText(text):
+	case err != nil || !isText(text) || !utf8.Valid(data) && strings.ContainsRune(text, utf8.RuneError): // decoding puts that for what is damaged
 		return "", fmt.Errorf("cannot be used: the file %s is not text in UTF-8, or in UTF-16 with a byte-order mark", name)
 	case strings.TrimSpace(text) == "":
 		return "", fmt.Errorf("is missing: the file %s is empty", name)
@@ -64,8 +64,7 @@ func secretVariable(name string) (string, error) {
 	}
 }
 
-// isText is false for bytes that are not UTF-8, that were damaged in decoding, or that hold a NUL.
-func isText(text string) bool { return !strings.ContainsAny(text, "\x00"+string(utf8.RuneError)) }
+func isText(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
 // readLimited reads one byte more than a secret may have. Opening a pipe cannot be interrupted, so it is left behind.
 func readLimited(ctx context.Context, name string) ([]byte, error) {

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/plan/plan/schema"
@@ -43,7 +44,7 @@ func Compare(state *schema.State, observations map[string]*schema.Observation) [
 		}
 		asSeen := *record
 		asSeen.Status, asSeen.Facts = look.Status, schema.Amend(record.Facts, look.Facts)
-		pending := PendingReason(key, &asSeen, state.Records)
+		pending, weakened := PendingReason(key, &asSeen, state.Records), unconfined(record, look, state.Records)
 		switch {
 		case !record.Settled():
 			finding.Verdict, finding.Reason = Unfinished, "a run left work on it half done"
@@ -53,8 +54,8 @@ func Compare(state *schema.State, observations map[string]*schema.Observation) [
 			finding.Verdict = Missing
 		case look.Unhealthy != "":
 			finding.Verdict, finding.Reason = Unhealthy, look.Unhealthy
-		case len(look.Unconfined) > 0:
-			finding.Verdict, finding.Reason = Drifted, unconfinedReason(look.Unconfined)
+		case len(weakened) > 0:
+			finding.Verdict, finding.Reason = Drifted, unconfinedReason(weakened)
 		case len(finding.Drift) > 0:
 			finding.Verdict = Drifted
 		case pending != "":
@@ -74,10 +75,20 @@ func PendingReason(key string, record *schema.Record, records map[string]*schema
 	return fmt.Sprintf("it gets %s only at its next start; compile with --restart %s", strings.Join(settings, ", "), schema.AddressOf(key))
 }
 
+// unconfined lists what weakens an object's confinement, but for what it gets from a resource of the stack that asks for it.
+func unconfined(record *schema.Record, look *schema.Observation, records map[string]*schema.Record) []schema.Path {
+	return slices.DeleteFunc(slices.Clone(look.Unconfined), func(path schema.Path) bool {
+		return slices.ContainsFunc(record.Resource.DependsOn, func(address string) bool {
+			used := records[address]
+			return used.HoldsObject() && used.Resource.Kind != record.Resource.Kind && path.Lookup(used.Resource.Props) != nil
+		})
+	})
+}
+
 func unconfinedReason(paths []schema.Path) string {
 	names := make([]string, len(paths))
 	for i, path := range paths {
 		names[i] = path.String()
 	}
-	return "its confinement is weakened by " + strings.Join(names, ", ") + ", which the spec does not have; undo that on the server, or add it to the spec"
+	return "its confinement is weakened by " + strings.Join(names, ", ") + ", which the spec does not have; undo that on the server and restart, or add it to the spec"
 }

@@ -19,6 +19,9 @@ func (p *planning) keepRecorded(u *unit, have *rules.Object) {
 	}
 	if len(paths) > 0 {
 		u.want = u.want.Keeping(paths, have.Fields)
+		if err := kinds.Get(u.want.Kind).Fits(u.want.Props); err != nil {
+			u.report().Error(nil, "its record has a value of the wrong type: "+err.Error(), "use the state or the adoption document as it was written")
+		}
 	}
 }
 

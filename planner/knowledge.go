@@ -2,6 +2,7 @@ package planner
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
@@ -106,7 +107,7 @@ type difference struct {
 // compare sorts the changes from what is known of an object to what is wanted.
 func (p *planning) compare(u *unit, have *rules.Object, look *schema.Observation) difference {
 	wanted := u.want.Fields()
-	changes := schema.Diff(have.Fields, wanted)
+	changes := slices.DeleteFunc(schema.Diff(have.Fields, wanted), func(change schema.Change) bool { return neverWritten(have, change) })
 	certain := len(changes)
 	for _, attempt := range have.Attempts {
 		for _, change := range schema.Diff(attempt.Fields(), wanted) {
@@ -131,6 +132,19 @@ func (p *planning) compare(u *unit, have *rules.Object, look *schema.Observation
 		}
 	}
 	return d
+}
+
+// neverWritten reports whether a change would unset a value that unfinished work meant to overwrite, and did not.
+func neverWritten(have *rules.Object, change schema.Change) bool {
+	if change.To != nil || len(have.Attempts) == 0 {
+		return false
+	}
+	recorded := change.Path.Lookup(have.Recorded.Props)
+	wrote := func(attempt *schema.Resource) bool {
+		attempted := change.Path.Lookup(attempt.Props)
+		return schema.Equal(attempted, change.From) || !schema.Known(attempted)
+	}
+	return (recorded == nil || schema.Withheld(recorded)) && !slices.ContainsFunc(have.Attempts, wrote)
 }
 
 func seen(look *schema.Observation, field string) bool {

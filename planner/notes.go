@@ -24,13 +24,13 @@ func (p *planning) addNotes(warnings schema.Problems) {
 			continue
 		}
 		if found, _ := p.know(u); p.Op != schema.OpAbandon && found != missing && u.does(schema.Forget) {
-			p.note(u.address, "%s %q is left running and is no longer managed", u.record.Resource.Kind, u.record.Resource.Name)
+			p.note(u.address, "%s %q is left as it is, and is no longer managed", u.record.Resource.Kind, u.record.Resource.Name)
 		}
 		if look := p.lookAtRecord(u); look != nil {
 			for _, warning := range look.Warnings {
 				p.note(u.address, "%s", warning)
 			}
-			if left := u.leavesUnconfined(look); len(left) > 0 {
+			if left := u.leavesUnconfined(unconfined(u.record, look, p.records)); len(left) > 0 {
 				p.note(u.address, "%s", unconfinedReason(left))
 			}
 		}
@@ -44,8 +44,8 @@ func (p *planning) addNotes(warnings schema.Problems) {
 }
 
 // leavesUnconfined lists the weakenings made by hand that the plan does not take over.
-func (u *unit) leavesUnconfined(look *schema.Observation) []schema.Path {
-	return slices.DeleteFunc(slices.Clone(look.Unconfined), func(path schema.Path) bool {
+func (u *unit) leavesUnconfined(weakened []schema.Path) []schema.Path {
+	return slices.DeleteFunc(weakened, func(path schema.Path) bool {
 		return u.want == nil || len(u.down) > 0 || path.Lookup(u.want.Props) != nil
 	})
 }

@@ -76,6 +76,9 @@ func Subjects(input Input) (*schema.Model, *schema.State, error) {
 	}
 	model := &schema.Model{Stack: p.plan.Stack, Connections: p.plan.Connections, Resources: map[string]*schema.Resource{}}
 	for address, u := range p.wanted {
+		if _, have := p.know(u); u.want.State != schema.Absent {
+			p.keepRecorded(u, have)
+		}
 		resource := p.recordedFold(u)
 		if resource.MovedFrom = ""; u.origin != address {
 			resource.MovedFrom = u.origin
@@ -144,6 +147,7 @@ func (p *planning) run() error {
 	order := p.link()
 	p.selectUnits(order)
 	p.checkRenames()
+	p.checkShifts()
 
 	var problems schema.Problems
 	for _, u := range p.units {

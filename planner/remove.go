@@ -105,7 +105,7 @@ func (p *planning) tearDown(u *unit, found presence, have *rules.Object, reason 
 			reason += ": it is not ours to delete, so it stays as it now is"
 		}
 		if p.Op == schema.OpRollback && u.record.FoundAs == rules.Running && u.record.Adopted && found != missing {
-			p.addDown(u, runStateSteps(u, u.record.Resource, have, have.Status, rules.Running), have, "it was running when it was taken over")
+			p.addDown(u, runStateSteps(u, u.record.Resource, have, have.Status, rules.Running), have, "if it was running when it was taken over")
 		}
 		p.forget(u, have, reason)
 		return
@@ -150,6 +150,10 @@ func (p *planning) ensureAbsent(u *unit) {
 	if found == missing && u.record.HoldsObject() && (look == nil || !look.Exists) {
 		found = perhaps // the deletion finds nothing, and records that
 	}
+	if u.record != nil && !u.record.HoldsObject() { // the recorded absence follows a new key
+		p.moveRecord(u)
+		u.down, u.up, u.key = u.up, nil, u.address
+	}
 	recorded := found != missing
 	if !recorded {
 		knownAbsent := u.record != nil && u.record.Settled() && u.record.Resource.Kind == u.want.Kind &&
@@ -170,7 +174,7 @@ func (p *planning) ensureAbsent(u *unit) {
 	default:
 		p.addDown(u, rulesOf(u.want.Kind).Delete(p.request(u, have)), have, reason)
 		for _, action := range u.down {
-			action.Unmanaged = true
+			action.Unmanaged = action.Teardown
 		}
 	}
 }

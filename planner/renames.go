@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/plan/plan/schema"
@@ -20,8 +21,10 @@ func (p *planning) pairByName() {
 	}
 	unpaired := map[string]string{}
 	for _, key := range schema.SortedKeys(p.records) {
-		if record := p.records[key]; record.HoldsObject() && !paired[key] && key == schema.AddressOf(key) {
-			unpaired[kinds.Identity(record.Resource, record.Connection)] = key
+		if record := p.records[key]; !paired[key] && key == schema.AddressOf(key) {
+			if identity := kinds.Identity(record.Resource, record.Connection); !p.records[unpaired[identity]].HoldsObject() {
+				unpaired[identity] = key
+			}
 		}
 	}
 	if len(unpaired) == 0 {
@@ -30,7 +33,9 @@ func (p *planning) pairByName() {
 	for _, address := range schema.SortedKeys(p.resources) {
 		resource := p.resources[address]
 		identity := kinds.Identity(resource, p.connectionOf(resource))
-		if key, found := unpaired[identity]; found && !p.records[p.origins[address]].HoldsObject() {
+		key, found := unpaired[identity]
+		worthKeeping := p.records[key].HoldsObject() || resource.State == schema.Absent && p.origins[address] == ""
+		if found && worthKeeping && !p.records[p.origins[address]].HoldsObject() {
 			p.origins[address] = key
 			delete(unpaired, identity)
 		}
@@ -63,9 +68,45 @@ func (p *planning) checkRenames() {
 	}
 }
 
+// checkShifts refuses to rename a data holder to the name of a sibling that is just what its resource now describes,
+// and is renamed or deleted itself. That is what a list does whose keys are its positions, when an element comes or goes.
+func (p *planning) checkShifts() {
+	givers := map[string]*unit{}
+	for _, u := range p.units {
+		givesUpName := u.record.HoldsObject() && (u.want == nil && u.does(schema.Delete) || u.isRenamed())
+		if p.Op == schema.OpApply && givesUpName && !u.leftOut && kinds.Get(u.record.Resource.Kind).HoldsData {
+			givers[kinds.Identity(u.record.Resource, u.record.Connection)] = u
+		}
+	}
+	for _, u := range p.units {
+		if len(givers) == 0 || !u.isRenamed() || u.leftOut || u.want.AllowReplace || !sameLocation(u.record.Connection, p.connectionOf(u.want)) {
+			continue
+		}
+		giver := givers[kinds.Identity(u.want, p.connectionOf(u.want))]
+		if giver == nil {
+			continue
+		}
+		theirs := shapesOf(giver.address, giver.record.Resource, giver.record.Resource.Kept)
+		if slices.ContainsFunc(u.shapes(), func(shape string) bool { return slices.Contains(theirs, shape) }) {
+			u.report().Error(schema.Path{"name"},
+				fmt.Sprintf("its object, %q, would be renamed to take the place of %s's, %q", u.record.Resource.Name, giver.address, u.want.Name),
+				"if only the keys have shifted, give each resource a key that is new, such as its name, and the objects follow; if this is meant, set allowReplace: true")
+		}
+	}
+}
+
+func (u *unit) isRenamed() bool {
+	return u.want != nil && u.record.HoldsObject() && u.want.Name != u.record.Resource.Name && len(u.down) == 0
+}
+
+// shapes returns the shapes of a unit's resource, as a record has them that was made from it or adopted by it.
+func (u *unit) shapes() []string {
+	return append(shapesOf(u.address, u.want, nil), shapesOf(u.address, u.want, u.want.Unwritten)...)
+}
+
 // likeliest returns a deleted unit that is like a new one, of the same key if there is one.
 func likeliest(u *unit, deleted map[string][]*unit, taken map[*unit]bool) *unit {
-	for _, shape := range append(shapesOf(u.address, u.want, nil), shapesOf(u.address, u.want, u.want.Unwritten)...) {
+	for _, shape := range u.shapes() {
 		for len(deleted[shape]) > 0 && taken[deleted[shape][0]] {
 			deleted[shape] = deleted[shape][1:]
 		}
@@ -76,7 +117,7 @@ func likeliest(u *unit, deleted map[string][]*unit, taken map[*unit]bool) *unit 
 	return nil
 }
 
-var word = regexp.MustCompile(`[A-Za-z0-9_]+`)
+var word = regexp.MustCompile(`[A-Za-z0-9]+`)
 
 // shapesOf returns what stays the same of a resource when its key or its stack's changes, the most telling first.
 // A spec often builds values from its keys, so the last shape leaves out the words of the address.
@@ -93,14 +134,14 @@ func shapesOf(address string, resource *schema.Resource, ignored []schema.Path) 
 			delete(fields, field.Name)
 		}
 	}
-	plain := schema.Expand(fields, func(part schema.Part) (string, bool) { return part.Ref.Attribute, part.Secret == "" })
+	plain := schema.Expand(fields, func(part schema.Part) (string, bool) { return part.Ref.Attribute, true })
 	keyWords := map[string]bool{}
 	for _, keyWord := range word.FindAllString(address, -1) {
-		keyWords[keyWord] = true
+		keyWords[strings.ToLower(keyWord)] = true
 	}
 	withoutKeys := schema.MapStrings(plain, func(text string) string {
 		return word.ReplaceAllStringFunc(text, func(found string) string {
-			if keyWords[found] {
+			if keyWords[strings.ToLower(found)] {
 				return ""
 			}
 			return found

@@ -25,7 +25,7 @@ type Field struct {
 	Locates bool
 	Public  bool
 	Also    []string
-	// Keep says that normalising fills the field in, unless one of KeepUnless is written.
+	// Keep says that the field has a default that Go code gives, unless one of KeepUnless is written.
 	Keep       bool
 	KeepUnless []string
 	// Key is the field that tells the elements of a list apart.

@@ -78,7 +78,7 @@ func (k *Kind) Fits(props Props) error {
 //	@worst(COST)      what some edits take, as the kind's rules decide: disruptive, destructive or replacement
 //	@locates()        a connection's field that says which server or project it is, or a kind's that names an image server
 //	@public()         what a server holds there, and below, is harmless to publish; any other text is private
-//	@keep(a, b)       Normalize gives it a default, unless a or b is written; like any default, an adopted object is spared it
+//	@keep(a, b)       it has a default that Normalize or the driver gives, unless a or b is written; like any default, an adopted object is spared it
 //	@key(name)        the field that tells the elements of a list apart, whose defaults an adopted object is spared too
 //	@also(a, b)       other tools' names for the field, for "did you mean"
 type Definition struct {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,7 +34,13 @@ func (a *app) applyCommand() *cobra.Command {
 				return err
 			}
 			defer func() { _ = store.Close() }()
-			plan, err := a.makePlan(command.Context(), store, specs, &compile)
+			looking := command.Context()
+			if limit := exec.options.Timeout; limit > 0 {
+				var cancel context.CancelFunc
+				looking, cancel = context.WithTimeoutCause(looking, limit, fmt.Errorf("the look did not finish within %s", limit))
+				defer cancel()
+			}
+			plan, err := a.makePlan(looking, store, specs, &compile)
 			if err != nil {
 				return err
 			}

@@ -22,8 +22,8 @@ var (
 // hostDevices are the types of device that hand an instance a piece of its host.
 var hostDevices = []string{"unix-char", "unix-block", "unix-hotplug", "usb", "pci", "gpu", "infiniband", "proxy"}
 
-// weakenings lists the keys and devices of an instance or a profile that let a guest reach its host.
-func weakenings(fields schema.Props) []schema.Path {
+// Weakenings lists the keys and devices of an instance or a profile that let a guest reach its host.
+func Weakenings(fields schema.Props) []schema.Path {
 	var paths []schema.Path
 	config, _ := fields["config"].(schema.Props)
 	for _, key := range schema.SortedKeys(config) {

@@ -75,7 +75,7 @@ var instanceKind = &schema.Kind{
 	Check:      checkInstance,
 	Keys:       configKeys(instanceBooleans, instanceKeys),
 	PublicKey:  publicKey,
-	Weakens:    weakenings,
+	Weakens:    Weakenings,
 	Pending:    pendingSettings,
 	Uses:       instanceUses,
 }

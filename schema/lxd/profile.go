@@ -23,7 +23,7 @@ var profileKind = &schema.Kind{
 	Check:      checkProfile,
 	Keys:       configKeys(instanceBooleans, instanceKeys),
 	PublicKey:  publicKey,
-	Weakens:    weakenings,
+	Weakens:    Weakenings,
 	Uses:       deviceUses,
 	Predict:    predictID,
 }

@@ -27,7 +27,7 @@
 	// Hand out addresses by DHCP.
 	dhcp?: bool @default(true) @also(enable_dhcp, is_dhcp_enabled)
 	// The name servers to announce, in order.
-	dns?: [...string] @change(inPlace) @also(dns_nameservers, nameservers)
+	dns?: [...string] @change(inPlace) @also(dns_nameservers, nameservers) @keep()
 	// The addresses to allocate from. By default the whole range; an empty list is an error.
 	pools?: [...{
 		// The first address.

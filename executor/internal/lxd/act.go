@@ -42,6 +42,7 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, 
 	if seen.Facts == nil {
 		seen.Facts = map[string]string{}
 	}
+	a.acceptProfiles(o, &seen)
 	for _, fact := range a.spent {
 		seen.Facts[fact] = ""
 	}

@@ -180,7 +180,7 @@ func describeInstance(seen *driver.Sighting, o *object, t *driver.Target, groups
 	if o.runsPrivilegedStill() {
 		seen.Facts[lxd.ChangedFact+schema.Path{"config", lxd.PrivilegedKey}.String()] = o.started()
 	}
-	seen.Outputs = o.addresses()
+	seen.Outputs, seen.Unconfined = o.addresses(), o.newWeakenings(t)
 	seen.Status = o.runState()
 	switch seen.Status {
 	case lxd.Running, lxd.Stopped, lxd.Frozen:

@@ -33,6 +33,7 @@ func TestUpdateInstance(t *testing.T) {
 		"a limit is in place":           {nil, config("limits.cpu", "2"), "update", ""},
 		"a key for the next start":      {nil, config("security.privileged", "true"), "update restart", ""},
 		"the same, never restarted":     {schema.Props{"restartOnChange": false}, config("security.privileged", "true"), "update", "is left pending"},
+		"the same when ephemeral":       {schema.Props{"ephemeral": true}, config("security.privileged", "true"), "update", "is left pending"},
 		"false is the same as unset":    {config("security.privileged", "false"), config("limits.cpu", "2"), "update", ""},
 		"the same with restartOnChange": {restarting, config("security.privileged", "true"), "update restart", ""},
 		"a machine's memory shrinks":    {machine, config("limits.memory", "2GB"), "update", ""},

@@ -58,7 +58,10 @@ func layers(r *rules.Request, own rules.Used, side func(rules.Used) schema.Props
 }
 
 // restartsByItself reports whether the plan restarts the instance for its backlog.
-func (c *course) restartsByItself() bool { return c.Want.Props["restartOnChange"] != false }
+// An ephemeral one is lost if it then fails to start, so that has to be asked for.
+func (c *course) restartsByItself() bool {
+	return c.flag("restartOnChange") || c.Want.Props["restartOnChange"] == nil && !c.flag("ephemeral")
+}
 
 // restart adds the one restart of an instance that has kept running through the steps so far.
 func (c *course) restart() {
@@ -85,6 +88,9 @@ func (c *course) restart() {
 		if c.flag("restartOnChange") {
 			step.Reason = "restartOnChange"
 		}
+	}
+	if c.flag("ephemeral") {
+		step.Impact, step.Reason = schema.Destructive, step.Reason+"; LXD deletes an ephemeral instance that fails to start again"
 	}
 	c.started = true
 	c.steps = append(c.steps, step)
