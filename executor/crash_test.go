@@ -44,7 +44,7 @@ var scenarios = map[string]scenario{
 	"absent":   {from: base, to: spec{"db": {Connection: "a", Source: "one", State: "absent"}}},
 	"rollback": {from: base, detour: withDB(machineSpec{Connection: "a", Source: "two"}), to: base},
 	"adopt":    {unmanaged: "/a", to: withDB(machineSpec{Connection: "a", Source: "one", Adopt: true})},
-	"fetch":    {unmanaged: "/b", to: withDB(machineSpec{Connection: "a", Source: "one", MigrateFrom: "b", State: "running"})},
+	"fetch":    {unmanaged: "/b", to: withDB(machineSpec{Connection: "a", Source: "one", MigrateFrom: "b"})},
 }
 
 func (c scenario) begin(s *simulation, undo bool) *schema.Plan {

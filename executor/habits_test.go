@@ -96,3 +96,11 @@ func workersOf(fields schema.Props) decort.Groups {
 	}
 	return groups
 }
+
+// noteRunState remembers, as LXD's driver does, the run state of a machine that stops only for the sake of another step.
+func noteRunState(step *driver.Step) error {
+	if step.Action.Details[lxd.UntilDetail] == "" || step.Resource().State != schema.Present {
+		return nil
+	}
+	return step.Note(map[string]string{lxd.RestoreFact: step.Found.Status})
+}

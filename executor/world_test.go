@@ -212,6 +212,9 @@ func (s *worldSession) Observe(_ context.Context, targets []*driver.Target) ([]d
 }
 
 func (s *worldSession) Act(_ context.Context, step *driver.Step) (driver.Sighting, error) {
+	if err := noteRunState(step); err != nil {
+		return driver.Sighting{}, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.step(true); err != nil {
