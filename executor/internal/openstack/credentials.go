@@ -193,7 +193,7 @@ func clientTLS(found origin, variables settings, env driver.Env) (*tls.Config, e
 			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 				return nil, fmt.Errorf("%w\ngive the connection a cert and key, or set OS_AUTH_URL to that server", err)
 			}
-			return config, nil
+			return config, nil //nolint:nilerr // the handshake returns it
 		}
 		s = variables
 	}
