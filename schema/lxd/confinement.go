@@ -14,7 +14,7 @@ const PrivilegedKey = "security.privileged"
 var (
 	weakeningKeys = []string{
 		PrivilegedKey, "security.nesting", "security.syscalls.intercept.", "security.syscalls.allow", "security.syscalls.whitelist",
-		"security.delegate_bpf", "security.devlxd.", "linux.kernel_modules", "nvidia.runtime", "raw.",
+		"security.delegate_bpf", "security.devlxd.", "security.guestapi.", "linux.kernel_modules", "nvidia.runtime", "raw.",
 	}
 	confiningKeys = []string{"security.syscalls.deny_default", "security.syscalls.blacklist_default", "security.secureboot"}
 )

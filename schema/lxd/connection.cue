@@ -1,10 +1,10 @@
-// A connection to one project of one LXD server or cluster.
+// A connection to one project of one LXD or Incus server or cluster.
 #Spec: {
 	// The platform.
 	kind!: "lxd"
-	// A socket path, unix://PATH or https://HOST[:PORT]. By default the local socket: LXD_SOCKET, LXD_DIR, the snap's path, then Debian's.
+	// A socket path, unix://PATH or https://HOST[:PORT]. By default the local socket: LXD_SOCKET, LXD_DIR, INCUS_SOCKET, INCUS_DIR, then the usual paths of LXD and of Incus.
 	address?: string @locates() @also(remote_addr, url, endpoint, socket, host)
-	// The name of a remote in the lxc configuration (LXD_CONF) of whoever runs exec, in place of address.
+	// The name of a remote in the lxc or incus configuration (LXD_CONF, INCUS_CONF) of whoever runs exec, in place of address.
 	remote?: string @locates()
 	// The LXD project. By default the remote's, or else "default".
 	project?: string @locates()

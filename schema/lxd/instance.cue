@@ -4,7 +4,7 @@
 	name?: string @change(disruptive)
 	// How the instance runs. "present" leaves the run state alone; a new instance is then not started.
 	state?: "running" | "stopped" | "frozen" | "present" | "absent" @default("running") @also(running, status, ensure)
-	// What the instance is made from: an image alias such as "busybox" or "ubuntu:24.04", or a struct with one of alias, fingerprint, properties, copy and none. It may be left out with adopt, migrateFrom or state "absent".
+	// What the instance is made from: an image alias or fingerprint, such as "busybox", "ubuntu:24.04" or "REMOTE:busybox", or a struct with one of alias, fingerprint, properties, copy and none. It may be left out with adopt, migrateFrom or state "absent".
 	source?: string | #Source @change(replace) @also(image)
 	// A container or a virtual machine.
 	type?: "container" | "virtual-machine" @default("container") @change(replace) @also(instance_type) @public()
@@ -53,6 +53,8 @@
 	none?: true
 	// The https:// address of an image server. By default the image is on the instance's own server.
 	server?: string @locates()
+	// In place of server: a remote of the lxc or incus configuration of whoever runs exec. Its private images work too.
+	remote?: string @locates()
 	// The image server's protocol. By default "simplestreams" for the well-known servers and "lxd" for others.
 	protocol?: "lxd" | "simplestreams"
 	// The PEM certificate of a self-signed image server.

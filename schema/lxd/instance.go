@@ -31,6 +31,8 @@ const (
 const (
 	// ArchitectureFact is the instance's architecture, also where the spec names none.
 	ArchitectureFact = "architecture"
+	// EvacuatedFact names the cluster member that an instance is on, while that is evacuated and starts nothing.
+	EvacuatedFact = "evacuated"
 	// RestoreFact is the run state of an instance that was stopped only to be renamed or moved, until it is back in it.
 	RestoreFact = "restore"
 )

@@ -2,6 +2,7 @@ package lxd
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/plan/plan/schema"
 )
@@ -12,6 +13,7 @@ var (
 		"agent.nic_config", "boot.autostart", "boot.debug_edk2", "limits.memory.hugepages", "limits.memory.swap",
 		"migration.incremental.memory", "migration.stateful", "nvidia.runtime", "security.agent.metrics", "security.csm",
 		"security.delegate_bpf", "security.devlxd", "security.devlxd.images", "security.devlxd.management.volumes",
+		"security.guestapi", "security.guestapi.images", "boot.autorestart",
 		"security.idmap.isolated", "security.nesting", "security.privileged", "security.protection.delete",
 		"security.protection.shift", "security.protection.start", "security.secureboot", "security.sev", "security.sev.policy.es",
 		"security.syscalls.blacklist_compat", "security.syscalls.blacklist_default", "security.syscalls.deny_compat",
@@ -59,6 +61,17 @@ func boolean(key string) bool {
 
 func configKeys(lists ...[]string) map[string][]string {
 	return map[string][]string{"config": slices.Concat(lists...)}
+}
+
+// KnownInstanceKey reports whether a configuration key is well known, or in one of the groups whose keys are free.
+func KnownInstanceKey(key string) bool {
+	free := []string{"user.", "environment.", "limits.kernel.", "linux.sysctl.", "nvidia.", "cloud-init."}
+	return hasAnyPrefix(key, free) || slices.Contains(instanceBooleans, key) || slices.Contains(instanceKeys, key)
+}
+
+// Items splits one of LXD's lists.
+func Items(list string) []string {
+	return strings.FieldsFunc(list, func(c rune) bool { return c == ',' || c == ' ' })
 }
 
 // SuggestInstanceKey returns the next step for a configuration key that LXD does not know.

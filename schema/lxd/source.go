@@ -15,16 +15,28 @@ type Source struct {
 	Properties  map[string]string `json:"properties,omitempty"`
 	Copy        string            `json:"copy,omitzero"`
 	None        bool              `json:"none,omitzero"`
+	Remote      string            `json:"remote,omitzero"`
 	Server      string            `json:"server,omitzero"`
 	Protocol    string            `json:"protocol,omitzero"`
 	Certificate string            `json:"certificate,omitzero"`
 }
 
+// The image servers that "images:" stands for.
+const (
+	LXDImages   = "https://images.lxd.canonical.com"
+	IncusImages = "https://images.linuxcontainers.org"
+)
+
+// IsFingerprint reports whether a text could be an image's fingerprint, or as much of one as lxc prints.
+func IsFingerprint(text string) bool { return len(text) >= 12 && isHex(text) }
+
+func isHex(text string) bool { return strings.Trim(text, "0123456789abcdef") == "" }
+
 type imageServer struct{ name, url string }
 
 // imageServers are those that lxc knows without being told.
 var imageServers = []imageServer{
-	{"images", "https://images.lxd.canonical.com"},
+	{"images", LXDImages},
 	{"ubuntu", "https://cloud-images.ubuntu.com/releases"},
 	{"ubuntu-daily", "https://cloud-images.ubuntu.com/daily"},
 	{"ubuntu-minimal", "https://cloud-images.ubuntu.com/minimal/releases"},
@@ -41,7 +53,7 @@ func normalizeSource(value any, report schema.Report) schema.Props {
 	}
 	if server, given := source["server"].(string); given {
 		server, protocol := strings.TrimRight(server, "/"), "lxd"
-		if slices.ContainsFunc(imageServers, func(known imageServer) bool { return known.url == server }) {
+		if server == IncusImages || slices.ContainsFunc(imageServers, func(known imageServer) bool { return known.url == server }) {
 			protocol = "simplestreams"
 		}
 		source = schema.Overlay(schema.Props{"protocol": protocol}, source)
@@ -50,7 +62,7 @@ func normalizeSource(value any, report schema.Report) schema.Props {
 	return source
 }
 
-// parseSource reads "alias" or "server:alias".
+// parseSource reads "alias" or "remote:alias".
 func parseSource(text string, report schema.Report) schema.Props {
 	prefix, alias, remote := strings.Cut(text, ":")
 	if !remote || !alphanumeric(prefix, "-_.") {
@@ -66,9 +78,11 @@ func parseSource(text string, report schema.Report) schema.Props {
 		}
 		names = append(names, known.name)
 	}
-	report.Error(schema.Path{"source"}, fmt.Sprintf("%q is not a well-known image server", prefix),
-		schema.Suggest(prefix, names)+` (for any other, write {alias: "…", server: "https://…"})`)
-	return schema.Props{"alias": text}
+	if hint := schema.Suggest(prefix, names); strings.HasPrefix(hint, "did you mean") {
+		report.Error(schema.Path{"source"}, fmt.Sprintf("%q is not a well-known image server", prefix),
+			fmt.Sprintf(`%s (for a remote of that name, write {alias: %q, remote: %q})`, hint, alias, prefix))
+	}
+	return schema.Props{"alias": alias, "remote": prefix}
 }
 
 func checkSource(source Source, report schema.Report) {
@@ -87,13 +101,15 @@ func checkSource(source Source, report schema.Report) {
 		report.Error(schema.Path{"source"}, "it does not say what the instance is made from", "give one of alias, fingerprint, properties, copy and none")
 	case len(given) > 1:
 		report.Error(schema.Path{"source"}, strings.Join(given, " and ")+" exclude each other", "keep one of them")
-	case source.Server != "" && (source.None || source.Copy != ""):
+	case source.Server != "" && source.Remote != "":
+		report.Error(schema.Path{"source", "remote"}, "server and remote both say where the image is", "keep one of them")
+	case source.Server+source.Remote != "" && (source.None || source.Copy != ""):
 		report.Error(schema.Path{"source", "server"}, "only an image comes from a server", "remove it; migrateFrom brings an instance from another server")
 	case source.Server == "" && (source.Protocol != "" || source.Certificate != ""):
 		report.Error(schema.Path{"source"}, "protocol and certificate describe an image server", "add server, or remove them")
 	case source.Server != "" && schema.Known(source.Server) && !validServerURL(source.Server):
 		report.Error(schema.Path{"source", "server"}, "not an https address without credentials", `write "https://host:8443"`)
-	case strings.Trim(source.Fingerprint, "0123456789abcdef") != "" && schema.Known(source.Fingerprint):
+	case !isHex(source.Fingerprint) && schema.Known(source.Fingerprint):
 		report.Error(schema.Path{"source", "fingerprint"}, fmt.Sprintf("%q is not a fingerprint", source.Fingerprint), "copy it from lxc image list, or use alias")
 	}
 }

@@ -116,7 +116,7 @@ type Sighting struct {
 	schema.Observation
 	// Inherited are the fields that the object gets from others, and that the server may quote about it. They are never published.
 	Inherited schema.Props
-	// Err is why this one object cannot be worked on, such as an ambiguous name.
+	// Err is why this one object cannot be worked on, such as an ambiguous name; see also [Unreachable].
 	Err error
 }
 

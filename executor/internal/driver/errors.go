@@ -31,6 +31,20 @@ func IsTransient(err error) bool {
 	return is
 }
 
+// An UnreachableError says that an object could not be seen, so that nothing is known of it: not even that it is gone.
+type UnreachableError struct{ Err error }
+
+func (e *UnreachableError) Error() string { return e.Err.Error() }
+
+// Unreachable marks a sighting's error as the reason why its object could not be seen, such as a missing permission.
+func Unreachable(err error) error { return &UnreachableError{Err: err} }
+
+// IsUnreachable reports whether an error is the reason why an object could not be seen.
+func IsUnreachable(err error) bool {
+	_, is := errors.AsType[*UnreachableError](err)
+	return is
+}
+
 // FromHTTP marks err as transient if the status of the reply says so. header may be nil.
 func FromHTTP(err error, status int, header http.Header) error {
 	switch status {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/canonical/lxd/shared/api"
+
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
@@ -95,7 +97,7 @@ func (a *act) catchUp(ctx context.Context) (err error) {
 	if a.awaited, err = a.settle(ctx, append(a.Names(), a.name), ignored); err != nil {
 		return err
 	}
-	instances, err := a.list(ctx, a.Kind, false)
+	instances, err := a.lookUpTargets(ctx, []*driver.Target{&a.Target}, false)
 	if err != nil {
 		return err
 	}
@@ -109,8 +111,11 @@ func (a *act) catchUp(ctx context.Context) (err error) {
 func (a *act) flag(field string) bool { return a.Resource().Props[field] == true }
 
 func (a *act) sight(ctx context.Context, o *object) (driver.Sighting, error) {
-	groups, err := a.clusterGroups(ctx, &a.Target)
-	return a.describe(o, &a.Target, groups), err
+	members, err := a.cluster(ctx)
+	if err != nil {
+		return driver.Sighting{}, err
+	}
+	return a.describe(ctx, o, &a.Target, members)
 }
 
 func (a *act) note(fact, value string) error { return a.noteAll(map[string]string{fact: value}) }
@@ -137,7 +142,7 @@ func (a *act) look(ctx context.Context) (*object, error) {
 }
 
 func (a *act) recognises(o *object, found driver.Sighting) bool {
-	return o.mark() == a.Mark || found.Exists && o.id() == found.ID && o.mark() == found.Mark
+	return o.mark() == a.Mark || o.halfMade(&a.Target) || found.Exists && o.id() == found.ID && o.mark() == found.Mark
 }
 
 // need is like look, for a step that cannot do without the object.
@@ -160,7 +165,7 @@ func (a *act) edit(ctx context.Context, change func(*object) error) (*object, er
 		if err := change(o); err != nil {
 			return nil, err
 		}
-		err = a.do(ctx, request{http.MethodPut, o.path(), o.writable, o.etag})
+		err = a.do(ctx, request{http.MethodPut, o.path(), o.put(), o.etag})
 		if err == nil {
 			return a.fetch(ctx, a.Kind, a.name)
 		}
@@ -192,6 +197,9 @@ func (a *act) update(ctx context.Context) (*object, error) {
 		changes := slices.DeleteFunc(slices.Clone(a.Action.Changes), func(change schema.Change) bool {
 			return schema.Equal(change.Path.Lookup(seen.Fields), change.To) || isBookkeeping(change)
 		})
+		if a.Kind == lxd.NetworkKind && a.server.ServerClustered {
+			changes = slices.DeleteFunc(changes, isMemberKey)
+		}
 		next, err := o.with(changes)
 		if err != nil {
 			return err
@@ -210,7 +218,11 @@ func (a *act) update(ctx context.Context) (*object, error) {
 		return a.noteAll(facts)
 	})
 	if refused(err) {
-		err = errors.Join(advise(err), a.noteAll(earlier))
+		err = errors.Join(a.advise(ctx, err), a.noteAll(earlier))
+	}
+	ownKeys := slices.DeleteFunc(slices.Clone(a.Action.Changes), func(change schema.Change) bool { return !isMemberKey(change) })
+	if err == nil && a.Kind == lxd.NetworkKind && a.server.ServerClustered && len(ownKeys) > 0 {
+		err = a.updateMembers(ctx, o, ownKeys)
 	}
 	return o, err
 }
@@ -233,8 +245,8 @@ func (w writable) with(changes []schema.Change) (writable, error) {
 		fields = change.Path.With(fields, value)
 	}
 	changed, err := schema.DecodeAs[writable](fields)
-	if w.Profiles != nil && changed.Profiles == nil {
-		changed.Profiles = []string{}
+	if changed.Profiles == nil {
+		changed.Profiles = []string{} // to LXD, no list means the default profile
 	}
 	return changed.withoutBlanks(), err
 }
@@ -254,22 +266,30 @@ func (w writable) withoutBlanks() writable {
 func (a *act) rename(ctx context.Context) (*object, error) {
 	name, _ := a.Action.Changes[0].To.(string)
 	o, err := a.need(ctx)
-	if err == nil && o.Name != name && a.Kind == lxd.ProfileKind {
+	if err == nil && o.Name != name && (o.id() == "" || !o.firmlyMarked(a.Mark)) {
 		o, err = a.writeMark(ctx, a.Mark, name)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if o.Name != name {
-		body := struct {
-			Name string `json:"name"`
-		}{name}
+		var body any = api.InstancePost{Name: name}
+		if a.Kind == lxd.ProfileKind {
+			body = api.ProfilePost{Name: name}
+		}
 		if err := a.do(ctx, request{http.MethodPost, o.path(), body, o.etag}); err != nil {
 			return nil, err
 		}
 	}
-	if a.name = name; a.Kind == lxd.InstanceKind {
-		return a.need(ctx)
+	a.name = name
+	return a.needFirmlyMarked(ctx)
+}
+
+// needFirmlyMarked is need for an object whose mark may hang on a name that is not its anchor.
+func (a *act) needFirmlyMarked(ctx context.Context) (*object, error) {
+	o, err := a.need(ctx)
+	if err != nil || o.firmlyMarked(a.Mark) {
+		return o, err
 	}
 	return a.writeMark(ctx, a.Mark)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -59,15 +60,9 @@ func (a *act) changedSettings(ctx context.Context, o *object, next writable, cha
 	if slices.Equal(o.Profiles, next.Profiles) && !slices.ContainsFunc(paths, answered) {
 		return nil, nil
 	}
-	var layers []schema.Props
-	for _, name := range next.Profiles {
-		profile, err := a.fetch(ctx, lxd.ProfileKind, name)
-		if err != nil {
-			return nil, err
-		}
-		if profile != nil { // or else LXD refuses the update
-			layers = append(layers, schema.PropsOf(profile.writable))
-		}
+	layers, err := a.profileLayers(ctx, next.Profiles)
+	if err != nil {
+		return nil, err
 	}
 	before := lxd.Effective(schema.PropsOf(writable{Config: o.ExpandedConfig}))
 	after := lxd.Effective(append(layers, schema.PropsOf(next))...)
@@ -76,19 +71,20 @@ func (a *act) changedSettings(ctx context.Context, o *object, next writable, cha
 
 // latestStart returns the latest start among the running instances that have a profile, in any project, or "".
 func (a *act) latestStart(ctx context.Context, profile *object) (string, error) {
-	projects := map[string]bool{}
+	projects := map[string][]string{}
 	for _, user := range profile.UsedBy {
 		address, err := url.Parse(user)
 		if err != nil {
 			return "", err
 		}
-		projects[cmp.Or(address.Query().Get("project"), api.ProjectDefaultName)] = true
+		project := cmp.Or(address.Query().Get("project"), api.ProjectDefaultName)
+		projects[project] = append(projects[project], path.Base(address.Path))
 	}
 	latest := ""
-	for project := range projects {
+	for project, names := range projects {
 		there := *a.client
 		there.project = project
-		instances, err := there.list(ctx, lxd.InstanceKind, false)
+		instances, err := there.lookUp(ctx, lxd.InstanceKind, names, false)
 		if err != nil {
 			return "", err
 		}

@@ -1,31 +1,28 @@
 package lxd
 
 import (
-	"bytes"
 	"context"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
 
+	lxdclient "github.com/canonical/lxd/client"
 	"github.com/canonical/lxd/shared/api"
 
 	"github.com/plan/plan/executor/internal/driver"
 )
 
-// A client speaks LXD's REST API in the types of LXD's api package. LXD's own client
-// drops Retry-After, and follows operations on an event stream that a daemon restart breaks.
+// A client is LXD's own, for one project. It keeps to raw queries: the typed methods follow
+// operations on an event stream, which a daemon's restart breaks, and take no deadline.
 type client struct {
-	transport *http.Transport
-	base      string
-	project   string
+	protocol *lxdclient.ProtocolLXD
+	project  string
 }
 
-// A request has a path below /1.0, which may end in a query.
+// A request has a path below /1.0, which may end in a query. Its body is one of the API's own types.
 type request struct {
 	method, path string
 	body         any
@@ -52,19 +49,21 @@ func hasStatus(err error, status int) bool {
 
 func notFound(err error) bool { return hasStatus(err, http.StatusNotFound) }
 
-// refuse returns a refusal, marked as transient if it may pass. LXD answers 500
-// to many a mistake in the request, so that status alone does not tell.
-func refuse(status int, message string, header http.Header) error {
+// denied reports whether the server keeps something from this client. LXD says "not found" of what it may not view.
+func denied(err error) bool { return notFound(err) || hasStatus(err, http.StatusForbidden) }
+
+// passingFaults are the only sign of a fault that may pass: LXD answers 500 to these and to many a mistake in the request alike.
+var passingFaults = []string{"database is locked", "is busy running", "is shutting down", "failed to begin transaction", "not ready yet"}
+
+// refuse returns a refusal, marked as transient if it may pass.
+func refuse(status int, message string) error {
 	err := &refusal{status, message}
-	for _, passing := range []string{"database is locked", "is busy running", "is shutting down", "failed to begin transaction", "not ready yet"} {
+	for _, passing := range passingFaults {
 		if strings.Contains(strings.ToLower(message), passing) {
 			return driver.Transient(err)
 		}
 	}
-	if status == http.StatusInternalServerError {
-		return err
-	}
-	return driver.FromHTTP(err, status, header)
+	return err
 }
 
 func pathOf(collection string, names ...string) string {
@@ -74,57 +73,42 @@ func pathOf(collection string, names ...string) string {
 	return "/" + collection
 }
 
-func (c *client) url(path string) string {
-	separator := "?"
-	if strings.Contains(path, "?") {
-		separator = "&"
+// withQuery adds a parameter to a path, unless its value is "".
+func withQuery(path, name, value string) string {
+	switch {
+	case value == "":
+		return path
+	case strings.Contains(path, "?"):
+		return path + "&" + name + "=" + url.QueryEscape(value)
 	}
-	if c.project != api.ProjectDefaultName {
-		path += separator + "project=" + url.QueryEscape(c.project)
-	}
-	return c.base + "/1.0" + path
+	return path + "?" + name + "=" + url.QueryEscape(value)
 }
 
-func (c *client) send(ctx context.Context, r request) (reply api.Response, etag string, err error) {
-	var body []byte
-	if r.body != nil {
-		if body, err = json.Marshal(r.body, json.Deterministic(true)); err != nil {
-			return reply, "", err
-		}
+func (c *client) inProject(path string) string {
+	if c.project == api.ProjectDefaultName {
+		return path
 	}
-	outgoing, err := http.NewRequestWithContext(ctx, r.method, c.url(r.path), bytes.NewReader(body))
-	if err != nil {
-		return reply, "", err
-	}
-	outgoing.Header.Set("User-Agent", "plan")
-	if r.body != nil {
-		outgoing.Header.Set("Content-Type", "application/json")
-	}
-	if r.etag != "" {
-		outgoing.Header.Set("If-Match", r.etag)
-	}
-	response, err := c.transport.RoundTrip(outgoing)
-	if err == nil {
-		defer response.Body.Close()
-		body, err = io.ReadAll(response.Body)
-	}
-	if err != nil {
-		return reply, "", lostContact(err)
-	}
-	if json.Unmarshal(body, &reply) != nil || reply.Type == "" {
-		err := fmt.Errorf("the answer to %s /1.0%s is not LXD's (HTTP %s)", r.method, r.path, response.Status)
-		return reply, "", driver.FromHTTP(err, response.StatusCode, response.Header)
-	}
-	if reply.Type == api.ErrorResponse {
-		return reply, "", refuse(response.StatusCode, reply.Error, response.Header)
-	}
-	return reply, response.Header.Get("ETag"), nil
+	return withQuery(path, "project", c.project)
 }
 
-// lostContact marks the faults of a connection that may pass. A daemon that restarts takes its socket away for a while.
-func lostContact(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || strings.Contains(err.Error(), "server closed idle connection") {
-		return driver.Transient(err)
+func (c *client) send(ctx context.Context, r request) (reply *api.Response, etag string, err error) {
+	reply, etag, err = c.protocol.WithContext(ctx).RawQuery(r.method, "/1.0"+c.inProject(r.path), r.body, r.etag)
+	return reply, etag, classify(err)
+}
+
+// classify turns an error of LXD's client into a refusal, or marks it as transient if it may pass.
+func classify(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	answer, answered := errors.AsType[api.StatusError](err)
+	switch {
+	case err == nil, driver.IsTransient(err):
+		return err
+	case answered:
+		return refuse(answer.Status(), answer.Error())
+	case errors.Is(err, fs.ErrNotExist), strings.Contains(err.Error(), "server closed idle connection"):
+		return driver.Transient(err) // a daemon that restarts takes its socket away for a while
 	}
 	return driver.FromNetwork(err)
 }
@@ -134,7 +118,7 @@ func (c *client) get(ctx context.Context, path string, into any) (etag string, e
 	if err != nil {
 		return "", err
 	}
-	if err := json.Unmarshal(reply.Metadata, into); err != nil {
+	if err := reply.MetadataAsStruct(into); err != nil {
 		return "", fmt.Errorf("cannot read LXD's answer to GET /1.0%s: %w", path, err)
 	}
 	return etag, nil
@@ -153,7 +137,7 @@ func (c *client) do(ctx context.Context, r request) error {
 func (c *client) begin(ctx context.Context, r request) (operation api.Operation, err error) {
 	reply, _, err := c.send(ctx, r)
 	if err == nil && reply.Type == api.AsyncResponse {
-		err = json.Unmarshal(reply.Metadata, &operation)
+		err = reply.MetadataAsStruct(&operation)
 	}
 	return operation, err
 }

@@ -1,4 +1,4 @@
-// Package lxd is the driver of the lxd platform.
+// Package lxd is the driver of the lxd platform, for LXD and Incus.
 package lxd
 
 import (
@@ -8,15 +8,14 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"time"
 
+	lxdclient "github.com/canonical/lxd/client"
 	"github.com/canonical/lxd/shared/api"
 
 	"github.com/plan/plan/executor/internal/driver"
@@ -27,17 +26,19 @@ import (
 const (
 	connectTimeout = 30 * time.Second
 	defaultPort    = "8443"
-	// idleConnections is above any sensible --parallel, so that no request pays for a handshake twice.
-	idleConnections = 100
 )
 
 // A session is the client of one project on one server.
 type session struct {
 	*client
+	transport *transport
+	env       driver.Env
 	// where is the address, for messages.
-	where    string
-	server   api.ServerEnvironment
-	features map[string]string // the project's configuration; nil for the default project
+	where  string
+	server api.ServerEnvironment
+	// features is the project's configuration; nil for the default project.
+	features map[string]string
+	limits   projectLimits
 }
 
 // Connect implements [driver.Connect].
@@ -46,68 +47,123 @@ func Connect(ctx context.Context, connection schema.Connection, env driver.Env) 
 	if err != nil {
 		return nil, err
 	}
-	if settings.Remote != "" {
-		if err := applyRemote(&settings); err != nil {
-			return nil, err
-		}
+	e, err := endpointOf(settings)
+	if err != nil {
+		return nil, err
 	}
-	s := &session{client: &client{project: cmp.Or(settings.Project, api.ProjectDefaultName)}}
-	if path, ok := settings.Socket(); ok {
-		socket, err := driver.ExpandHome(cmp.Or(path, defaultSocket()))
-		if err != nil {
-			return nil, err
-		}
-		s.where, s.base, s.transport = socket, "http://lxd", socketTransport(socket)
-	} else {
-		base, err := serverURL(settings.Address)
-		if err != nil {
-			return nil, err
-		}
-		config, err := clientTLS(settings, base.Hostname(), env)
-		if err != nil {
-			return nil, err
-		}
-		s.where, s.base, s.transport = base.String(), base.String(), tlsTransport(config)
+	if e.public {
+		return nil, fmt.Errorf("the remote %q only serves images\nname it in an instance's source, not in a connection", e.Remote)
+	}
+	s, err := e.open(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// open returns the session of a server that knows this client and the project.
+func (e endpoint) open(ctx context.Context, env driver.Env) (*session, error) {
+	s, err := e.dial(env)
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if err := s.greet(ctx); err != nil {
+	if err := s.greet(ctx, e); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-// greet learns who the server is, and that it knows us and the project.
-func (s *session) greet(ctx context.Context) error {
-	var server api.Server
-	if _, err := s.get(ctx, "", &server); err != nil {
-		return s.explainUnreachable(err)
+// dial makes a session that has sent nothing yet.
+func (e endpoint) dial(env driver.Env) (*session, error) {
+	s := &session{transport: &transport{pin: e.Pin()}, env: env}
+	connect := lxdclient.ConnectLXDUnix
+	args := &lxdclient.ConnectionArgs{}
+	var err error
+	if path, isSocket := e.Socket(); isSocket {
+		s.where, err = driver.ExpandHome(path)
+	} else {
+		connect = lxdclient.ConnectLXD
+		args, err = s.logIn(e)
 	}
-	if server.Auth != "trusted" {
+	if err != nil {
+		return nil, err
+	}
+	args.UserAgent, args.SkipGetServer, args.TransportWrapper = "plan", true, s.transport.wrap
+	server, err := connect(s.where, args)
+	if err != nil {
+		return nil, err
+	}
+	s.client = &client{protocol: server.(*lxdclient.ProtocolLXD), project: cmp.Or(e.Project, api.ProjectDefaultName)}
+	return s, nil
+}
+
+// logIn prepares a session over HTTPS.
+func (s *session) logIn(e endpoint) (*lxdclient.ConnectionArgs, error) {
+	address, err := url.Parse(strings.TrimRight(e.Address, "/"))
+	if err != nil || address.Scheme != "https" || address.Hostname() == "" {
+		return nil, fmt.Errorf("%q is neither a socket path nor an https address", e.Address)
+	}
+	if !e.public {
+		address.Host = net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), defaultPort))
+	}
+	s.where = address.String()
+	args, err := e.tlsArgs(s.env)
+	if err != nil || e.public {
+		return args, err
+	}
+	if e.tokens != "" {
+		// LXD keeps a session for each login, which a cookie names.
+		if args.CookieJar, err = cookiejar.New(nil); err == nil {
+			s.transport.login, err = loadLogin(e.Remote, e.tokens, s.env)
+		}
+		return args, err
+	}
+	token, issuer := e.bearerToken(args.TLSServerCert)
+	if token != "" {
+		s.env.Conceal(token)
+		s.transport.pin = cmp.Or(issuer, s.transport.pin)
+		args.BearerToken, args.TLSClientCert, args.TLSClientKey = token, "", ""
+	}
+	return args, nil
+}
+
+// greet learns who the server is, and that it knows us and the project.
+func (s *session) greet(ctx context.Context, e endpoint) error {
+	s.protocol = s.protocol.WithContext(ctx).(*lxdclient.ProtocolLXD)
+	server, _, err := s.protocol.GetServer()
+	if err != nil {
+		return s.explainUnreachable(e.explainCertificate(classify(err)))
+	}
+	if server.Auth != api.AuthTrusted {
 		return fmt.Errorf("LXD at %s does not trust this client\ngive the connection a cert and key, and on the server run: lxc config trust add CERT", s.where)
 	}
 	s.server = server.Environment
+	if s.isIncus() && e.Project == "" {
+		s.project = cmp.Or(os.Getenv("INCUS_PROJECT"), s.project)
+	}
 	if s.project == api.ProjectDefaultName {
 		return nil
 	}
 	// Older servers list nothing for a project that is not there, which would read as every object being gone.
 	var project api.Project
-	_, err := s.get(ctx, pathOf("projects", s.project), &project)
+	_, err = s.get(ctx, pathOf("projects", s.project), &project)
 	if notFound(err) {
-		return fmt.Errorf("LXD at %s has no project %q\ncorrect the connection, or run: lxc project create %s", s.where, s.project, s.project)
+		return fmt.Errorf("LXD at %s has no project %q that this client may view\ncorrect the connection, or run: lxc project create %s", s.where, s.project, s.project)
 	}
 	s.features = project.Config
 	return err
 }
 
 func (s *session) explainUnreachable(err error) error {
-	socket := !strings.HasPrefix(s.base, "https:")
+	socket := !strings.HasPrefix(s.where, "https:")
 	switch {
 	case socket && errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("no permission to use LXD's socket %s\njoin the group lxd (sudo usermod -aG lxd $USER) and log in again", s.where)
+		return fmt.Errorf("no permission to use LXD's socket %s\njoin the group lxd or incus-admin (sudo usermod -aG lxd $USER) and log in again", s.where)
 	case socket && errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("no LXD daemon at %s\ninstall and start LXD, or say where it is with LXD_DIR or the connection's address", s.where)
+		return fmt.Errorf("no LXD daemon at %s\ninstall and start LXD or Incus, or say where it is with LXD_DIR, INCUS_DIR or the connection's address", s.where)
 	case socket && errors.Is(err, syscall.ECONNREFUSED):
 		return fmt.Errorf("no LXD daemon is listening on %s\nstart it", s.where)
 	case errors.Is(err, syscall.ECONNREFUSED):
@@ -126,38 +182,4 @@ func (s *session) Server() string {
 }
 
 // Close implements [driver.Session].
-func (s *session) Close() { s.transport.CloseIdleConnections() }
-
-func defaultSocket() string {
-	if socket := os.Getenv("LXD_SOCKET"); socket != "" {
-		return socket
-	}
-	if dir := os.Getenv("LXD_DIR"); dir != "" {
-		return filepath.Join(dir, "unix.socket")
-	}
-	const snap = "/var/snap/lxd/common/lxd/unix.socket"
-	if _, err := os.Stat(snap); runtime.GOOS == "linux" && !errors.Is(err, fs.ErrNotExist) {
-		return snap
-	}
-	return "/var/lib/lxd/unix.socket"
-}
-
-func socketTransport(path string) *http.Transport {
-	return &http.Transport{
-		MaxIdleConnsPerHost: idleConnections,
-		DisableCompression:  true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", path)
-		},
-	}
-}
-
-// serverURL adds LXD's port to an address that has none.
-func serverURL(address string) (*url.URL, error) {
-	parsed, err := url.Parse(strings.TrimRight(address, "/"))
-	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" {
-		return nil, fmt.Errorf("%q is neither a socket path nor an https address", address)
-	}
-	parsed.Host = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), defaultPort))
-	return parsed, nil
-}
+func (s *session) Close() { s.transport.inner.CloseIdleConnections() }

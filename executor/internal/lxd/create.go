@@ -3,11 +3,8 @@ package lxd
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 	"uuid"
 
@@ -21,16 +18,6 @@ import (
 // creatingFact is set while a create of ours has not been seen to end: a daemon that dies then leaves the object half made.
 const creatingFact = "creating"
 
-func newUUID() string { return uuid.New().String() }
-
-// A creation is the body of the request that makes an object.
-type creation struct {
-	writable
-	Name   string              `json:"name"`
-	Type   string              `json:"type,omitzero"`
-	Source *api.InstanceSource `json:"source,omitzero"`
-}
-
 func (a *act) create(ctx context.Context) (*object, error) {
 	a.spent = []string{creatingFact}
 	if a.Found.Exists || a.Found.Unfinished {
@@ -38,6 +25,9 @@ func (a *act) create(ctx context.Context) (*object, error) {
 		case err != nil:
 			return nil, err
 		case o != nil:
+			if o, err = a.needFirmlyMarked(ctx); err != nil {
+				return nil, err
+			}
 			return a.unsetFilledIn(ctx, o)
 		}
 	}
@@ -50,26 +40,14 @@ func (a *act) create(ctx context.Context) (*object, error) {
 	}
 	maps.DeleteFunc(settings.Config, func(key, _ string) bool { return lxd.Bookkeeping(key) })
 	o := &object{kind: a.Kind, Name: want.Name, writable: settings.withoutBlanks()}
+	if a.Kind == lxd.InstanceKind && a.mayChooseUUID(ctx) { // it spares a second write for the mark
+		o.Config = schema.Amend(o.Config, map[string]string{uuidKey: uuid.New().String()})
+	}
 	o.setMark(a.Mark)
-	body := creation{writable: o.writable, Name: want.Name, Type: instance.Type}
-	path := pathOf(collectionOf(a.Kind))
-	if a.Kind == lxd.InstanceKind {
-		source, err := a.sourceOf(ctx, instance)
-		if err != nil {
-			return nil, err
-		}
-		body.Source, body.Profiles = &source, append([]string{}, instance.Profiles...)
-		path += targetQuery(instance.Target)
-	}
-	if a.Kind != lxd.ProfileKind {
-		if err := a.note(creatingFact, o.anchor()); err != nil {
-			return nil, err
-		}
-	}
-	if err := a.do(ctx, request{method: http.MethodPost, path: path, body: body}); err != nil {
+	if err := a.post(ctx, o, instance); err != nil {
 		return nil, a.explainCreate(ctx, instance, err)
 	}
-	o, err := a.need(ctx)
+	o, err := a.needFirmlyMarked(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +56,29 @@ func (a *act) create(ctx context.Context) (*object, error) {
 		return nil, errors.Join(wrongArchitecture(instance, o.Architecture), a.remove(ctx, o))
 	}
 	return a.unsetFilledIn(ctx, o)
+}
+
+// post asks the server to make an object. Of a network, instance holds only the type.
+func (a *act) post(ctx context.Context, o *object, instance lxd.Instance) error {
+	switch body := o.put().(type) {
+	case api.ProfilePut:
+		return a.do(ctx, request{method: http.MethodPost, path: "/profiles", body: api.ProfilesPost{Name: o.Name, ProfilePut: body}})
+	case api.NetworkPut:
+		if err := a.note(creatingFact, o.anchor()); err != nil {
+			return err
+		}
+		return a.createNetwork(ctx, api.NetworksPost{Name: o.Name, Type: instance.Type, NetworkPut: body})
+	}
+	source, err := a.sourceOf(ctx, instance)
+	if err != nil {
+		return err
+	}
+	if err := a.note(creatingFact, o.anchor()); err != nil {
+		return err
+	}
+	body := api.InstancesPost{InstancePut: api.InstancePut(o.writable), Name: o.Name, Type: api.InstanceType(instance.Type), Source: source}
+	body.Profiles = append([]string{}, instance.Profiles...)
+	return a.do(ctx, request{method: http.MethodPost, path: withQuery("/instances", "target", instance.Target), body: body})
 }
 
 // unsetFilledIn removes what LXD has put, by default or from the original of a copy, in the keys that the spec unsets.
@@ -95,19 +96,16 @@ func (a *act) unsetFilledIn(ctx context.Context, made *object) (*object, error) 
 	return made, nil
 }
 
-func targetQuery(target string) string {
-	if target == "" {
-		return ""
-	}
-	return "?target=" + url.QueryEscape(target)
-}
-
 func (a *act) explainCreate(ctx context.Context, instance lxd.Instance, err error) error {
 	if !refused(err) {
 		return err
 	}
 	// The request of a killed exec can reach the server after our look did.
-	if o, _ := a.fetch(ctx, a.Kind, a.name); o != nil && o.mark() == a.Mark && strings.Contains(err.Error(), "already exists") {
+	there, unread := a.fetch(ctx, a.Kind, a.name)
+	if unread != nil {
+		return errors.Join(err, unread)
+	}
+	if there != nil && there.mark() == a.Mark && there.Status != api.NetworkStatusErrored && !hasStatus(err, 0) {
 		return driver.Transient(err)
 	}
 	if !driver.IsTransient(err) && a.Kind == lxd.InstanceKind {
@@ -116,21 +114,7 @@ func (a *act) explainCreate(ctx context.Context, instance lxd.Instance, err erro
 			return lack
 		}
 	}
-	return advise(err)
-}
-
-// advise adds the next step to LXD's refusal of a common mistake.
-func advise(err error) error {
-	if !refused(err) {
-		return err
-	}
-	if _, key, found := strings.Cut(err.Error(), "Unknown configuration key: "); found {
-		return fmt.Errorf("%w\n%s", err, lxd.SuggestInstanceKey(key))
-	}
-	if strings.Contains(err.Error(), "No root device could be found") {
-		return fmt.Errorf("%w\n%s", err, `list a profile that has a root disk, or add  devices: root: {type: "disk", path: "/", pool: "default"}`)
-	}
-	return err
+	return a.advise(ctx, err)
 }
 
 // salvage returns the object that an earlier create made, if it is whole. If it is half made, it removes it.
@@ -149,7 +133,7 @@ func (a *act) lookOnceMade(ctx context.Context) (o *object, err error) {
 	giveUp := time.Now().Add(patience)
 	err = driver.Poll(ctx, time.Second, func() (bool, error) {
 		o, err = a.look(ctx)
-		making := o != nil && o.kind == lxd.NetworkKind && o.Status == api.NetworkStatusPending && time.Now().Before(giveUp)
+		making := o != nil && o.kind == lxd.NetworkKind && o.Status == api.NetworkStatusPending && !a.server.ServerClustered && time.Now().Before(giveUp)
 		return err == nil && !making, err
 	})
 	return o, err
@@ -157,42 +141,18 @@ func (a *act) lookOnceMade(ctx context.Context) (o *object, err error) {
 
 // halfMade reports whether the object is what is left of a create of ours that never ended. Such an instance has never run.
 func (o *object) halfMade(t *driver.Target) bool {
-	if !t.Uncertain || t.Facts[creatingFact] != o.anchor() || o.mark() != t.Mark {
+	if !t.Uncertain || !o.hasAnchor(t.Facts[creatingFact]) {
 		return false
 	}
 	if o.kind == lxd.NetworkKind {
-		return o.Status != api.NetworkStatusCreated
+		// One that is only defined on the members of a cluster has no settings yet, and so no mark.
+		onlyDefined := o.Status == api.NetworkStatusPending && o.Config[lxd.MarkKey] == ""
+		return onlyDefined || o.mark() == t.Mark && o.Status != api.NetworkStatusCreated
+	}
+	if o.mark() != t.Mark {
+		return false
 	}
 	// LXD sets this key once the root file system is in place, and unsets it at the first start.
 	return o.Config["volatile.apply_template"] == "" && o.LastUsedAt.Unix() <= 0 && o.runState() == lxd.Stopped &&
 		schema.Path{"source", "none"}.Lookup(t.Resource().Props) == nil
 }
-
-func (s *session) sourceOf(ctx context.Context, instance lxd.Instance) (api.InstanceSource, error) {
-	source := instance.Source
-	switch {
-	case source.None:
-		return api.InstanceSource{Type: api.SourceTypeNone}, nil
-	case source.Copy != "":
-		// The original's snapshots hold its identity, which restoring one would hand to the copy.
-		return api.InstanceSource{Type: api.SourceTypeCopy, Source: source.Copy, InstanceOnly: true}, nil
-	case source.Alias == "" && source.Fingerprint == "" && len(source.Properties) == 0:
-		return api.InstanceSource{}, errNoSource
-	}
-	image := api.InstanceSource{
-		Type: api.SourceTypeImage, Alias: source.Alias, Fingerprint: source.Fingerprint,
-		Server: source.Server, Protocol: source.Protocol, Certificate: source.Certificate, //nolint:staticcheck // LXD 5.0 has no image registries
-	}
-	if source.Server != "" {
-		image.Mode = "pull"
-	}
-	if len(source.Properties) > 0 {
-		var err error
-		if image.Fingerprint, err = s.newestImage(ctx, instance); err != nil {
-			return image, fmt.Errorf("source: %w", err)
-		}
-	}
-	return image, nil
-}
-
-var errNoSource = errors.New("there is no such instance to take over, and no source to make it from\ncheck the name, or add a source")

@@ -5,70 +5,91 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	lxdclient "github.com/canonical/lxd/client"
 	"github.com/canonical/lxd/shared/api"
-	"github.com/canonical/lxd/shared/simplestreams"
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
 )
 
-// newestImage returns the fingerprint of the newest image that has the source's properties and suits the instance.
+// newestImage returns the newest image that is the source and suits the instance.
 // LXD matches properties only among its own images, and without regard to type or architecture.
-func (s *session) newestImage(ctx context.Context, instance lxd.Instance) (string, error) {
+func (s *session) newestImage(ctx context.Context, instance lxd.Instance) (api.Image, error) {
 	images, err := s.images(ctx, instance.Source)
 	if err != nil {
-		return "", err
+		return api.Image{}, err
 	}
 	architecture := instance.Architecture
 	if architecture == "" && len(s.server.Architectures) > 0 {
 		architecture = s.server.Architectures[0]
 	}
-	images = slices.DeleteFunc(images, func(image api.Image) bool {
-		return !matches(image, instance.Source) || image.Architecture != architecture || image.Type != instance.Type
+	offered := images
+	images = slices.DeleteFunc(matching(images, instance.Source), func(image api.Image) bool {
+		return image.Architecture != architecture || image.Type != instance.Type
 	})
 	if len(images) == 0 {
-		return "", missingImage(instance.Source, nil)
+		return api.Image{}, missingImage(instance.Source, offered)
 	}
 	return slices.MaxFunc(images, func(a, b api.Image) int {
 		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), a.UploadedAt.Compare(b.UploadedAt))
-	}).Fingerprint, nil
+	}), nil
 }
 
 // images lists the images of the source's server, or else of the session's.
 func (s *session) images(ctx context.Context, source lxd.Source) (images []api.Image, err error) {
-	server := s.client
-	if source.Server != "" {
-		address, err := url.Parse(source.Server)
-		if err != nil {
-			return nil, err
-		}
-		config, err := serverTLS(lxd.Connection{ServerCert: source.Certificate}, address.Hostname())
-		if err != nil {
-			return nil, err
-		}
-		server = &client{transport: tlsTransport(config), base: source.Server, project: api.ProjectDefaultName}
-		defer server.transport.CloseIdleConnections()
-		if source.Protocol == "simplestreams" {
-			return simplestreams.NewClient(source.Server, http.Client{Transport: server.transport, Timeout: time.Minute}, "plan").ListImages()
-		}
+	source, private, err := s.locate(source)
+	if err != nil {
+		return nil, err
 	}
-	_, err = server.get(ctx, "/images?recursion=1", &images)
+	holder := s
+	switch {
+	case private != nil:
+		holder, err = private.open(ctx, s.env)
+	case source.Protocol == simplestreamsProtocol:
+		return streamedImages(source)
+	case source.Server != "":
+		holder, err = endpoint{Connection: lxd.Connection{Address: source.Server, ServerCert: source.Certificate}, public: true}.dial(s.env)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if holder != s {
+		defer holder.Close()
+	}
+	_, err = holder.get(ctx, "/images?recursion=1", &images)
 	return images, err
 }
 
-func matches(image api.Image, source lxd.Source) bool {
-	for key, value := range source.Properties {
-		if image.Properties[key] != value {
-			return false
-		}
+func streamedImages(source lxd.Source) ([]api.Image, error) {
+	server, err := lxdclient.ConnectSimpleStreams(source.Server, &lxdclient.ConnectionArgs{
+		TLSServerCert: source.Certificate, UserAgent: "plan", HTTPClient: &http.Client{Timeout: time.Minute},
+	})
+	if err != nil {
+		return nil, err
 	}
-	return source.Alias == "" && strings.HasPrefix(image.Fingerprint, source.Fingerprint) ||
-		source.Alias != "" && slices.ContainsFunc(image.Aliases, func(alias api.ImageAlias) bool { return alias.Name == source.Alias })
+	return server.GetImages()
+}
+
+// matching returns the images that a source may mean. As for lxc, an alias that no image has may be the start of a fingerprint.
+func matching(images []api.Image, source lxd.Source) []api.Image {
+	if lxd.IsFingerprint(source.Alias) && !slices.Contains(aliasesOf(images), source.Alias) {
+		source.Alias, source.Fingerprint = "", source.Alias
+	}
+	return slices.DeleteFunc(slices.Clone(images), func(image api.Image) bool {
+		for key, value := range source.Properties {
+			if image.Properties[key] != value {
+				return true
+			}
+		}
+		if source.Alias == "" {
+			return !strings.HasPrefix(image.Fingerprint, source.Fingerprint)
+		}
+		return !slices.ContainsFunc(image.Aliases, func(alias api.ImageAlias) bool { return alias.Name == source.Alias })
+	})
 }
 
 func aliasesOf(images []api.Image) []string {
@@ -83,7 +104,7 @@ func aliasesOf(images []api.Image) []string {
 
 // missingImage says that none of a server's images is the source.
 func missingImage(source lxd.Source, images []api.Image) error {
-	server := cmp.Or(source.Server, "LXD")
+	server := cmp.Or(source.Server, source.Remote, "LXD")
 	switch aliases := aliasesOf(images); {
 	case source.Alias != "" && len(aliases) > 0:
 		return fmt.Errorf("%s has no image %q\n%s", server, source.Alias, schema.Suggest(source.Alias, aliases))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/canonical/lxd/shared/api"
 
@@ -13,10 +14,11 @@ import (
 	"github.com/plan/plan/schema/lxd"
 )
 
-// An inventory tells whether a server has what an instance needs. It reads each list once.
+// An inventory tells whether a server has what an instance needs. It reads each object once.
 type inventory struct {
 	*session
-	listings map[string]listing
+	// objects holds what has been read, by kind and name; nil if it is not there.
+	objects map[[2]string]*object
 	// catalogues holds the images of each image server, and the server's own under "".
 	catalogues map[string][]api.Image
 	// coming holds the kind and name of what will be there in time.
@@ -24,26 +26,38 @@ type inventory struct {
 }
 
 func (s *session) newInventory() *inventory {
-	return &inventory{s, map[string]listing{}, map[string][]api.Image{}, map[[2]string]bool{}}
+	return &inventory{s, map[[2]string]*object{}, map[string][]api.Image{}, map[[2]string]bool{}}
 }
 
-func (v *inventory) listing(ctx context.Context, kind string) (listing, error) {
-	if l, listed := v.listings[kind]; listed {
-		return l, nil
+func (v *inventory) object(ctx context.Context, kind, name string) (*object, error) {
+	if o, read := v.objects[[2]string{kind, name}]; read {
+		return o, nil
 	}
-	l, err := v.list(ctx, kind, false)
+	o, err := v.fetch(ctx, kind, name)
 	if err == nil {
-		v.listings[kind] = l
+		v.objects[[2]string{kind, name}] = o
 	}
-	return l, err
+	return o, err
+}
+
+// suggest returns the next step for a name that no object of a kind has. A large server takes too long to list them.
+func (v *inventory) suggest(ctx context.Context, kind, name string) string {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	all, err := v.list(ctx, kind, false)
+	if err != nil {
+		return "check the name"
+	}
+	return schema.Suggest(name, schema.SortedKeys(all.byName))
 }
 
 func (v *inventory) catalogue(ctx context.Context, source lxd.Source) (_ []api.Image, err error) {
-	images, listed := v.catalogues[source.Server]
+	server := source.Server + source.Remote
+	images, listed := v.catalogues[server]
 	if !listed {
 		images, err = v.images(ctx, source)
 		if err == nil || source.Server != "" { // one that is out of reach is not waited for again
-			v.catalogues[source.Server] = images
+			v.catalogues[server] = images
 		}
 	}
 	return images, err
@@ -53,7 +67,7 @@ func (v *inventory) catalogue(ctx context.Context, source lxd.Source) (_ []api.I
 func (v *inventory) checkSource(ctx context.Context, instance lxd.Instance) error {
 	source := instance.Source
 	switch {
-	case source.None || source.Server != "" || !schema.Known(schema.PropsOf(source)):
+	case source.None || source.Server != "" || source.Remote != "" || !schema.Known(schema.PropsOf(source)):
 		return nil
 	case source.Copy != "":
 		original, _, _ := strings.Cut(source.Copy, "/")
@@ -64,9 +78,8 @@ func (v *inventory) checkSource(ctx context.Context, instance lxd.Instance) erro
 		return err
 	}
 	var unfit error
-	for _, image := range all {
+	for _, image := range matching(all, source) {
 		switch {
-		case !matches(image, source):
 		case image.Type != instance.Type:
 			unfit = fmt.Errorf("its image is for a %s, not a %s\nname another image, or change type", image.Type, instance.Type)
 		case otherArchitecture(instance, image.Architecture):
@@ -84,14 +97,21 @@ func (v *inventory) checkSource(ctx context.Context, instance lxd.Instance) erro
 // checkImageServer checks that an image server offers the source. LXD may reach one that this machine
 // cannot, and a bare alias stands for this machine's architecture, so only a clear absence is an error.
 func (v *inventory) checkImageServer(ctx context.Context, source lxd.Source) error {
-	if source.Server == "" || !schema.Known(schema.PropsOf(source)) {
+	if source.Server+source.Remote == "" || !schema.Known(schema.PropsOf(source)) {
 		return nil
+	}
+	_, private, err := v.locate(source)
+	if err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	all, _ := v.catalogue(ctx, source)
+	all, err := v.catalogue(ctx, source)
+	if err != nil && private != nil {
+		return err // exec has to reach this one itself
+	}
 	variant := func(alias string) bool { return strings.HasPrefix(alias, source.Alias+"/") }
-	if len(all) == 0 || slices.ContainsFunc(all, func(image api.Image) bool { return matches(image, source) }) || slices.ContainsFunc(aliasesOf(all), variant) {
+	if len(all) == 0 || len(matching(all, source)) > 0 || slices.ContainsFunc(aliasesOf(all), variant) {
 		return nil
 	}
 	return missingImage(source, all)
@@ -102,6 +122,12 @@ func (v *inventory) checkPlace(ctx context.Context, instance lxd.Instance) error
 	var errs []error
 	if instance.Target != "" && !v.server.ServerClustered {
 		errs = append(errs, fmt.Errorf("LXD at %s is not a cluster\nremove target", v.where))
+	} else if instance.Target != "" && schema.Known(instance.Target) {
+		members, err := v.cluster(ctx)
+		if err == nil {
+			_, err = members.pick(instance.Target)
+		}
+		errs = append(errs, err)
 	}
 	if instance.Type == lxd.VirtualMachine && !v.server.ServerClustered && !strings.Contains(v.server.Driver, "qemu") {
 		errs = append(errs, fmt.Errorf("LXD at %s cannot run virtual machines\nit needs QEMU and KVM; see lxc warning list", v.where))
@@ -124,9 +150,9 @@ func (v *inventory) checkExists(ctx context.Context, kind, name string) error {
 	if !schema.Known(name) || v.coming[[2]string{kind, name}] {
 		return nil
 	}
-	l, err := v.listing(ctx, kind)
-	if err == nil && l.byName[name] == nil {
-		err = fmt.Errorf("LXD at %s has no %s named %q\n%s", v.where, kind, name, schema.Suggest(name, schema.SortedKeys(l.byName)))
+	o, err := v.object(ctx, kind, name)
+	if err == nil && o == nil {
+		err = fmt.Errorf("LXD at %s has no %s named %q\n%s", v.where, kind, name, v.suggest(ctx, kind, name))
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package lxd
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -17,17 +18,29 @@ import (
 
 // List implements [driver.Lister]. It leaves out the profiles and networks that a project only borrows from the default one.
 func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
+	members, err := s.cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var found []driver.Listed
 	for _, kind := range []string{lxd.NetworkKind, lxd.ProfileKind, lxd.InstanceKind} {
-		if kind != lxd.InstanceKind && s.features != nil && !lxd.IsTrue(s.features["features."+collectionOf(kind)]) {
+		if s.borrows(kind) {
 			continue
 		}
 		l, err := s.list(ctx, kind, false)
 		if err != nil {
 			return nil, err
 		}
+		if names := schema.SortedKeys(l.unreadable); len(names) > 0 {
+			return nil, fmt.Errorf("%s %s: %w", kind, names[0], l.unreadable[names[0]])
+		}
 		for _, name := range schema.SortedKeys(l.byName) {
-			listed := driver.Listed{Kind: kind, Sighting: s.asSpec(l.byName[name]), Shared: s.shared(l.byName[name])}
+			o := l.byName[name]
+			seen, err := s.asSpec(ctx, o, members)
+			if err != nil {
+				return nil, fmt.Errorf("%s %s: %w", kind, name, err)
+			}
+			listed := driver.Listed{Kind: kind, Sighting: seen, Shared: s.shared(o)}
 			if kind == lxd.ProfileKind && name == lxd.DefaultProfile {
 				listed.Obstacle = "LXD made it: to manage it, declare it by hand with adopt: true"
 			}
@@ -40,7 +53,9 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 // shared reports whether a network is the one that lxd init makes, or whether
 // something that no import takes uses the object: a default profile, or another project.
 func (s *session) shared(o *object) bool {
-	madeByInit := o.kind == lxd.NetworkKind && (strings.HasPrefix(o.Name, "lxdbr") || strings.HasPrefix(o.Name, "lxdfan"))
+	madeByInit := o.kind == lxd.NetworkKind && slices.ContainsFunc([]string{"lxdbr", "lxdfan", "incusbr"}, func(prefix string) bool {
+		return strings.HasPrefix(o.Name, prefix)
+	})
 	return madeByInit || slices.ContainsFunc(o.UsedBy, func(user string) bool {
 		address, err := url.Parse(user)
 		if err != nil {
@@ -52,12 +67,17 @@ func (s *session) shared(o *object) bool {
 }
 
 // asSpec describes an object without what the server chose or keeps for itself.
-func (s *session) asSpec(o *object) driver.Sighting {
-	seen := s.describe(o, &driver.Target{Kind: o.kind}, nil)
+func (s *session) asSpec(ctx context.Context, o *object, members cluster) (driver.Sighting, error) {
+	target := &driver.Target{Kind: o.kind}
+	seen, err := s.describe(ctx, o, target, members)
+	if err == nil && o.kind == lxd.NetworkKind {
+		err = s.hiddenNetwork(o, target)
+	}
+	if err != nil {
+		return seen, err
+	}
 	config, _ := seen.Fields["config"].(schema.Props)
-	maps.DeleteFunc(config, func(key string, _ any) bool {
-		return strings.HasPrefix(key, "volatile.") || strings.HasPrefix(key, "image.")
-	})
+	maps.DeleteFunc(config, func(key string, _ any) bool { return lxd.Bookkeeping(key) })
 	delete(seen.Fields, "target")
 	if len(s.server.Architectures) > 0 && o.Architecture == s.server.Architectures[0] {
 		delete(seen.Fields, "architecture")
@@ -65,5 +85,5 @@ func (s *session) asSpec(o *object) driver.Sighting {
 	if image := o.Config["volatile.base_image"]; image != "" {
 		seen.Fields["source"] = schema.Props{"fingerprint": image}
 	}
-	return seen
+	return seen, nil
 }

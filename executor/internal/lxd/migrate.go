@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -75,7 +74,7 @@ func (a *act) migrate(ctx context.Context) (*object, error) {
 	if err := m.dropSpare(ctx, m.from, there); err != nil {
 		return nil, err
 	}
-	if here.mark() != a.Mark {
+	if !here.firmlyMarked(a.Mark) {
 		if here, err = a.writeMark(ctx, a.Mark); err != nil {
 			return nil, err
 		}
@@ -177,15 +176,15 @@ func (m migration) copy(ctx context.Context, original *object) (*object, error) 
 }
 
 // creation describes the copy. It has the wanted profiles and devices at once, since the old ones may exist only at the source.
-func (m migration) creation(original *object) (creation, error) {
+func (m migration) creation(original *object) (api.InstancesPost, error) {
 	devices, err := devicesOnArrival(original, &m.to.Target)
 	if err != nil {
-		return creation{}, err
+		return api.InstancesPost{}, err
 	}
 	copied := object{kind: original.kind, Name: original.Name, writable: original.writable}
 	copied.Devices, copied.Profiles = devices, append([]string{}, schema.Texts(m.to.Resource().Props, "profiles")...)
-	copied.setMark(m.to.Mark)
-	return creation{writable: copied.writable, Name: original.Name, Type: original.Type, Source: &api.InstanceSource{
+	copied.setMark(m.to.Mark, original.Name) // a project with limits gives it another id
+	return api.InstancesPost{InstancePut: api.InstancePut(copied.writable), Name: original.Name, Type: api.InstanceType(original.Type), Source: api.InstanceSource{
 		Type: api.SourceTypeMigration, Mode: "push", BaseImage: original.Config["volatile.base_image"], Live: original.runState() != lxd.Stopped,
 	}}, nil
 }
@@ -234,24 +233,4 @@ func (m migration) abort(ctx context.Context) error {
 		return err
 	}
 	return m.record("", false, "")
-}
-
-// retarget moves an instance to another member of its cluster, which LXD does by itself.
-func (a *act) retarget(ctx context.Context) (*object, error) {
-	o, err := a.need(ctx)
-	if err != nil {
-		return nil, err
-	}
-	instance, err := schema.DecodeAs[lxd.Instance](a.Resource().Props)
-	if err != nil {
-		return nil, err
-	}
-	body := api.InstancePost{Name: o.Name, Migration: true, Live: instance.Migration == lxd.LiveMigration}
-	if state := o.runState(); state != lxd.Stopped && !body.Live {
-		return nil, fmt.Errorf("it is %s, and the plan does not stop it\ncompile again with --live", state)
-	}
-	if err := a.do(ctx, request{http.MethodPost, o.path() + targetQuery(instance.Target), body, o.etag}); err != nil {
-		return nil, err
-	}
-	return a.need(ctx)
 }

@@ -1,16 +1,14 @@
 package lxd
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/canonical/lxd/shared/api"
 
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
 )
@@ -21,15 +19,7 @@ const uuidKey = "volatile.uuid"
 func collectionOf(kind string) string { return strings.TrimPrefix(kind, "lxd.") + "s" }
 
 // writable is what a PUT replaces. A profile and a network have only some of it.
-type writable struct {
-	Config       map[string]string            `json:"config"`
-	Description  string                       `json:"description"`
-	Devices      map[string]map[string]string `json:"devices,omitzero"`
-	Profiles     []string                     `json:"profiles,omitzero"`
-	Ephemeral    bool                         `json:"ephemeral,omitzero"`
-	Stateful     bool                         `json:"stateful,omitzero"`
-	Architecture string                       `json:"architecture,omitzero"`
-}
+type writable api.InstancePut
 
 // An object is an instance, a profile or a network as LXD describes it.
 type object struct {
@@ -54,115 +44,68 @@ func (o *object) path() string { return pathOf(collectionOf(o.kind), o.Name) }
 // id is "" for a profile or a network: LXD gives them none.
 func (o *object) id() string { return o.Config[uuidKey] }
 
-// anchor is what a copy of the object does not share with it. LXD copies user keys,
-// so a mark is stored with its anchor and counts only on the object that has that anchor.
-func (o *object) anchor() string {
-	if o.kind == lxd.InstanceKind {
-		return o.id()
+// put returns the body that writes the object back.
+func (o *object) put() any {
+	switch o.kind {
+	case lxd.ProfileKind:
+		return api.ProfilePut{Config: o.Config, Description: o.Description, Devices: o.Devices}
+	case lxd.NetworkKind:
+		return api.NetworkPut{Config: o.Config, Description: o.Description}
 	}
-	return o.Name
+	return api.InstancePut(o.writable)
 }
+
+// anchor is what a copy of the object does not share with it: its id, or failing that its name. LXD
+// copies user keys, so a mark is stored with its anchor and counts only on the object that has that anchor.
+func (o *object) anchor() string { return cmp.Or(o.id(), o.Name) }
+
+// hasAnchor reports whether an anchor is the object's. A new instance's may be its name, until LXD has given it an id.
+func (o *object) hasAnchor(anchor string) bool { return anchor == o.anchor() || anchor == o.Name }
 
 func (o *object) mark() schema.Mark {
 	mark, anchors, _ := strings.Cut(o.Config[lxd.MarkKey], "@")
-	if slices.Contains(strings.Split(anchors, "/"), o.anchor()) {
+	if slices.ContainsFunc(strings.Split(anchors, "/"), o.hasAnchor) {
 		return schema.Mark(mark)
 	}
 	return ""
 }
 
+// firmlyMarked reports whether the object has a mark, under its own anchor alone.
+func (o *object) firmlyMarked(mark schema.Mark) bool {
+	return o.Config[lxd.MarkKey] == string(mark)+"@"+o.anchor()
+}
+
 // setMark marks the object, or unmarks it if mark is "". The mark also holds under a name that the object is about to take.
 func (o *object) setMark(mark schema.Mark, nextName ...string) {
-	config := make(map[string]string, len(o.Config)+2)
-	maps.Copy(config, o.Config)
-	o.Config = config
-	if mark == "" {
-		delete(config, lxd.MarkKey)
-		return
+	o.Config = schema.Amend(o.Config, map[string]string{lxd.MarkKey: ""})
+	if mark != "" {
+		o.Config[lxd.MarkKey] = string(mark) + "@" + strings.Join(append(nextName, o.anchor()), "/")
 	}
-	if o.anchor() == "" {
-		config[uuidKey] = newUUID()
-	}
-	config[lxd.MarkKey] = string(mark) + "@" + strings.Join(append(nextName, o.anchor()), "/")
 }
 
 // fetch reads one object, or returns nil if there is none.
 func (c *client) fetch(ctx context.Context, kind, name string) (*object, error) {
+	return c.read(ctx, kind, name, false)
+}
+
+func (c *client) read(ctx context.Context, kind, name string, withState bool) (*object, error) {
 	o := &object{kind: kind, Name: name}
+	path := o.path()
+	if withState {
+		path += "?recursion=1"
+	}
 	var err error
-	if o.etag, err = c.get(ctx, o.path(), o); notFound(err) || err == nil && o.foreignInterface() {
+	o.etag, err = c.get(ctx, path, o)
+	switch {
+	case notFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case o.foreignInterface():
 		return nil, nil
 	}
-	return o, err
+	return o, nil
 }
 
 // foreignInterface reports whether the object is one of the host's interfaces, which LXD lists among its networks.
 func (o *object) foreignInterface() bool { return o.kind == lxd.NetworkKind && !o.Managed }
-
-// A listing holds all the objects of one kind.
-type listing struct {
-	byName map[string]*object
-	byMark map[schema.Mark][]*object
-	byID   map[string][]*object
-}
-
-// list reads all objects of a kind in one request. The state of instances costs the server far more than the rest.
-func (c *client) list(ctx context.Context, kind string, withState bool) (listing, error) {
-	query := "?recursion=1"
-	if withState {
-		query = "?recursion=2"
-	}
-	var objects []*object
-	if _, err := c.get(ctx, pathOf(collectionOf(kind))+query, &objects); err != nil {
-		return listing{}, err
-	}
-	l := listing{map[string]*object{}, map[schema.Mark][]*object{}, map[string][]*object{}}
-	for _, o := range objects {
-		if o == nil {
-			continue
-		}
-		if o.kind = kind; o.foreignInterface() {
-			continue
-		}
-		l.byName[o.Name] = o
-		if mark := o.mark(); mark != "" {
-			l.byMark[mark] = append(l.byMark[mark], o)
-		}
-		if o.id() != "" {
-			l.byID[o.id()] = append(l.byID[o.id()], o)
-		}
-	}
-	return l, nil
-}
-
-// find returns a target's object, or nil.
-func (l listing) find(t *driver.Target) (*object, error) {
-	names := t.Names()
-	candidates := l.byMark[t.Mark]
-	if len(candidates) == 0 {
-		candidates = l.byID[t.ID]
-	}
-	switch len(candidates) {
-	case 0:
-		for _, name := range names {
-			if o := l.byName[name]; o != nil {
-				return o, nil
-			}
-		}
-		return nil, nil
-	case 1:
-		return candidates[0], nil
-	}
-	// An instance restored from a backup has all that the original has, but for the name.
-	for _, name := range names {
-		if o := l.byName[name]; slices.Contains(candidates, o) {
-			return o, nil
-		}
-	}
-	twins := make([]string, len(candidates))
-	for i, o := range candidates {
-		twins[i] = o.Name
-	}
-	slices.Sort(twins)
-	return nil, fmt.Errorf("%s all have the identity of %s\nrename the right one to that", strings.Join(twins, ", "), names[0])
-}

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/canonical/lxd/shared/api"
 
@@ -24,22 +25,37 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 			return nil, err
 		}
 	}
-	groups, err := s.clusterGroups(ctx, targets...)
+	byKind := map[string][]*driver.Target{}
+	for _, t := range targets {
+		byKind[t.Kind] = append(byKind[t.Kind], t)
+	}
+	members, err := s.cluster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	listings := map[string]listing{}
+	listings, mayView := map[string]*listing{}, map[string]func() error{}
+	for _, kind := range schema.SortedKeys(byKind) {
+		if listings[kind], err = s.lookUpTargets(ctx, byKind[kind], slices.ContainsFunc(byKind[kind], addressed)); err != nil {
+			return nil, err
+		}
+		mayView[kind] = sync.OnceValue(func() error { return s.checkMayView(ctx, kind) })
+	}
 	sightings := make([]driver.Sighting, len(targets))
 	for i, t := range targets {
-		if _, listed := listings[t.Kind]; !listed {
-			withState := t.Kind == lxd.InstanceKind && slices.ContainsFunc(targets, addressed)
-			if listings[t.Kind], err = s.list(ctx, t.Kind, withState); err != nil {
-				return nil, err
-			}
+		o, err := listings[t.Kind].find(t)
+		if err == nil && t.Kind == lxd.NetworkKind {
+			err = s.hiddenNetwork(o, t)
 		}
-		o, ambiguous := listings[t.Kind].find(t)
-		sightings[i] = s.describe(o, t, groups)
-		sightings[i].Err = ambiguous
+		if err == nil && o == nil && t.Had != nil {
+			err = mayView[t.Kind]()
+		}
+		if err == nil {
+			sightings[i], err = s.describe(ctx, o, t, members)
+		}
+		if driver.IsTransient(err) {
+			return nil, err
+		}
+		sightings[i].Err = err
 		if interrupted(t) && slices.ContainsFunc(t.Names(), func(name string) bool { return len(busy[name]) > 0 }) {
 			sightings[i].Unfinished = true
 		}
@@ -54,23 +70,6 @@ func interrupted(t *driver.Target) bool {
 
 // addressed reports whether anything cares about a target's addresses.
 func addressed(t *driver.Target) bool { return t.Facts[addressedFact] != "" }
-
-// clusterGroups returns the members of each cluster group, by "@name", if a target names one.
-func (s *session) clusterGroups(ctx context.Context, targets ...*driver.Target) (map[string][]string, error) {
-	namesGroup := func(t *driver.Target) bool {
-		return slices.ContainsFunc(spellings(t, "target"), func(target string) bool { return strings.HasPrefix(target, "@") })
-	}
-	if !s.server.ServerClustered || !slices.ContainsFunc(targets, namesGroup) {
-		return nil, nil
-	}
-	var groups []api.ClusterGroup
-	_, err := s.get(ctx, "/cluster/groups?recursion=1", &groups)
-	members := map[string][]string{}
-	for _, group := range groups {
-		members["@"+group.Name] = group.Members
-	}
-	return members, err
-}
 
 // spellings returns what a target's resources have at a path, the wanted one first.
 func spellings(t *driver.Target, path ...string) []string {
@@ -87,10 +86,12 @@ func spellings(t *driver.Target, path ...string) []string {
 }
 
 // describe returns the sighting of an object, which may be nil.
-func (s *session) describe(o *object, t *driver.Target, groups map[string][]string) driver.Sighting {
-	var seen driver.Sighting
+func (s *session) describe(ctx context.Context, o *object, t *driver.Target, members cluster) (seen driver.Sighting, err error) {
+	if o != nil && o.kind == lxd.NetworkKind {
+		o, err = s.withMemberKeys(ctx, o, t, members)
+	}
 	if o == nil {
-		return seen
+		return seen, err
 	}
 	seen.Exists, seen.ID, seen.Mark = true, o.id(), o.mark()
 	config := respell(o.Config, t, "config")
@@ -108,14 +109,15 @@ func (s *session) describe(o *object, t *driver.Target, groups map[string][]stri
 	}
 	switch o.kind {
 	case lxd.InstanceKind:
-		describeInstance(&seen, o, t, groups)
+		describeInstance(&seen, o, t)
+		members.describePlace(&seen, o, t)
 		seen.Unfinished = seen.Unfinished || s.receiving(t)
 	case lxd.NetworkKind:
 		describeNetwork(&seen, o, t, config)
 	case lxd.ProfileKind:
 		seen.Outputs = map[string]string{"id": o.Name}
 	}
-	return seen
+	return seen, nil
 }
 
 // respell returns keys as LXD has them in the spelling of the target's struct at a path.
@@ -153,26 +155,18 @@ func describeNetwork(seen *driver.Sighting, o *object, t *driver.Target, config 
 	}
 	if o.Status != api.NetworkStatusCreated {
 		seen.Unhealthy = "LXD reports it as " + o.Status
-		seen.Unfinished = o.halfMade(t)
+		if seen.Unfinished = o.halfMade(t); seen.Unfinished {
+			seen.Mark = t.Mark
+		}
 	}
 }
 
-func describeInstance(seen *driver.Sighting, o *object, t *driver.Target, groups map[string][]string) {
+func describeInstance(seen *driver.Sighting, o *object, t *driver.Target) {
 	profiles := make([]any, len(o.Profiles))
 	for i, profile := range o.Profiles {
 		profiles[i] = profile
 	}
 	maps.Copy(seen.Fields, schema.Props{"type": o.Type, "architecture": o.Architecture, "profiles": profiles, "ephemeral": o.Ephemeral, "target": nil})
-	if o.Location != "" && o.Location != "none" {
-		seen.Fields["target"] = o.Location
-		for _, target := range spellings(t, "target") {
-			if target == o.Location || slices.Contains(groups[target], o.Location) {
-				seen.Fields["target"] = target
-				break
-			}
-		}
-	}
-	seen.Inherited = schema.PropsOf(writable{Config: o.ExpandedConfig, Devices: o.ExpandedDevices})
 	seen.Facts = map[string]string{lxd.ArchitectureFact: o.Architecture}
 	if o.runs() {
 		seen.Facts[lxd.StartedFact] = o.started()

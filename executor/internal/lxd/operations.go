@@ -3,7 +3,6 @@ package lxd
 import (
 	"context"
 	"errors"
-	"net/http"
 	"net/url"
 	"path"
 	"slices"
@@ -20,25 +19,21 @@ func (c *client) await(ctx context.Context, id string) error {
 		var operation api.Operation
 		// The limit keeps a proxy from taking the request for dead.
 		_, err := c.get(ctx, pathOf("operations", id, "wait")+"?timeout=20", &operation)
+		if refused(err) && !notFound(err) {
+			// Newer servers answer the end of the limit and a failure alike, with an error. The operation itself tells which.
+			_, err = c.get(ctx, pathOf("operations", id), &operation)
+		}
 		switch {
 		case notFound(err):
 			return driver.Transient(errors.New("LXD no longer knows the operation, as after a restart"))
-		case hasStatus(err, http.StatusInternalServerError) && strings.HasSuffix(err.Error(), context.DeadlineExceeded.Error()) && c.stillRuns(ctx, id):
-			// Newer servers answer the end of the limit, and a failed operation, with an error.
 		case err != nil:
 			return err
 		case operation.StatusCode == api.Success:
 			return nil
 		case operation.StatusCode.IsFinal():
-			return refuse(0, operation.Err, nil)
+			return refuse(0, operation.Err)
 		}
 	}
-}
-
-func (c *client) stillRuns(ctx context.Context, id string) bool {
-	var operation api.Operation
-	_, err := c.get(ctx, pathOf("operations", id), &operation)
-	return err == nil && !operation.StatusCode.IsFinal()
 }
 
 // The first words of the descriptions of operations that change an instance. Shells and backups do not.

@@ -20,14 +20,28 @@ type preparation struct {
 	leaving map[string]bool
 	// edited holds the addresses of the instances that earlier steps update, and "" if one updates a profile.
 	edited map[string]bool
+	// doomed holds the instances that the steps delete.
+	doomed *listing
 }
 
 // Prepare implements [driver.Preparer].
 func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 	p := preparation{inventory: s.newInventory(), leaving: map[string]bool{}, edited: map[string]bool{}}
 	errs := make([]error, len(steps))
+	var doomed []string
+	for _, step := range steps {
+		if step.Kind == lxd.InstanceKind && step.Action.Verb == schema.Delete && step.Found.Exists {
+			doomed = append(doomed, s.newAct(step, step.Found).name)
+		}
+	}
+	if len(doomed) > 0 {
+		if p.doomed, errs[0] = s.lookUp(ctx, lxd.InstanceKind, doomed, false); errs[0] != nil {
+			return errs
+		}
+	}
 	for i, step := range steps {
-		if step.Kind == lxd.InstanceKind {
+		errs[i] = s.checkSpelling(step.Action.Changes)
+		if errs[i] == nil && step.Kind == lxd.InstanceKind {
 			errs[i] = p.check(ctx, step)
 		}
 		switch verb := step.Action.Verb; {
@@ -57,8 +71,7 @@ func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 		}
 	case schema.Delete:
 		if step.Found.Exists && !p.edited[""] {
-			instances, err := p.listing(ctx, lxd.InstanceKind)
-			return errors.Join(err, checkDeletable(instances.byName[a.name]))
+			return checkDeletable(p.doomed.byName[a.name])
 		}
 	case schema.Create:
 		switch replacing, sourceless := p.leaving[step.Action.Resource], step.Resource().Props["source"] == nil; {
@@ -70,8 +83,9 @@ func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 			return errNoSource
 		}
 	case lxd.Rename:
-		instances, err := p.listing(ctx, lxd.InstanceKind)
-		if name := step.Resource().Name; name != a.name && instances.byName[name] != nil && len(p.leaving)+len(p.coming) == 0 {
+		name := step.Resource().Name
+		holder, err := p.object(ctx, lxd.InstanceKind, name)
+		if name != a.name && holder != nil && len(p.leaving)+len(p.coming) == 0 {
 			return fmt.Errorf("another instance is named %q\nchoose another name", name)
 		}
 		return err
@@ -91,11 +105,17 @@ func checkDeletable(o *object) error {
 
 func (p *preparation) checkMigration(ctx context.Context, step *driver.Step, instance lxd.Instance) error {
 	source, between := step.Source.(*session)
-	if !between {
+	if !between && step.Found.Fields["target"] == instance.Target {
+		return nil
+	} else if !between {
 		return p.checkPlace(ctx, lxd.Instance{Target: instance.Target})
 	}
 	if source.Server() == p.Server() || !step.SourceFound.Exists || step.Facts[authorityFact] == p.Server() {
 		return nil
+	}
+	if source.product() != p.product() {
+		return fmt.Errorf("an instance cannot migrate from %s to %s, which do not speak one protocol\nmove it with lxd-to-incus or by an export, then adopt it there",
+			source.product(), p.product())
 	}
 	original, err := source.fetch(ctx, step.Kind, source.newAct(step, step.SourceFound).name)
 	if original == nil {

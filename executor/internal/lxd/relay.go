@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/canonical/lxd/shared/api"
 	"github.com/canonical/lxd/shared/ws"
@@ -15,7 +13,7 @@ import (
 )
 
 // relay copies an instance through this process, so the two servers need not reach or trust each other.
-func (m migration) relay(ctx context.Context, original *object, body creation) error {
+func (m migration) relay(ctx context.Context, original *object, body api.InstancesPost) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 
@@ -23,16 +21,16 @@ func (m migration) relay(ctx context.Context, original *object, body creation) e
 	offer := api.InstancePost{Migration: true, Live: body.Source.Live}
 	sending, err := m.from.begin(ctx, request{http.MethodPost, original.path(), offer, original.etag})
 	if err != nil {
-		return explainLive(err)
+		return explainLive(err, body.Source.Live)
 	}
 	outlets, err := m.from.attach(ctx, sending)
 	if err != nil {
 		return err
 	}
 	target, _ := m.to.Resource().Props["target"].(string)
-	receiving, err := m.to.begin(ctx, request{method: http.MethodPost, path: "/instances" + targetQuery(target), body: body})
+	receiving, err := m.to.begin(ctx, request{method: http.MethodPost, path: withQuery("/instances", "target", target), body: body})
 	if err != nil {
-		return explainLive(err)
+		return explainLive(err, body.Source.Live)
 	}
 	inlets, err := m.to.attach(ctx, receiving)
 	if err != nil {
@@ -53,9 +51,9 @@ func (m migration) relay(ctx context.Context, original *object, body creation) e
 	return <-sent
 }
 
-func explainLive(err error) error {
-	if refused(err) && strings.Contains(err.Error(), "CRIU") {
-		return fmt.Errorf("a live migration needs CRIU on both servers (%w)\ninstall it, or set migration: \"cold\"", err)
+func explainLive(err error, live bool) error {
+	if live && refused(err) {
+		return fmt.Errorf("%w\na live migration needs CRIU on both servers, or migration.stateful on a virtual machine; or set migration: \"cold\"", err)
 	}
 	return err
 }
@@ -66,18 +64,12 @@ func (c *client) attach(ctx context.Context, operation api.Operation) (map[strin
 	if err != nil {
 		return nil, err
 	}
-	dialer := websocket.Dialer{
-		NetDialContext: c.transport.DialContext, TLSClientConfig: c.transport.TLSClientConfig,
-		Proxy: c.transport.Proxy, HandshakeTimeout: connectTimeout,
-	}
 	streams := map[string]*websocket.Conn{}
 	for _, name := range schema.SortedKeys(secrets) {
-		address := c.url(pathOf("operations", operation.ID, "websocket") + "?secret=" + url.QueryEscape(secrets[name]))
-		stream, response, err := dialer.DialContext(ctx, "ws"+strings.TrimPrefix(address, "http"), nil)
+		stream, err := c.protocol.RawWebsocket(c.inProject(withQuery(pathOf("operations", operation.ID, "websocket"), "secret", secrets[name])))
 		if err != nil {
-			return nil, lostContact(fmt.Errorf("cannot open the migration's %s stream: %w", name, err))
+			return nil, fmt.Errorf("cannot open the migration's %s stream: %w", name, classify(err))
 		}
-		response.Body.Close()
 		context.AfterFunc(ctx, func() { stream.Close() })
 		streams[name] = stream
 	}

@@ -75,6 +75,11 @@ func (a *act) stop(ctx context.Context, o *object) error {
 	if o.runState() == lxd.Broken {
 		return a.kill(ctx, o)
 	}
+	if o.runState() == lxd.Frozen && !a.flag("forceStop") { // a frozen guest cannot shut down, and not every server thaws it
+		if err := a.setState(ctx, o, api.InstanceStatePut{Action: string(schema.Unfreeze), Timeout: -1}); err != nil {
+			return err
+		}
+	}
 	return a.shutDown(ctx, o)
 }
 
@@ -115,19 +120,14 @@ func (a *act) askToShutDown(ctx context.Context, o *object) error {
 	sent := time.Now()
 	err := a.setState(ctx, o, state)
 	outOfTime := state.Timeout > 0 && time.Since(sent) >= time.Duration(state.Timeout)*time.Second
-	switch {
-	case !state.Force && errors.Is(err, context.DeadlineExceeded), outOfTime && shutdownFailed(err):
+	if !state.Force && errors.Is(err, context.DeadlineExceeded) || outOfTime && shutdownFailed(err) {
 		return fmt.Errorf("it did not shut down within %s\nset forceStop: true to kill it, or a longer timeout", a.Resource().Deadline())
-	case refused(err) && state.Action == "stop" && strings.Contains(err.Error(), "already stopped"):
-		return nil
 	}
 	return err
 }
 
-// shutdownFailed recognises LXD's answer to a shutdown that ends in any status but Stopped, at its timeout or before.
-func shutdownFailed(err error) bool {
-	return refused(err) && strings.Contains(err.Error(), "Failed shutting down")
-}
+// shutdownFailed reports whether LXD gave up on a shutdown, at its timeout or before, or found nothing to shut down.
+func shutdownFailed(err error) bool { return refused(err) && !driver.IsTransient(err) }
 
 // lookOnceStopped is like look, but gives an instance a moment to stop.
 func (a *act) lookOnceStopped(ctx context.Context) (o *object, err error) {

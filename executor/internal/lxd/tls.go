@@ -1,90 +1,68 @@
 package lxd
 
 import (
-	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/hex"
-	"encoding/pem"
+	"errors"
 	"fmt"
-	"net"
-	"net/http"
+
+	lxdclient "github.com/canonical/lxd/client"
+	"github.com/canonical/lxd/shared"
 
 	"github.com/plan/plan/executor/internal/driver"
-	"github.com/plan/plan/schema/lxd"
 )
 
-func tlsTransport(config *tls.Config) *http.Transport {
-	return &http.Transport{
-		TLSClientConfig:     config,
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSHandshakeTimeout: connectTimeout,
-		MaxIdleConnsPerHost: idleConnections,
-	}
-}
+const compareFingerprint = "compare it with certificate_fingerprint in lxc info on the server, and if they agree, "
 
-func clientTLS(settings lxd.Connection, host string, env driver.Env) (*tls.Config, error) {
-	config, err := serverTLS(settings, host)
-	if err != nil {
+// tlsArgs reads the certificates that an endpoint names.
+func (e endpoint) tlsArgs(env driver.Env) (*lxdclient.ConnectionArgs, error) {
+	args := &lxdclient.ConnectionArgs{InsecureSkipVerify: e.Insecure()}
+	var errs []error
+	read := func(field, value string) string {
+		if value == "" {
+			return ""
+		}
+		text, err := driver.ReadPEM(field, value)
+		errs = append(errs, err)
+		return string(text)
+	}
+	args.TLSClientCert, args.TLSClientKey, args.TLSCA = read("cert", e.Cert), read("key", e.Key), read("client.ca", e.authority)
+	if !e.Insecure() {
+		args.TLSServerCert = read("serverCert", e.ServerCert)
+	}
+	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	if settings.Cert == "" {
-		if settings.Cert, settings.Key = lxcFile("client.crt"), lxcFile("client.key"); settings.Cert == "" || settings.Key == "" {
-			return config, nil
+	if args.TLSClientKey != "" {
+		env.Conceal(args.TLSClientKey)
+		if _, err := tls.X509KeyPair([]byte(args.TLSClientCert), []byte(args.TLSClientKey)); err != nil {
+			return nil, fmt.Errorf("cert and key are not a certificate and its unencrypted key: %w", err)
 		}
 	}
-	return config, env.PresentCertificate(config, settings.Cert, settings.Key)
+	if _, err := shared.ParseCert([]byte(args.TLSServerCert)); err != nil && args.TLSServerCert != "" {
+		return nil, errors.New("serverCert is not a PEM certificate\ncopy server.crt from the server")
+	}
+	return args, nil
 }
 
-// serverTLS returns the configuration that decides whether to trust a server. LXD's own
-// certificate is self-signed and seldom names the host, so a pinned one is compared, not verified.
-func serverTLS(settings lxd.Connection, host string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: true} // VerifyConnection does it
-	if settings.Insecure() {
-		return config, nil
+func (t *transport) checkPin(state tls.ConnectionState) error {
+	if presented := shared.CertFingerprint(state.PeerCertificates[0]); presented != t.pin {
+		return fmt.Errorf("its certificate has the fingerprint %s, not the pinned one\n%supdate fingerprint", presented, compareFingerprint)
 	}
-	var pinned string
-	options := x509.VerifyOptions{DNSName: host}
-	if settings.ServerCert != "" {
-		text, err := driver.ReadPEM("serverCert", settings.ServerCert)
-		if err != nil {
-			return nil, err
-		}
-		block, _ := pem.Decode(text)
-		if options.Roots = x509.NewCertPool(); block == nil || !options.Roots.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("serverCert is not a PEM certificate\ncopy server.crt from the server")
-		}
-		pinned = fingerprint(block.Bytes)
-	}
-	config.VerifyConnection = func(state tls.ConnectionState) error {
-		leaf := state.PeerCertificates[0]
-		presented := fingerprint(leaf.Raw)
-		const compare = "compare it with certificate_fingerprint in lxc info on the server, and if they agree, "
-		switch pin := settings.Pin(); {
-		case pin != "" && pin != presented:
-			return fmt.Errorf("its certificate has the fingerprint %s, not the pinned one\n%supdate fingerprint", presented, compare)
-		case pin != "" || pinned == presented:
-			return nil
-		}
-		options := options
-		options.Intermediates = x509.NewCertPool()
-		for _, cert := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(cert)
-		}
-		_, err := leaf.Verify(options)
-		switch {
-		case err == nil:
-			return nil
-		case pinned != "":
-			return fmt.Errorf("its certificate has the fingerprint %s, and is not the pinned one\n%supdate serverCert", presented, compare)
-		}
-		return fmt.Errorf("its certificate, with the fingerprint %s, is not trusted\n%sset it as the connection's fingerprint", presented, compare)
-	}
-	return config, nil
+	return nil
 }
 
-func fingerprint(der []byte) string {
-	sum := sha256.Sum256(der)
-	return hex.EncodeToString(sum[:])
+// explainCertificate says how to trust a server whose certificate was not accepted. It returns any other error as it is.
+func (e endpoint) explainCertificate(err error) error {
+	untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	if !ok {
+		return err
+	}
+	presented := shared.CertFingerprint(untrusted.UnverifiedCertificates[0])
+	switch {
+	case e.ServerCert != "" && e.Remote != "":
+		return fmt.Errorf("its certificate has the fingerprint %s, and is not the one saved for the remote\n%sadd the remote again", presented, compareFingerprint)
+	case e.ServerCert != "":
+		return fmt.Errorf("its certificate has the fingerprint %s, and is not the pinned one\n%supdate serverCert", presented, compareFingerprint)
+	}
+	return fmt.Errorf("its certificate, with the fingerprint %s, is not trusted\n%sset it as the connection's fingerprint", presented, compareFingerprint)
 }

@@ -28,8 +28,8 @@ func cutsTraffic(change schema.Change) bool {
 	case "security.acls.default.ingress.action", "security.acls.default.egress.action":
 		return to != "allow"
 	case "ipv4.routes", "ipv6.routes", "ipv4.routes.external", "ipv6.routes.external", "bridge.external_interfaces", "vlan.tagged":
-		kept := items(to)
-		return slices.ContainsFunc(items(from), func(item string) bool { return !slices.Contains(kept, item) })
+		kept := lxd.Items(to)
+		return slices.ContainsFunc(lxd.Items(from), func(item string) bool { return !slices.Contains(kept, item) })
 	case lxd.IPv4Key, lxd.IPv6Key, "ipv4.nat.address", "ipv6.nat.address", "ipv4.gateway", "ipv6.gateway", "ipv4.dhcp.gateway",
 		"parent", "network", "vlan", "bridge.driver", "bridge.mode":
 		return true
@@ -42,9 +42,4 @@ func cutsTraffic(change schema.Change) bool {
 func cutsNIC(change schema.Change) bool {
 	key, _ := deviceKey(change)
 	return change.Field() == "devices" && key != "" && cutsTraffic(change)
-}
-
-// items splits one of LXD's lists.
-func items(list string) []string {
-	return strings.FieldsFunc(list, func(c rune) bool { return c == ',' || c == ' ' })
 }
