@@ -23,7 +23,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-race test-lab test-slow test-install soak sweep fuzz lint update bench dist tools peers clean
+.PHONY: build demo test test-race test-lab test-lxd test-incus test-cluster test-slow test-install soak sweep fuzz lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -41,7 +41,18 @@ test-race:
 	$(race) -run '^Test(Lifecycle|StateRuns|ExecUnderPolicy|DECORTRenewsItsLogin)$$' ./cmd/plan
 
 test-lab: tools
-	.ci/labs run go test -vet=off -timeout 40m -count 1 -parallel 3 -tags lab -run '^TestLab' $(call testing,^func TestLab)
+	.ci/labs run go test -vet=off -timeout 40m -count 1 -parallel 3 -tags lab -run '^TestLab' -skip '^TestLabLXDCluster$$' $(call testing,^func TestLab)
+
+# These take whichever of lxd and incusd is first on PATH.
+on_lxd = LABS=lxd .ci/labs run go test -vet=off -timeout 30m -count 1 -parallel 3 -tags lab ./cmd/plan
+test-lxd:
+	$(on_lxd) -run '^TestLab(LXD|ImportLXD|Stacks)$$|^TestLabSecrets$$/^lxd$$'
+
+test-cluster:
+	$(on_lxd) -run '^TestLabLXDCluster$$'
+
+test-incus:
+	PATH="/usr/libexec/incus:$$PATH" LXD_LAB_DIR="$${TMPDIR:-/tmp}/incus-lab" $(MAKE) test-lxd
 
 test-slow: tools
 	.ci/labs run go test -vet=off -timeout 1h -count 1 -parallel 3 -tags lab -run '^TestSlow' ./cmd/plan

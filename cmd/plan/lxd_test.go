@@ -7,21 +7,103 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/canonical/lxd/shared/api"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/plan/plan/schema"
 )
 
 func TestLabLXD(t *testing.T) {
-	runScripts(t, "lxd", testscript.Params{Setup: setUpLXD, Cmds: lxdCommands()})
+	runScripts(t, "lxd", testscript.Params{Setup: setUpLXD, Cmds: lxdCommands(), Condition: lxdCondition})
 }
+
+// TestLabLXDCluster runs scripts for which the server a is a cluster of m1, m2 and m3, and b stands alone.
+// They take turns, and after each one every member is running and in service again.
+// The cluster is a lab beside the ordinary one, with the same daemon. If it is running already, it is used and left running.
+func TestLabLXDCluster(t *testing.T) {
+	script, err := filepath.Abs(filepath.Join("..", "..", "testdata", "lab", "lxd-lab"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	cluster := &lxdLab{dir: lxdLabDir() + "-cluster"}
+	start := sync.OnceValue(func() error {
+		if cluster.run(script, "run", "true") != nil {
+			t.Cleanup(func() {
+				if err := cluster.run(script, "down"); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		return cluster.run(script, "cluster")
+	})
+	var turn sync.Mutex
+	runScripts(t, "lxd-cluster", testscript.Params{Cmds: lxdCommands(), Condition: lxdCondition, Setup: func(env *testscript.Env) error {
+		turn.Lock()
+		env.Defer(turn.Unlock)
+		if err := start(); err != nil {
+			return err
+		}
+		if err := setUpLXDIn(env, cluster.dir); err != nil {
+			return err
+		}
+		env.Defer(func() {
+			if err := env.Values[lxdLabKey{}].(*lxdLab).restoreMembers(script); err != nil {
+				env.T().Fatal(err)
+			}
+		})
+		return nil
+	}})
+}
+
+func (lab *lxdLab) restoreMembers(script string) error {
+	for _, name := range []string{"m1", "m2", "m3", "b"} {
+		if err := lab.run(script, "start", name); err != nil {
+			return err
+		}
+	}
+	var members []api.ClusterMember
+	errs := []error{lab.fronts["a"].call(http.MethodGet, "/1.0/cluster/members?recursion=1", "", &members)}
+	for _, member := range members {
+		if member.Status == "Evacuated" {
+			errs = append(errs, lab.run("lxc", "cluster", "restore", "--force", member.ServerName))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func lxdLabDir() string {
+	return cmp.Or(os.Getenv("LXD_LAB_DIR"), os.Getenv("LAB_DIR"), filepath.Join(os.TempDir(), "lxd-lab"))
+}
+
+// lxdCondition gives scripts [incus], and [extension:NAME] for a daemon that has that API extension.
+func lxdCondition(condition string) (bool, error) {
+	extension, isExtension := strings.CutPrefix(condition, "extension:")
+	if !isExtension && condition != "incus" {
+		return false, errors.New("the conditions are incus and extension:NAME")
+	}
+	server, err := lxdServer()
+	if isExtension {
+		return slices.Contains(server.APIExtensions, extension), err
+	}
+	return server.Environment.Server == "incus", err
+}
+
+var lxdServer = sync.OnceValues(func() (server api.Server, err error) {
+	daemon := serveSocket(filepath.Join(lxdLabDir(), "a", "unix.socket"))
+	defer daemon.Close()
+	err = (&lxdFront{daemon: daemon}).call(http.MethodGet, "/1.0", "", &server)
+	return server, err
+})
 
 // An lxdLab is one script's share of the lab.
 type lxdLab struct {
@@ -41,12 +123,15 @@ var lxdProjects atomic.Int64
 //	PROJECT    is the project's name
 //	LAB        is the lab's script: `exec $LAB run COMMAND` runs where the bridges and the HTTPS ports are
 //	LAB_DIR    holds the sockets and certificates
+//	PATH       has an lxc that suits the lab's daemon, even if that is Incus
 //
 // Networks are shared by all projects, so no two scripts may use one name or subnet.
-func setUpLXD(env *testscript.Env) error {
+func setUpLXD(env *testscript.Env) error { return setUpLXDIn(env, lxdLabDir()) }
+
+func setUpLXDIn(env *testscript.Env, dir string) error {
 	script := filepath.Join(env.Getenv("REPO"), "testdata", "lab", "lxd-lab")
 	lab := &lxdLab{
-		dir:     cmp.Or(os.Getenv("LXD_LAB_DIR"), os.Getenv("LAB_DIR"), filepath.Join(os.TempDir(), "lxd-lab")),
+		dir:     dir,
 		project: fmt.Sprintf("test-%d-%d", os.Getpid(), lxdProjects.Add(1)),
 		conf:    filepath.Join(env.WorkDir, ".lxc"),
 		fronts:  map[string]*lxdFront{},
@@ -87,13 +172,19 @@ func setUpLXD(env *testscript.Env) error {
 		env.Defer(func() { mustClean(front.removeProject(lab.project)) })
 	}
 	env.Values[lxdLabKey{}] = lab
+	env.Setenv("PATH", withLXDPrograms(env.Getenv("PATH")))
 	env.Vars = append(env.Vars, "LXD_CONF="+lab.conf, "PROJECT="+lab.project, "LAB="+script, "LAB_DIR="+lab.dir, "LXD_DIR="+filepath.Join(lab.dir, "a"))
 	return os.WriteFile(filepath.Join(lab.conf, "config.yml"), []byte(config), 0o600)
 }
 
+// withLXDPrograms puts the ordinary lab's daemon and lxc first, so that every further lab is of the same kind.
+func withLXDPrograms(path string) string {
+	return filepath.Join(lxdLabDir(), "bin") + string(os.PathListSeparator) + path
+}
+
 func (lab *lxdLab) run(program string, args ...string) error {
-	command := exec.Command(program, args...)
-	command.Env = append(os.Environ(), "LXD_LAB_DIR="+lab.dir, "LXD_CONF="+lab.conf)
+	command := exec.Command("env", append([]string{program}, args...)...) // env looks the program up in the new PATH
+	command.Env = append(os.Environ(), "PATH="+withLXDPrograms(os.Getenv("PATH")), "LXD_LAB_DIR="+lab.dir, "LXD_CONF="+lab.conf)
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w: %s", command, err, output)
 	}

@@ -48,15 +48,19 @@ func proxyTo(address string, transport *http.Transport) http.Handler {
 	return proxy
 }
 
+func serveSocket(socket string) *httptest.Server {
+	return httptest.NewServer(proxyTo("http://lxd", &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}}))
+}
+
 func newLXDFront(socket, daemonSocket string, killer *lxdKiller) (*lxdFront, error) {
 	listener, err := net.Listen("unix", socket)
 	if err != nil {
 		return nil, err
 	}
-	direct := proxyTo("http://lxd", &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", daemonSocket)
-	}})
-	f := &lxdFront{daemon: httptest.NewServer(direct)}
+	f := &lxdFront{daemon: serveSocket(daemonSocket)}
+	direct := f.daemon.Config.Handler
 	f.faults = faultproxy.New(f.daemon.URL)
 	faulty := proxyTo(f.faults.URL(f.daemon.URL), &http.Transport{})
 	f.server = &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
