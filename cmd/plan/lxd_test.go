@@ -57,28 +57,12 @@ func TestLabLXDCluster(t *testing.T) {
 			return err
 		}
 		env.Defer(func() {
-			if err := env.Values[lxdLabKey{}].(*lxdLab).restoreMembers(script); err != nil {
+			if err := cluster.run(script, "heal"); err != nil {
 				env.T().Fatal(err)
 			}
 		})
 		return nil
 	}})
-}
-
-func (lab *lxdLab) restoreMembers(script string) error {
-	for _, name := range []string{"m1", "m2", "m3", "b"} {
-		if err := lab.run(script, "start", name); err != nil {
-			return err
-		}
-	}
-	var members []api.ClusterMember
-	errs := []error{lab.fronts["a"].call(http.MethodGet, "/1.0/cluster/members?recursion=1", "", &members)}
-	for _, member := range members {
-		if member.Status == "Evacuated" {
-			errs = append(errs, lab.run("lxc", "cluster", "restore", "--force", member.ServerName))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 func lxdLabDir() string {
