@@ -1,9 +1,11 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/executor/internal/store"
 	"github.com/plan/plan/schema"
 )
@@ -20,29 +22,20 @@ func (s *Store) Check(ctx context.Context, state *schema.State, reveal bool) (se
 	defer func() { err = o.vault.redactError(err) }()
 
 	o.vault.loadState(ctx, state)
-	live := liveLook{observer: o, recorded: map[string]*look{}}
-	var missing schema.Problems
-	for _, key := range schema.SortedKeys(state.Records) {
-		record := state.Records[key]
-		if record.HoldsObject() {
-			o.vault.require(ctx, record.Resource.Props, schema.Report{Address: key, Problems: &missing})
-		}
-		live.recorded[key] = live.add(ctx, subject{schema.AddressOf(key), record.Resource, record}, record.Connection, record.Resource.Connection)
-	}
-	if err := joinErrors(missing.Err(), live.failures.err()); err != nil {
+	looks, err := o.lookAtRecords(ctx, state)
+	if err != nil {
 		return nil, false, err
 	}
-	if err := o.observe(ctx, live.looks); err != nil {
-		return nil, false, err
-	}
-	publishable := observations(live.recorded)
+	publishable := observations(looks)
 	seen = publishable
 	if reveal {
 		o.reveal = true
-		for _, l := range live.looks {
-			o.take(l, l.found)
+		for _, l := range looks {
+			if l.seen.Unreachable == "" {
+				o.take(l, l.found)
+			}
 		}
-		seen = observations(live.recorded)
+		seen = observations(looks)
 	}
 	if state.LiveRun() != nil {
 		return seen, false, nil
@@ -52,4 +45,40 @@ func (s *Store) Check(ctx context.Context, state *schema.State, reveal bool) (se
 		return seen, false, nil
 	}
 	return seen, err == nil, err
+}
+
+// lookAtRecords returns a look at each record, by key. A server that does not answer is a finding about its objects, and hides no others.
+func (o *observer) lookAtRecords(ctx context.Context, state *schema.State) (map[string]*look, error) {
+	byKey := map[string]*look{}
+	var looks []*look
+	var missing schema.Problems
+	var failures distinct
+	for _, key := range schema.SortedKeys(state.Records) {
+		record := state.Records[key]
+		if record.HoldsObject() {
+			o.vault.require(ctx, record.Resource.Props, schema.Report{Address: key, Problems: &missing})
+		}
+		through, err := o.sessions.open(ctx, record.Connection, record.Resource.Connection)
+		l := &look{subject: subject{schema.AddressOf(key), record.Resource, record}, session: through}
+		byKey[key] = l
+		switch {
+		case driver.IsUnreachable(err):
+			l.seen = unseen(err)
+		case err != nil:
+			failures.add(err)
+		default:
+			looks = append(looks, l)
+		}
+	}
+	if err := joinErrors(missing.Err(), failures.err()); err != nil {
+		return nil, err
+	}
+	o.ask(ctx, looks)
+	o.noteUnreachable(looks)
+	for _, l := range looks {
+		if l.unanswered != nil {
+			l.seen, l.unanswered = unseen(l.unanswered), nil
+		}
+	}
+	return byKey, cmp.Or(context.Cause(ctx), o.failuresOf(looks))
 }

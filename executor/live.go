@@ -36,7 +36,9 @@ func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.
 	if err := joinErrors(missing.Err(), live.failures.err()); err != nil {
 		return nil, err
 	}
-	if err := o.observe(ctx, live.looks); err != nil {
+	o.ask(ctx, live.looks)
+	o.noteUnreachable(live.looks)
+	if err := o.failuresOf(live.looks); err != nil {
 		return nil, err
 	}
 	return &schema.Live{Recorded: observations(live.recorded), Wanted: observations(live.wanted), Sources: observations(live.sources)}, nil

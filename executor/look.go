@@ -66,20 +66,24 @@ type look struct {
 	// found is the driver's own report and seen what may leave the executor.
 	found driver.Sighting
 	seen  *schema.Observation
+	// unanswered is why the session could show none of its objects.
+	unanswered error
 }
 
-func (o *observer) target(s subject) *driver.Target {
-	target := &driver.Target{Address: s.address, Kind: s.resource().Kind, Want: o.vault.expand(s.want)}
+func (o *observer) target(s subject) *driver.Target { return targetOf(s, o.lineage, o.vault) }
+
+func targetOf(s subject, lineage string, v *vault) *driver.Target {
+	target := &driver.Target{Address: s.address, Kind: s.resource().Kind, Want: v.expand(s.want)}
 	if record := s.record; record != nil {
 		target.ID, target.Uncertain, target.Facts = record.ID, record.Uncertain, record.Facts
 		if record.Token != "" {
-			target.Mark = schema.NewMark(o.lineage, record.Token)
+			target.Mark = schema.NewMark(lineage, record.Token)
 		}
 		if record.HoldsObject() {
-			target.Had = o.vault.expand(record.Resource)
+			target.Had = v.expand(record.Resource)
 		}
 		for _, attempt := range record.Attempts {
-			target.Attempts = append(target.Attempts, o.vault.expand(attempt))
+			target.Attempts = append(target.Attempts, v.expand(attempt))
 		}
 	}
 	return target
@@ -88,8 +92,14 @@ func (o *observer) target(s subject) *driver.Target {
 // lookPatience is how long a look that keeps failing with transient errors is repeated.
 const lookPatience = 15 * time.Second
 
-// observe fills in the looks, with one bulk request for each session.
+// observe fills in the looks, and fails unless every object could be seen.
 func (o *observer) observe(ctx context.Context, looks []*look) error {
+	o.ask(ctx, looks)
+	return o.failuresOf(looks)
+}
+
+// ask makes one bulk request through each session, and leaves the outcome in each look.
+func (o *observer) ask(ctx context.Context, looks []*look) {
 	var order []*session
 	bySession := map[*session][]*look{}
 	for _, l := range looks {
@@ -98,9 +108,8 @@ func (o *observer) observe(ctx context.Context, looks []*look) error {
 		}
 		bySession[l.session] = append(bySession[l.session], l)
 	}
-	errs := make([]error, len(order))
 	var group sync.WaitGroup
-	for i, s := range order {
+	for _, s := range order {
 		group.Go(func() {
 			var limit time.Duration
 			for _, l := range bySession[s] {
@@ -114,18 +123,26 @@ func (o *observer) observe(ctx context.Context, looks []*look) error {
 				err = fmt.Errorf("no answer within %s", limit)
 			}
 			if err != nil {
-				errs[i] = fmt.Errorf("cannot read from %s: %w", s.server, o.vault.driverProblem(err, nil))
+				err = fmt.Errorf("cannot read from %s: %w", s.server, o.vault.driverProblem(err, nil))
+			}
+			for _, l := range bySession[s] {
+				l.unanswered = err
 			}
 		})
 	}
 	group.Wait()
+}
+
+func (o *observer) failuresOf(looks []*look) error {
+	var unanswered distinct
 	var problems schema.Problems
 	for _, l := range looks {
+		unanswered.add(l.unanswered)
 		if l.found.Err != nil {
 			problems = append(problems, o.vault.problemAt(l, l.found.Err))
 		}
 	}
-	return joinErrors(append(errs, problems.Err())...)
+	return joinErrors(unanswered.err(), problems.Err())
 }
 
 func (o *observer) observeThrough(ctx context.Context, s *session, looks []*look) error {

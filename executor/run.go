@@ -119,6 +119,7 @@ func (r *run) begin(absences map[string]*schema.Record) error {
 		r.hashKey = []byte(rand.Text())
 		batch.HashKey = r.hashKey
 	}
+	r.followRenewals()
 	r.write(batch, absences)
 	return r.writer.Sync()
 }
@@ -133,8 +134,9 @@ func randomHex(size int) string {
 func (r *run) write(batch store.Batch, records map[string]*schema.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	batch.Records = records
+	batch.Records = make(map[string]*schema.Record, len(records))
 	for key, record := range records {
+		batch.Records[key] = r.sessions.withRenewals(record)
 		if !r.revised[key] {
 			r.revised[key] = true
 			batch.Revisions = slices.Insert(batch.Revisions, 0, schema.Revision{Run: r.entry.Serial, Key: key, Before: r.records[key]})

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json/v2"
 	"errors"
@@ -19,7 +20,8 @@ import (
 type session struct {
 	driver.Session
 	connection schema.Connection
-	server     string
+	// server is the identity under which the state knows the server.
+	server string
 }
 
 func (s *session) placement() schema.Placement {
@@ -30,28 +32,33 @@ func (s *session) placement() schema.Placement {
 
 // sessions opens each connection once.
 type sessions struct {
-	ctx      context.Context // ends when the sessions are closed
-	cancel   context.CancelFunc
-	env      driver.Env
-	vault    *vault
-	recorded map[string]string // the server that each recorded connection led to
+	ctx    context.Context // ends when the sessions are closed
+	cancel context.CancelFunc
+	env    driver.Env
+	vault  *vault
+	state  *schema.State
+	// recorded holds the server that each recorded connection led to, and located that of each recorded location.
+	recorded, located map[string]string
 
 	mu     sync.Mutex
 	opened map[string]func() (*session, error)
 	live   []*session
+	// renewed holds the present identity of each server that the state knows by another.
+	renewed map[string]string
 }
 
 func newSessions(state *schema.State, v *vault) *sessions {
 	s := &sessions{
-		env: driver.Env{Conceal: v.conceal, Lineage: state.Lineage}, vault: v,
-		recorded: map[string]string{}, opened: map[string]func() (*session, error){},
+		env: driver.Env{Conceal: v.conceal, Lineage: state.Lineage}, vault: v, state: state,
+		recorded: map[string]string{}, located: map[string]string{}, renewed: map[string]string{},
+		opened: map[string]func() (*session, error){},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	var previous schema.Connection
 	for _, record := range state.Records {
 		if record.HoldsObject() && record.Server != "" && !record.Connection.Equal(previous) {
 			previous = record.Connection
-			s.recorded[connectionKey(previous)] = record.Server
+			s.recorded[connectionKey(previous)], s.located[kinds.Location(previous)] = record.Server, record.Server
 		}
 	}
 	return s
@@ -118,14 +125,25 @@ func (s *sessions) connect(ctx context.Context, connection schema.Connection, re
 		return err
 	})
 	if err != nil && lasting.Err() != nil {
-		return nil, context.Cause(lasting)
+		return nil, driver.Unreachable(context.Cause(lasting))
 	} else if err != nil {
-		return nil, s.vault.driverProblem(err, nil)
+		return nil, driver.Unreachable(s.vault.driverProblem(err, nil))
 	}
 	opened := &session{Session: client, connection: connection, server: client.Server()}
 	s.mu.Lock()
 	s.live = append(s.live, opened)
 	s.mu.Unlock()
+	if former := cmp.Or(recorded, s.located[kinds.Location(connection)]); former != "" && former != opened.server {
+		same, err := s.recognizes(lasting, opened, former)
+		if err != nil {
+			return nil, driver.Unreachable(s.vault.driverProblem(err, nil))
+		}
+		if same {
+			s.mu.Lock()
+			s.renewed[former], opened.server = opened.server, former
+			s.mu.Unlock()
+		}
+	}
 	if recorded != "" && recorded != opened.server {
 		return nil, otherServer(opened.server, recorded)
 	}

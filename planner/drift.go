@@ -14,12 +14,13 @@ type Verdict string
 
 // The verdicts.
 const (
-	InSync     Verdict = "ok"
-	Missing    Verdict = "missing"
-	Drifted    Verdict = "drifted"
-	Unhealthy  Verdict = "unhealthy"
-	Pending    Verdict = "pending"    // the server holds what the spec says, and the running machine does not yet
-	Unfinished Verdict = "unfinished" // a run left work on it half done
+	InSync      Verdict = "ok"
+	Missing     Verdict = "missing"
+	Drifted     Verdict = "drifted"
+	Unhealthy   Verdict = "unhealthy"
+	Pending     Verdict = "pending"     // the server holds what the spec says, and the running machine does not yet
+	Unreachable Verdict = "unreachable" // it could not be seen, and its record stays as it is
+	Unfinished  Verdict = "unfinished"  // a run left work on it half done
 )
 
 // A Finding compares one record with its real object.
@@ -46,6 +47,8 @@ func Compare(state *schema.State, observations map[string]*schema.Observation) [
 		asSeen.Status, asSeen.Facts = look.Status, schema.Amend(record.Facts, look.Facts)
 		pending, weakened := PendingReason(key, &asSeen, state.Records), unconfined(record, look, state.Records)
 		switch {
+		case look.Unreachable != "":
+			finding.Verdict, finding.Reason = Unreachable, look.Unreachable
 		case !record.Settled():
 			finding.Verdict, finding.Reason = Unfinished, "a run left work on it half done"
 		case record.HoldsObject() && look.Exists && !look.Ours:

@@ -18,8 +18,10 @@ const (
 	there
 )
 
-// lookAtRecord returns the latest look at a unit's recorded object, if there is one.
-func (p *planning) lookAtRecord(u *unit) *schema.Observation {
+// lookAtRecord returns the latest look at a unit's recorded object, if it showed anything.
+func (p *planning) lookAtRecord(u *unit) *schema.Observation { return reached(p.latestLook(u)) }
+
+func (p *planning) latestLook(u *unit) *schema.Observation {
 	switch {
 	case u.record == nil || u.record.Moving != nil:
 		return nil // in mid-migration, one end does not tell where the object is
@@ -34,7 +36,7 @@ func (p *planning) lookAtRecord(u *unit) *schema.Observation {
 // lookAtWanted returns the latest look at the place where a unit's resource belongs, if there is one.
 func (p *planning) lookAtWanted(u *unit) *schema.Observation {
 	if p.Live != nil {
-		return p.Live.Wanted[u.address]
+		return reached(p.Live.Wanted[u.address])
 	}
 	if u.record != nil && kinds.Identity(u.record.Resource, u.record.Connection) == kinds.Identity(u.want, p.connectionOf(u.want)) {
 		return p.lookAtRecord(u)

@@ -108,7 +108,7 @@ func (p *planning) migrate(u *unit, request *rules.Request, source string, mayBe
 func (p *planning) fetch(u *unit, destination *schema.Observation) {
 	var source *schema.Observation
 	if p.Live != nil {
-		source = p.Live.Sources[u.address]
+		source = reached(p.Live.Sources[u.address])
 	}
 	if source != nil && destination != nil {
 		path := schema.Path{"migrateFrom"}

@@ -148,6 +148,7 @@ func (p *planning) run() error {
 	p.selectUnits(order)
 	p.checkRenames()
 	p.checkShifts()
+	p.checkReachable()
 
 	var problems schema.Problems
 	for _, u := range p.units {

@@ -5,8 +5,10 @@ package schema
 type Observation struct {
 	// Server is the identity of the server that was asked.
 	Server string `json:"server,omitzero"`
-	Exists bool   `json:"exists"`
-	ID     string `json:"id,omitzero"`
+	// Unreachable says why the object could not be seen. Nothing below is then known, not even whether it exists.
+	Unreachable string `json:"unreachable,omitzero"`
+	Exists      bool   `json:"exists"`
+	ID          string `json:"id,omitzero"`
 	// Mark is the ownership mark that the object carries, if any.
 	Mark Mark `json:"mark,omitzero"`
 	// Ours says that this is the recorded object, not just one of its name.

@@ -18,9 +18,10 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Compare the recorded state with reality",
 		Long: `Check reads every recorded object and reports those that are missing, have
-drifted, are unhealthy or wait for a restart; then it exits with 3. It repairs
-nothing. It records what it saw, so that the next compile plans the repair even
-without --live. Free text found on a server is shown and recorded as (differs).`,
+drifted, are unhealthy, wait for a restart or cannot be reached; then it exits
+with 3. It repairs nothing. It records what it saw, so that the next compile
+plans the repair even without --live. Free text found on a server is shown and
+recorded as (differs).`,
 		Example: `  plan check
   plan check --json`,
 		Args:              arguments(0, 0, ""),
@@ -93,7 +94,7 @@ func (r checkReport) text() string {
 		}
 	}
 	var counts []counted
-	for _, verdict := range []planner.Verdict{planner.Missing, planner.Drifted, planner.Unhealthy, planner.Pending, planner.Unfinished, planner.InSync} {
+	for _, verdict := range []planner.Verdict{planner.Missing, planner.Drifted, planner.Unhealthy, planner.Pending, planner.Unreachable, planner.Unfinished, planner.InSync} {
 		counts = append(counts, counted{verdicts[verdict], string(verdict)})
 	}
 	if len(r.Resources) == 0 {

@@ -29,7 +29,7 @@ func Weakenings(fields schema.Props) []schema.Path {
 	for _, key := range schema.SortedKeys(config) {
 		turnedOff := config[key] == "false"
 		turnedOn := config[key] != "" && !turnedOff
-		if turnedOn && hasAnyPrefix(key, weakeningKeys) || turnedOff && hasAnyPrefix(key, confiningKeys) {
+		if turnedOn && HasAnyPrefix(key, weakeningKeys) || turnedOff && HasAnyPrefix(key, confiningKeys) {
 			paths = append(paths, schema.Path{"config", key})
 		}
 	}

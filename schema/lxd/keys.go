@@ -66,7 +66,7 @@ func configKeys(lists ...[]string) map[string][]string {
 // KnownInstanceKey reports whether a configuration key is well known, or in one of the groups whose keys are free.
 func KnownInstanceKey(key string) bool {
 	free := []string{"user.", "environment.", "limits.kernel.", "linux.sysctl.", "nvidia.", "cloud-init."}
-	return hasAnyPrefix(key, free) || slices.Contains(instanceBooleans, key) || slices.Contains(instanceKeys, key)
+	return HasAnyPrefix(key, free) || slices.Contains(instanceBooleans, key) || slices.Contains(instanceKeys, key)
 }
 
 // Items splits one of LXD's lists.

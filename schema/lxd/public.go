@@ -27,12 +27,13 @@ func publicKey(path schema.Path) bool {
 		return true
 	case path[0] == "devices":
 		return slices.Contains(publicDeviceKeys, key)
-	case path[0] != "config" || hasAnyPrefix(key, freeTextKeys):
+	case path[0] != "config" || HasAnyPrefix(key, freeTextKeys):
 		return false
 	}
 	return slices.Contains(instanceKeys, key) || slices.Contains(networkKeys, key) || strings.HasPrefix(key, "security.acls.")
 }
 
-func hasAnyPrefix(key string, prefixes []string) bool {
+// HasAnyPrefix reports whether a key starts with one of the prefixes.
+func HasAnyPrefix(key string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }

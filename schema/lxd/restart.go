@@ -24,12 +24,19 @@ var startKeys = []string{
 	"limits.kernel.", "linux.sysctl.", "nvidia.", "raw.idmap", "raw.lxc", "raw.seccomp", "security.idmap.", PrivilegedKey, "security.syscalls.",
 }
 
+// firmwareKeys are the same for a virtual machine.
+var firmwareKeys = []string{"boot.mode", "security.csm", "security.secureboot"}
+
 // CallsForRestart reports whether a running instance waits for a restart after a change of the setting at a path.
 func CallsForRestart(instance *schema.Resource, path schema.Path) bool {
 	if instance.Props["restartOnChange"] == true {
 		return slices.Contains([]string{"profiles", "config", "devices"}, path[0])
 	}
-	return instance.Props["type"] != VirtualMachine && path[0] == "config" && hasAnyPrefix(path[len(path)-1], startKeys)
+	keys := startKeys
+	if instance.Props["type"] == VirtualMachine {
+		keys = firmwareKeys
+	}
+	return path[0] == "config" && HasAnyPrefix(path[len(path)-1], keys)
 }
 
 // Effective returns the config and devices that an instance gets from the fields of its profiles, in order, and then its own.

@@ -20,7 +20,7 @@ type Settings struct {
 }
 
 // Bookkeeping reports whether a configuration key is LXD's own note on one object. Another's value can keep an instance from starting.
-func Bookkeeping(key string) bool { return hasAnyPrefix(key, []string{"volatile.", "image."}) }
+func Bookkeeping(key string) bool { return HasAnyPrefix(key, []string{"volatile.", "image."}) }
 
 // Spell returns the one spelling of a value of a configuration or device key.
 func Spell(key, value string) string {

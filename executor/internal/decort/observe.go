@@ -128,7 +128,7 @@ func (c cloud) detail(ctx context.Context, found cluster, readsUserData func(gro
 	case err != nil && !unreachable(err):
 		return nil, err
 	case record.Groups == nil && inService && err != nil:
-		return nil, fmt.Errorf("cluster %d is listed and cannot be read: %w", found.ID, err)
+		return nil, driver.Unreachable(fmt.Errorf("cluster %d is listed and cannot be read: %w", found.ID, err))
 	case record.Groups == nil && inService:
 		return nil, driver.Transient(fmt.Errorf("cluster %d is listed and DECORT shows nothing of it", found.ID))
 	case record.Groups != nil:

@@ -17,8 +17,7 @@ func TestTheWorkingFolderDefinesNoRemote(t *testing.T) {
 	if err := os.CopyFS(".", fstest.MapFS{".config/lxc/config.yml": config}); err != nil {
 		t.Fatal(err)
 	}
-	settings := lxd.Connection{Remote: "prod"}
-	if err := applyRemote(&settings); err == nil || !strings.Contains(err.Error(), `has no remote "prod"`) {
+	if settings, err := endpointOf(lxd.Connection{Remote: "prod"}); err == nil || !strings.Contains(err.Error(), `has no remote "prod"`) {
 		t.Errorf("got %v, and the address %q", err, settings.Address)
 	}
 }

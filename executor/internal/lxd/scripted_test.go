@@ -12,12 +12,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/canonical/lxd/shared"
+
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
 )
 
-// These tests script what the lab cannot show: a cluster, and what a daemon's crash leaves behind.
+// These tests script what the lab cannot show: a failed move, and what a daemon's crash leaves behind.
 
 const testMark = schema.Mark("lineage/token")
 
@@ -39,7 +41,10 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			s.onWrite(r)
 		}
 	}
-	reply, known := s.replies[r.Method+" "+r.URL.Path]
+	reply, known := s.replies[r.Method+" "+r.URL.RequestURI()]
+	if !known {
+		reply, known = s.replies[r.Method+" "+r.URL.Path]
+	}
 	if message, failed := strings.CutPrefix(reply, "!"); failed || !known {
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprintf(w, `{"type": "error", "error": %q}`, r.URL.Path+": "+message)
@@ -52,16 +57,17 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func scripted(t *testing.T, fields, config string) (*session, *script) {
 	instance := `{"name": "c", "status": "Stopped", "config": {` + config + `"volatile.uuid": "u", "user.plan.mark": "lineage/token@u"}` + fields + `}`
 	replies := &script{replies: map[string]string{
-		"GET /1.0":                `{"auth": "trusted", "environment": {"server_clustered": true}}`,
-		"GET /1.0/cluster/groups": `[{"name": "fast", "members": ["one", "two"]}, {"name": "slow", "members": ["three"]}]`,
-		"GET /1.0/operations":     `{}`,
-		"GET /1.0/instances":      "[" + instance + "]",
-		"GET /1.0/instances/c":    instance,
+		"GET /1.0":                       `{"auth": "trusted", "environment": {"server_clustered": true}}`,
+		"GET /1.0/cluster/members":       `[{"server_name": "two", "groups": ["fast"]}, {"server_name": "three", "status": "Online", "groups": ["slow"]}]`,
+		"GET /1.0/operations":            `{}`,
+		"GET /1.0/instances":             `["/1.0/instances/c"]`,
+		"GET /1.0/instances?recursion=1": "[" + instance + "]",
+		"GET /1.0/instances/c":           instance,
 	}}
 	server := httptest.NewTLSServer(replies)
 	t.Cleanup(server.Close)
 	t.Setenv("LXD_CONF", t.TempDir())
-	connection := schema.Connection{Props: schema.Props{"address": server.URL, "fingerprint": fingerprint(server.Certificate().Raw)}}
+	connection := schema.Connection{Props: schema.Props{"address": server.URL, "fingerprint": shared.CertFingerprint(server.Certificate())}}
 	s, err := Connect(t.Context(), connection, driver.Env{})
 	if err != nil {
 		t.Fatal(err)
@@ -80,20 +86,11 @@ func stepOn(t *testing.T, s *session, verb schema.Verb, target driver.Target, pr
 	return &driver.Step{Target: target, Found: seen[0], Action: &schema.Action{Verb: verb}, Note: func(map[string]string) error { return nil }}
 }
 
-func TestAnyMemberOfTheGroupWillDo(t *testing.T) {
-	s, _ := scripted(t, `, "location": "two"`, "")
-	for target, want := range map[string]string{"@fast": "@fast", "@slow": "two", "two": "two", "one": "two"} {
-		if got := stepOn(t, s, "", driver.Target{}, schema.Props{"target": target}).Found.Fields["target"]; got != want {
-			t.Errorf("with the target %s it is seen on %v, want %s", target, got, want)
-		}
-	}
-}
-
 func TestFailedMoveInAClusterDeletesNothing(t *testing.T) {
 	s, server := scripted(t, `, "location": "two"`, "")
 	server.replies["POST /1.0/instances/c"] = "!no room"
 	_, err := s.Act(t.Context(), stepOn(t, s, schema.Migrate, driver.Target{}, schema.Props{"target": "@slow"}))
-	if want := []string{"POST /1.0/instances/c?target=%40slow"}; err == nil || !strings.Contains(err.Error(), "no room") || !slices.Equal(server.writes, want) {
+	if want := []string{"POST /1.0/instances/c?target=three"}; err == nil || !strings.Contains(err.Error(), "no room") || !slices.Equal(server.writes, want) {
 		t.Errorf("got %v after %q, want LXD's refusal after %q", err, server.writes, want)
 	}
 }
@@ -138,7 +135,7 @@ func TestNewestImageOnASimplestreamsServer(t *testing.T) {
 	got, err := new(session).newestImage(t.Context(), lxd.Instance{Type: "container", Architecture: "x86_64", Source: lxd.Source{
 		Server: server.URL, Protocol: "simplestreams", Certificate: certificate, Properties: map[string]string{"os": "Tiny"},
 	}})
-	if got != "bb" || err != nil {
-		t.Errorf("got %q, %v; want bb", got, err)
+	if got.Fingerprint != "bb" || err != nil {
+		t.Errorf("got %q, %v; want bb", got.Fingerprint, err)
 	}
 }

@@ -193,7 +193,7 @@ func (r serverReading) sighting() driver.Sighting {
 		sighting.Facts = map[string]string{openstack.ResizingFact: r.Flavor.Name}
 	}
 	if r.Status == "UNKNOWN" && r.Name == "" {
-		sighting.Err = fmt.Errorf("the cell that holds the server %s does not answer\ntry again when it does", r.ID)
+		sighting.Err = driver.Unreachable(fmt.Errorf("the cell that holds the server %s does not answer\ntry again when it does", r.ID))
 	}
 	return sighting
 }

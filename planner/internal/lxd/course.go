@@ -31,6 +31,8 @@ type course struct {
 	steps   []rules.Step
 	states  []string
 	backlog backlog
+	// needsStop lists the settings that cannot change while the instance runs.
+	needsStop []schema.Path
 
 	ephemeral   bool // a stop would delete the instance
 	paused      bool // it has been stopped for the sake of another step

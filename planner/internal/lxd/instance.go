@@ -51,6 +51,14 @@ func updateInstance(r *rules.Request) []rules.Step {
 		r.Changes = append(r.Changes, schema.Change{Path: schema.Path{"profiles"}, To: []any{}})
 	}
 	c.readdressed, c.backlog = r.Migrating || changesAddress(r.Changes), backlogOf(r)
+	var inherited []schema.Path
+	c.needsStop, inherited = refusedWhileRunning(r)
+	c.checkProfileChanges(inherited)
+	staysPut, mustRun := len(retargeted) == 0 && !r.Migrating, goal == lxd.Running || goal == lxd.Frozen
+	if member := r.Have.Facts[lxd.EvacuatedFact]; member != "" && staysPut && c.surely(lxd.Stopped) && mustRun {
+		c.Report.Warn(nil, "stays stopped while its cluster member, "+member+", is evacuated", "lxc cluster restore "+member+" starts it")
+		goal = schema.Present
+	}
 
 	if r.Migrating {
 		c.migrate(rules.Step{}, true)
@@ -118,12 +126,12 @@ func (c *course) update() {
 		return
 	}
 	c.Changes = nil
-	if path := c.refusedWhileRunning(changes); path != nil && c.mayRun() && !c.Have.Unsure {
-		if !c.flag("restartOnChange") && !c.Restart && !c.paused {
-			c.Report.Error(path, "LXD changes this only while the virtual machine is stopped",
-				`set restartOnChange: true, or state: "stopped"`)
+	if len(c.needsStop) > 0 && c.mayRun() {
+		if !c.restartsByItself() && !c.Restart && !c.paused {
+			c.Report.Error(c.needsStop[0], "LXD changes this only while the virtual machine is stopped",
+				`compile with --restart, or set state: "stopped"`)
 		}
-		c.pause("changed", path, false)
+		c.pause("changed", c.needsStop[0], false)
 	}
 	step := rules.Step{Verb: schema.Update, Impact: updateImpact(changes, c.mayRun()), Changes: changes}
 	if c.makesEphemeral(changes) {

@@ -25,7 +25,10 @@ func request(status, state string, before, after schema.Props) *rules.Request {
 func TestUpdateInstance(t *testing.T) {
 	config := func(key, value string) schema.Props { return schema.Props{"config": schema.Props{key: value}} }
 	machine := schema.Overlay(config("limits.memory", "2GiB"), schema.Props{"type": lxd.VirtualMachine})
-	restarting := schema.Props{"restartOnChange": true}
+	restarting, bare := schema.Props{"restartOnChange": true}, schema.Props{"type": lxd.VirtualMachine}
+	device := func(kind string) schema.Props {
+		return schema.Props{"devices": schema.Props{"d": schema.Props{"type": kind}}}
+	}
 	for name, test := range map[string]struct {
 		before, after schema.Props
 		verbs, report string
@@ -37,7 +40,17 @@ func TestUpdateInstance(t *testing.T) {
 		"false is the same as unset":    {config("security.privileged", "false"), config("limits.cpu", "2"), "update", ""},
 		"the same with restartOnChange": {restarting, config("security.privileged", "true"), "update restart", ""},
 		"a machine's memory shrinks":    {machine, config("limits.memory", "2GB"), "update", ""},
-		"a machine's memory grows":      {machine, config("limits.memory", "2200MB"), "stop update start", "only while the virtual machine is stopped"},
+		"a machine's memory grows":      {machine, config("limits.memory", "2200MB"), "stop update start", ""},
+		"it grows, never restarted":     {schema.Overlay(machine, schema.Props{"restartOnChange": false}), config("limits.memory", "4GiB"), "stop update start", "only while the virtual machine is stopped"},
+		"a machine's protection":        {bare, config("security.protection.delete", "true"), "stop update start", ""},
+		"a machine's AppArmor rules":    {bare, config("raw.apparmor", "mount,"), "stop update start", ""},
+		"a machine's disk priority":     {bare, config("limits.disk.priority", "3"), "stop update start", ""},
+		"a machine's own key":           {bare, config("user.role", "db"), "update", ""},
+		"a machine's CPUs":              {bare, config("limits.cpu", "4"), "update", ""},
+		"a machine is pinned":           {bare, config("limits.cpu", "0-3"), "stop update start", ""},
+		"a machine's firmware":          {bare, config("security.secureboot", "false"), "update restart", ""},
+		"a machine's new disk":          {bare, device("disk"), "update", ""},
+		"a machine's new GPU":           {bare, device("gpu"), "stop update start", ""},
 		"it grows with restartOnChange": {schema.Overlay(machine, restarting), config("limits.memory", "4GiB"), "stop update start", ""},
 		"a new target":                  {schema.Props{"target": "one"}, schema.Props{"target": "two"}, "stop migrate start", ""},
 		"a new target, live":            {schema.Props{"migration": "live"}, schema.Props{"target": "two"}, "migrate", ""},
@@ -51,6 +64,16 @@ func TestUpdateInstance(t *testing.T) {
 		got, report := strings.Join(verbs, " "), r.Report.Problems.Error()
 		if got != test.verbs || !strings.Contains(report, test.report) || test.report == "" && report != "" {
 			t.Errorf("%s: got %q and the report %q, want %q and %q", name, got, report, test.verbs, test.report)
+		}
+	}
+}
+
+func TestAProfileOfARunningMachine(t *testing.T) {
+	for key, refused := range map[string]bool{"raw.apparmor": true, "user.role": false, "security.nesting": false} {
+		r := request(lxd.Running, lxd.Running, schema.Props{"type": lxd.VirtualMachine}, nil)
+		r.Used = []rules.Used{{Kind: lxd.ProfileKind, Before: schema.Props{"name": "default"}, After: schema.Props{"name": "default", "config": schema.Props{key: "true"}}}}
+		if steps := updateInstance(r); len(steps) > 0 || (r.Report.Problems.Err() != nil) != refused {
+			t.Errorf("%s: got %v and the report %q", key, steps, r.Report.Problems.Error())
 		}
 	}
 }

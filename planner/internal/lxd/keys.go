@@ -2,10 +2,7 @@ package lxd
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
@@ -68,55 +65,6 @@ func changesAddress(changes []schema.Change) bool {
 		key, ok := deviceKey(change)
 		return ok && (key == lxd.IPv4Key || key == lxd.IPv6Key)
 	})
-}
-
-// configKeys returns the changed configuration keys that start with one of the prefixes.
-func configKeys(changes []schema.Change, prefixes ...string) []string {
-	var keys []string
-	for _, change := range changes {
-		key := change.Path[len(change.Path)-1]
-		if change.Field() == "config" && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-// refusedWhileRunning returns the path of a change that LXD does not make to a running virtual machine, or nil.
-func (c *course) refusedWhileRunning(changes []schema.Change) schema.Path {
-	if c.text("type") != lxd.VirtualMachine {
-		return nil
-	}
-	if keys := configKeys(changes, "agent.nic_config", "limits.cpu.pin_strategy", "limits.max_bus_ports", "limits.memory.hugepages",
-		"migration.stateful", "raw.idmap", "raw.qemu", "security.sev"); len(keys) > 0 {
-		return schema.Path{"config", keys[0]}
-	}
-	memory := schema.Path{"config", "limits.memory"}
-	for _, change := range changes {
-		// Memory can shrink, and grow back only up to what the machine booted with.
-		if from, to := size(change.From), size(change.To); slices.Equal(change.Path, memory) && (from == 0 || to == 0 || to > from) {
-			return memory
-		}
-	}
-	return nil
-}
-
-// size returns the bytes of one of LXD's sizes, such as "2GiB", or 0.
-func size(value any) float64 {
-	text, _ := value.(string)
-	parts := regexp.MustCompile(`^(\d+)(?:([kKMGTPE])(i?))?B?$`).FindStringSubmatch(text)
-	if parts == nil {
-		return 0
-	}
-	bytes, _ := strconv.ParseFloat(parts[1], 64)
-	step := 1000.0
-	if parts[3] != "" {
-		step = 1024
-	}
-	for range strings.Index(" KMGTPE", strings.ToUpper(parts[2])) {
-		bytes *= step
-	}
-	return bytes
 }
 
 // instanceClaims lists the static addresses of an instance's NICs.

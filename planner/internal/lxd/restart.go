@@ -16,12 +16,18 @@ type backlog struct {
 	possible bool
 }
 
-// backlogOf compares what an instance gets from its profiles and from its own fields, before and after the plan.
-func backlogOf(r *rules.Request) backlog {
+// effectiveSettings returns what an instance gets from its profiles and its own fields, before and after the plan,
+// and whether profiles that the stack does not manage may add to the difference.
+func effectiveSettings(r *rules.Request) (before, after schema.Props, partial bool) {
 	own := rules.Used{Kind: r.Want.Kind, Before: schema.Revert(r.Want.Fields(), r.Changes), After: r.Want.Fields()}
-	before, unknownBefore := layers(r, own, func(used rules.Used) schema.Props { return used.Before })
-	after, unknownAfter := layers(r, own, func(used rules.Used) schema.Props { return used.After })
-	paths := lxd.ChangedSettings(lxd.Effective(before...), lxd.Effective(after...))
+	old, unknownBefore := layers(r, own, func(used rules.Used) schema.Props { return used.Before })
+	next, unknownAfter := layers(r, own, func(used rules.Used) schema.Props { return used.After })
+	return lxd.Effective(old...), lxd.Effective(next...), !slices.Equal(unknownBefore, unknownAfter)
+}
+
+func backlogOf(r *rules.Request) backlog {
+	before, after, partial := effectiveSettings(r)
+	paths := lxd.ChangedSettings(before, after)
 	if r.Want.Props["restartOnChange"] == true {
 		for _, change := range r.Changes {
 			paths = append(paths, change.Path[:min(len(change.Path), 2)])
@@ -39,7 +45,7 @@ func backlogOf(r *rules.Request) backlog {
 	if len(b.settings) > 0 {
 		b.possible = inDoubt && len(r.Pending) == 0
 	} else {
-		b.possible = !slices.Equal(unknownBefore, unknownAfter) && r.Want.Props["type"] != lxd.VirtualMachine
+		b.possible = partial && r.Want.Props["type"] != lxd.VirtualMachine
 	}
 	return b
 }

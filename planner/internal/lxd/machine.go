@@ -1,0 +1,85 @@
+package lxd
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/canonical/lxd/shared/units"
+
+	"github.com/plan/plan/planner/internal/rules"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
+)
+
+// LXD lists what it changes on a running virtual machine, and refuses the rest. These are on the lists of 5.0, 5.21, 6 and Incus.
+var (
+	liveKeys = []string{
+		"boot.", "cloud-init.", "cluster.evacuate", "environment.", "image.", "security.agent.metrics", "security.csm",
+		"security.devlxd", "security.guestapi", "security.secureboot", "snapshots.", "user.", "volatile.",
+	}
+	hotPluggable = []string{"disk", "nic", "none", "proxy", "usb"}
+	// containerKeys can reach a virtual machine through a profile, and mean nothing to it.
+	containerKeys = []string{
+		"limits.cpu.allowance", "limits.cpu.priority", "limits.hugepages.", "limits.kernel.", "limits.memory.enforce", "limits.memory.swap",
+		"limits.processes", "linux.", "migration.incremental.", "nvidia.", "raw.lxc", "raw.seccomp", "security.delegate_bpf",
+		"security.idmap.", "security.nesting", "security.privileged", "security.protection.shift", "security.syscalls.",
+	}
+)
+
+// refusedWhileRunning returns the settings that a plan changes and that LXD does not change on a running
+// virtual machine: those that come with its own update, and those that come with the update of a profile.
+func refusedWhileRunning(r *rules.Request) (own, inherited []schema.Path) {
+	if r.Want.Props["type"] != lxd.VirtualMachine || r.Have.Unsure {
+		return nil, nil
+	}
+	before, after, _ := effectiveSettings(r)
+	changesProfiles := schema.Path{"profiles"}.Overlaps(r.Changes)
+	for _, path := range lxd.ChangedSettings(before, after) {
+		switch {
+		case changesLive(path, path.Lookup(before), path.Lookup(after), r.Have.Facts[lxd.ArchitectureFact]):
+		case changesProfiles || path.Overlaps(r.Changes):
+			own = append(own, path)
+		default:
+			inherited = append(inherited, path)
+		}
+	}
+	return own, inherited
+}
+
+func changesLive(path schema.Path, from, to any, architecture string) bool {
+	if path[0] == "devices" {
+		return canHotPlug(from) && canHotPlug(to)
+	}
+	old, _ := from.(string)
+	next, _ := to.(string)
+	switch key := path[1]; key {
+	case "limits.cpu":
+		return isCount(old) && isCount(next) && (architecture == "x86_64" || architecture == "")
+	case "limits.memory":
+		// Memory can shrink, and grow back only up to what the machine booted with.
+		oldSize, oldErr := units.ParseByteSizeString(old)
+		nextSize, nextErr := units.ParseByteSizeString(next)
+		return oldErr == nil && nextErr == nil && 0 < nextSize && nextSize <= oldSize
+	default:
+		return lxd.HasAnyPrefix(key, liveKeys) || lxd.HasAnyPrefix(key, containerKeys)
+	}
+}
+
+func canHotPlug(device any) bool {
+	kind, _ := schema.Path{"type"}.Lookup(device).(string)
+	return device == nil || slices.Contains(hotPluggable, kind)
+}
+
+// isCount tells a number of CPUs from a set to which the machine is pinned.
+func isCount(cpus string) bool {
+	_, err := strconv.Atoi(cpus)
+	return cpus == "" || err == nil
+}
+
+// checkProfileChanges refuses what LXD would save in a profile and then fail to give to the running machine.
+func (c *course) checkProfileChanges(inherited []schema.Path) {
+	if len(inherited) > 0 && c.mayRun() {
+		c.Report.Error(schema.Path{"profiles"}, "a profile changes "+inherited[0].String()+", which LXD does only while the virtual machine is stopped",
+			`apply state: "stopped" first, or put the change in a new profile and list that`)
+	}
+}
