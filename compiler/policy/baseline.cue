@@ -27,7 +27,7 @@ for name, setting in _switchedOn {
 	}
 }
 
-_loosened: config: {[=~#"^security\.(syscalls\.intercept\.(mount|bpf|sched_setscheduler)|delegate_bpf|devlxd\.(images|management\..*))$"#]: "true"} |
+_loosened: config: {[=~#"^security\.(syscalls\.intercept\.(mount|bpf|sched_setscheduler)|delegate_bpf|(devlxd|guestapi)\.(images|management\..*))$"#]: "true"} |
 	{[=~#"^security\.syscalls\.(deny|blacklist)_default$"#]: "false"} |
 	{[=~#"^(security\.syscalls\.(allow|whitelist)|security\.idmap\.base|volatile\.(last_state\.)?idmap.*|linux\.kernel_modules)$"#]: _set}
 

@@ -28,7 +28,7 @@
 	forceStop?: bool @default(false) @change(record) @also(kill, force_stop, force)
 	// Stop a running instance in order to delete it. False makes that an error.
 	stopToDelete?: bool @default(true) @change(record) @also(stop)
-	// By default a running container is restarted for a key that takes effect only at a start, such as "security.privileged", whether it is its own or a profile's. True restarts after every change of profiles, config or devices. False never restarts, and such a key stays pending.
+	// By default a running instance is restarted for a key that takes effect only at a start, such as "security.privileged", whether it is its own or a profile's. True restarts after every change of profiles, config or devices. False never restarts, and such a key stays pending.
 	restartOnChange?: bool @change(record) @also(restart_on_change, allow_restart)
 	// What to wait for after a start, within timeout; "address" is of either family. By default the addresses that the spec refers to; "none" never waits.
 	waitFor?: "address" | "ipv4" | "ipv6" | "none" @change(record) @also(wait_for, wait_for_network, wait_for_ipv4_addresses)

@@ -42,3 +42,11 @@ func (s *session) ownImageServer(source lxd.Source) lxd.Source {
 	}
 	return source
 }
+
+// ownProtocol returns an image server's protocol as this product names it. Each calls the daemons' own after itself.
+func (s *session) ownProtocol(protocol string) string {
+	if protocol == "" || protocol == simplestreamsProtocol {
+		return protocol
+	}
+	return strings.ToLower(s.product())
+}

@@ -28,9 +28,12 @@ type script struct {
 	mu      sync.Mutex
 	replies map[string]string
 	writes  []string
-	// onWrite may change the replies before a write is answered.
-	onWrite func(*http.Request)
+	// onRead and onWrite may change the replies before a request is answered.
+	onRead, onWrite func(*http.Request)
 }
+
+// lateError starts a reply that is an error with the status 200, which the server had sent already.
+const lateError = "?"
 
 func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
@@ -40,10 +43,16 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if s.onWrite != nil {
 			s.onWrite(r)
 		}
+	} else if s.onRead != nil {
+		s.onRead(r)
 	}
 	reply, known := s.replies[r.Method+" "+r.URL.RequestURI()]
 	if !known {
 		reply, known = s.replies[r.Method+" "+r.URL.Path]
+	}
+	if message, failed := strings.CutPrefix(reply, lateError); failed {
+		fmt.Fprintf(w, `{"type": "error", "error_code": 500, "error": %q}`, message)
+		return
 	}
 	if message, failed := strings.CutPrefix(reply, "!"); failed || !known {
 		w.WriteHeader(http.StatusBadRequest)
@@ -57,7 +66,7 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func scripted(t *testing.T, fields, config string) (*session, *script) {
 	instance := `{"name": "c", "status": "Stopped", "config": {` + config + `"volatile.uuid": "u", "user.plan.mark": "lineage/token@u"}` + fields + `}`
 	replies := &script{replies: map[string]string{
-		"GET /1.0":                       `{"auth": "trusted", "environment": {"server_clustered": true}}`,
+		"GET /1.0":                       `{"auth": "trusted", "api_extensions": ["image_registries"], "environment": {"server_clustered": true}}`,
 		"GET /1.0/cluster/members":       `[{"server_name": "two", "groups": ["fast"]}, {"server_name": "three", "status": "Online", "groups": ["slow"]}]`,
 		"GET /1.0/operations":            `{}`,
 		"GET /1.0/instances":             `["/1.0/instances/c"]`,

@@ -35,7 +35,7 @@ func (s *session) sourceOf(ctx context.Context, instance lxd.Instance) (api.Inst
 	}
 	image := api.InstanceSource{
 		Type: api.SourceTypeImage, Alias: source.Alias, Fingerprint: source.Fingerprint,
-		Server: source.Server, Protocol: source.Protocol, Certificate: source.Certificate, //nolint:staticcheck // most servers have no image registries
+		Server: source.Server, Protocol: s.ownProtocol(source.Protocol), Certificate: source.Certificate, //nolint:staticcheck // most servers have no image registries
 	}
 	if source.Server != "" {
 		image.Mode = "pull"
@@ -95,7 +95,7 @@ func (s *session) pullFrom(ctx context.Context, e endpoint, image api.Image) (ap
 		return source, fmt.Errorf("the remote %q does not listen on the network, so no other server can fetch its images\nset core.https_address there", e.Remote)
 	}
 	source.Mode, source.Project = "pull", holder.project
-	source.Server, source.Protocol, source.Certificate = info.Addresses[0], cmp.Or(holder.server.Server, "lxd"), holder.server.Certificate //nolint:staticcheck // as above
+	source.Server, source.Protocol, source.Certificate = info.Addresses[0], s.ownProtocol("lxd"), holder.server.Certificate //nolint:staticcheck // as above
 	if image.Public {
 		return source, nil
 	}
