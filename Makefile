@@ -38,13 +38,13 @@ test: $(if $(RACE),test-race)
 race = CGO_ENABLED=1 go test -race -vet=off -timeout 20m
 test-race:
 	$(race) -short ./schema ./compiler ./executor/...
-	$(race) -run '^Test(Lifecycle|StateRuns|ExecUnderPolicy|DECORTRenewsItsLogin)$$' ./cmd/plan
+	$(race) -run '^Test(Lifecycle|StateRuns|ExecUnderPolicy|DECORTRenewsItsLogin)$$' ./cmd/plan/e2e
 
 test-lab: tools
 	.ci/labs run go test -vet=off -timeout 40m -count 1 -parallel 3 -tags lab -run '^TestLab' -skip '^TestLabLXDCluster$$' $(call testing,^func TestLab)
 
 # These take whichever of lxd and incusd is first on PATH.
-on_lxd = LABS=lxd .ci/labs run go test -vet=off -timeout 30m -count 1 -parallel 3 -tags lab ./cmd/plan
+on_lxd = LABS=lxd .ci/labs run go test -vet=off -timeout 30m -count 1 -parallel 3 -tags lab ./cmd/plan/e2e
 test-lxd:
 	$(on_lxd) -run '^TestLab(LXD|ImportLXD|Stacks)$$|^TestLabSecrets$$/^lxd$$'
 
@@ -55,13 +55,13 @@ test-incus:
 	PATH="/usr/libexec/incus:$$PATH" LXD_LAB_DIR="$${TMPDIR:-/tmp}/incus-lab" $(MAKE) test-lxd
 
 test-slow: tools
-	.ci/labs run go test -vet=off -timeout 1h -count 1 -parallel 3 -tags lab -run '^TestSlow' ./cmd/plan
+	.ci/labs run go test -vet=off -timeout 1h -count 1 -parallel 3 -tags lab -run '^TestSlow' ./cmd/plan/e2e
 
-kills = .ci/labs run go test -vet=off -timeout 3h -count 1 -v -parallel 8 -tags lab ./cmd/plan -soak.seed $(SEED)
+kills = .ci/labs run go test -vet=off -timeout 3h -count 1 -v -parallel 8 -tags lab ./cmd/plan/e2e -soak.seed $(SEED)
 soak: test-slow
 	$(kills) -run Soak -soak.all
 	go test -vet=off -timeout 2h -count 1 ./executor -exhaustive
-	go test -vet=off -timeout 2h -count 1 -run DECORT ./cmd/plan -decort.all
+	go test -vet=off -timeout 2h -count 1 -run DECORT ./cmd/plan/e2e -decort.all
 
 sweep:
 	$(kills) -run ^TestSweep

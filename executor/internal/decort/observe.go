@@ -49,7 +49,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	readers.SetLimit(parallelReads)
 	for i, target := range targets {
 		readers.Go(func() error {
-			v, err := c.observe(ctx, target, all)
+			v, err := c.observeAmong(ctx, target, all)
 			if driver.IsTransient(err) || err != nil && ctx.Err() != nil {
 				return err
 			}
@@ -60,7 +60,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	return sightings, readers.Wait()
 }
 
-func (c cloud) observe(ctx context.Context, target *driver.Target, all []*cluster) (view, error) {
+func (c cloud) observeAmong(ctx context.Context, target *driver.Target, all []*cluster) (view, error) {
 	decoded, err := decodeTarget(target)
 	if err != nil {
 		return view{}, err

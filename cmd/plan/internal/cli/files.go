@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
+)
+
+// maxDocument bounds a plan or adoption file: several times a plan of 100,000 resources.
+const maxDocument = 1 << 30
+
+// readFile reads a document; "-" is standard input.
+func (a *app) readFile(path string) ([]byte, error) {
+	in := a.stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, fileError(path, err)
+		}
+		defer func() { _ = file.Close() }()
+		in = file
+	}
+	data, err := io.ReadAll(io.LimitReader(in, maxDocument+1))
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	if len(data) > maxDocument {
+		return nil, fileError(path, errors.New("the file is larger than 1 GiB"))
+	}
+	return data, nil
+}
+
+func (a *app) readPlan(path string) (*schema.Plan, error) {
+	data, err := a.readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := kinds.ReadPlan(data)
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	return plan, nil
+}
+
+func fileError(path string, err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	if path == "-" {
+		path = "standard input"
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// printJSON writes a document to standard output.
+func (a *app) printJSON(document any) error {
+	err := schema.EncodeTo(a.stdout, document)
+	if _, unwritten := errors.AsType[*fs.PathError](err); unwritten {
+		return fileError("standard output", err)
+	}
+	return err
+}

@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/plan/plan/executor"
+	"github.com/plan/plan/planner/render"
+	"github.com/plan/plan/schema"
+)
+
+// A reporter tells of an exec: a line for each event, and on a terminal one more, kept up to date, for what is running.
+type reporter struct {
+	*app
+	json, live bool
+	started    time.Time
+
+	mu           sync.Mutex
+	running      []string
+	ended, total int
+	redraw       *time.Timer
+}
+
+func (a *app) newReporter(asJSON bool) *reporter {
+	return &reporter{app: a, json: asJSON, live: !asJSON && isTerminal(a.stderr), started: time.Now()}
+}
+
+func (p *reporter) event(event executor.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.json {
+		p.printEvent(event)
+		return
+	}
+	p.erase()
+	line := func(word, format string, args ...any) {
+		p.say("%-9s %s", word, schema.Printable(fmt.Sprintf(format, args...)))
+	}
+	switch event.Type {
+	case executor.RunStarted:
+		if p.ended, p.total = 0, event.Actions; event.Undo {
+			line("undoing", "%s", count(event.Actions, "action"))
+		}
+	case executor.ActionStarted:
+		p.running = append(p.running, event.Action)
+	case executor.ActionEnded:
+		p.ended++
+		p.running = slices.DeleteFunc(p.running, func(id string) bool { return id == event.Action })
+		if event.Result == schema.Done {
+			line(string(event.Result), "%s (%s)", event.Action, seconds(event.Seconds))
+		} else {
+			line(string(event.Result), "%s", event.Action)
+		}
+	case executor.Retrying:
+		line("retrying", "%s: %s", event.Action, event.Message)
+	case executor.Warning:
+		line("warning", "%s: %s", event.Resource, event.Message)
+	case executor.Drift:
+		line("drift", "%s: %s", event.Resource, describeDrift(*event.Change))
+	case executor.Stopping:
+		line("stopping", "%s", event.Message)
+		if p.live && len(p.running) > 0 {
+			line("", "waiting for %s; Ctrl-C again leaves at once, and the same command finishes the job", count(len(p.running), "action"))
+		}
+	}
+	p.draw()
+}
+
+func describeDrift(change schema.Change) string {
+	value := func(v any) string {
+		if v == nil {
+			return "unset"
+		}
+		return render.Value(schema.WithoutFingerprints(v))
+	}
+	return fmt.Sprintf("%s is %s, not %s", change.Path, value(change.To), value(change.From))
+}
+
+func seconds(s float64) string { return fmt.Sprintf("%.1fs", s) }
+
+func (p *reporter) printEvent(event any) {
+	data, _ := json.Marshal(event, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // plain data always encodes
+	_, _ = p.stdout.Write(append(data, '\n'))                                                 // the run goes on without its reader
+}
+
+func (p *reporter) erase() {
+	if p.redraw != nil {
+		p.redraw.Stop()
+		p.redraw = nil
+		_, _ = fmt.Fprint(p.stderr, "\r\x1b[K")
+	}
+}
+
+func (p *reporter) draw() {
+	if !p.live || len(p.running) == 0 {
+		return
+	}
+	text := []rune(schema.Printable(fmt.Sprintf("[%d/%d] %s  %s", p.ended, p.total, time.Since(p.started).Round(time.Second), strings.Join(p.running, " "))))
+	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 1 && len(text) >= width {
+		text = append(text[:width-2], '…')
+	}
+	_, _ = fmt.Fprint(p.stderr, string(text))
+	p.redraw = time.AfterFunc(time.Second, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.erase()
+		p.draw()
+	})
+}
+
+// finish sums the exec up. The caller prints its error.
+func (p *reporter) finish(plan *schema.Plan, outcome *executor.Outcome, dryRun bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.erase()
+	p.running = nil
+	if p.json {
+		last := struct {
+			Type string `json:"type"`
+			*executor.Outcome
+			Error string `json:"error,omitzero"`
+		}{Type: "outcome", Outcome: outcome}
+		if err != nil {
+			last.Error = err.Error()
+		}
+		p.printEvent(last)
+	}
+	stack := schema.Printable(plan.Stack)
+	switch {
+	case outcome == nil:
+	case outcome.Repeated:
+		p.say("%s: this plan has already run; nothing to do", stack)
+	case dryRun:
+		p.say("%s: the guards hold; %s would run", stack, count(outcome.Actions[schema.Skipped], "action"))
+	case len(outcome.Actions) == 0 && err == nil:
+		p.say("%s: nothing to do", stack)
+	default:
+		if len(outcome.Actions) > 0 {
+			p.say("%s: %s", stack, tallyOf(outcome))
+		}
+		if undo := outcome.Undo; undo != nil && undo.Result == schema.Done {
+			p.say("%s: rolled back", stack)
+			for _, id := range outcome.Lost {
+				p.say("%s: %s had already run, and the data that it lost is not restored", stack, schema.Printable(id))
+			}
+		} else if undo != nil {
+			p.say("%s: rollback: %s", stack, tallyOf(undo))
+		}
+	}
+}
+
+func tallyOf(outcome *executor.Outcome) string {
+	var counts []counted
+	for _, result := range []schema.Result{schema.Done, schema.Unneeded, schema.Failed, schema.Cancelled, schema.Skipped} {
+		counts = append(counts, counted{outcome.Actions[result], string(result)})
+	}
+	return tally(counts...)
+}

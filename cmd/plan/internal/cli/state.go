@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plan/plan/executor"
+	"github.com/plan/plan/schema"
+)
+
+func (a *app) stateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "state",
+		Short: "Export a stack's state, or copy it to another store",
+		Example: `  plan state export > shop.json
+  plan state copy shop.json restored.db`,
+		Args: stateArguments(-1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usageError("state needs a command: export or copy")
+			}
+			return usageError("state has no command %q: %s", args[0], schema.Suggest(args[0], []string{"export", "copy"}))
+		},
+	}
+	command.AddCommand(a.stateExportCommand(), a.stateCopyCommand())
+	return command
+}
+
+func (a *app) stateExportCommand() *cobra.Command {
+	var flags stateFlags
+	command := &cobra.Command{
+		Use:   "export",
+		Short: "Print a stack's state as JSON",
+		Long: `Print all that is recorded of a stack, its history included. The export holds
+references to secrets and never their values. Any command that only reads takes
+it as --state FILE.json, and 'plan state copy' restores it.`,
+		Example: `  plan state export > shop.json
+  plan compile spec.cue --state shop.json`,
+		Args:              stateArguments(0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, _ []string) error {
+			state, err := flags.load(command.Context(), (*executor.Store).LoadWithRevisions)
+			if err != nil {
+				return err
+			}
+			if run := state.LiveRun(); run != nil {
+				a.say("warning: run %d is still going, so this export is already out of date", run.Serial)
+			}
+			return a.printJSON(state)
+		},
+	}
+	flags.add(command)
+	return command
+}
+
+func (a *app) stateCopyCommand() *cobra.Command {
+	var flags stateFlags
+	var lockTimeout time.Duration
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "copy FROM TO",
+		Short: "Copy a stack to another store, or restore an export",
+		Long: `Copy a stack with its history, in one transaction. FROM and TO are each a path
+or a postgres:// URL, and FROM may be an export. TO is created if need be.
+A different stack of the same name, or a newer state of this one, is never
+overwritten. FROM stays as it is: stop using it, or the two will part ways.`,
+		Example: `  plan state copy .plan/state.db postgres://plan@db.example.com/plan
+  plan state copy shop.json .plan/state.db`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 || args[0] == "" || args[1] == "" || args[1] == "-" {
+				return usageError("copy needs two locations, FROM and TO")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			source, err := executor.OpenStore(args[0])
+			if err != nil {
+				return err
+			}
+			defer func() { _ = source.Close() }()
+			if strings.EqualFold(filepath.Ext(args[1]), ".json") && !strings.Contains(args[1], "://") {
+				return usageError("TO cannot be an export: write one with 'plan state export > FILE.json'")
+			}
+			target, err := executor.OpenStore(args[1])
+			if err != nil {
+				return err
+			}
+			defer func() { _ = target.Close() }()
+			stack, err := flags.pick(command.Context(), source)
+			if err != nil {
+				return err
+			}
+			state, written, err := source.CopyTo(command.Context(), target, stack, lockTimeout)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return a.printJSON(copyReport{stack, state.Lineage, state.Serial, len(state.Records), written})
+			case written:
+				a.say("Copied stack %q, as of run %d, to %s.", stack, state.Serial, schema.Printable(target.String()))
+			default:
+				a.say("%s already has stack %q as of run %d.", schema.Printable(target.String()), stack, state.Serial)
+			}
+			return nil
+		},
+	}
+	flags.addStack(command)
+	command.Flags().DurationVar(&lockTimeout, "lock-timeout", 0, "how long to wait for the stack's lock in TO")
+	command.Flags().BoolVar(&asJSON, "json", false, "print what was copied as JSON")
+	return command
+}
+
+type copyReport struct {
+	Stack   string `json:"stack"`
+	Lineage string `json:"lineage"`
+	Serial  int    `json:"serial"`
+	Records int    `json:"records"`
+	Written bool   `json:"written"`
+}
