@@ -120,8 +120,8 @@ func inspectsValues(file *ast.File) (found bool) {
 }
 
 func (c *compilation) guardPlaceholders() {
-	carriers := findCarriers(c.files.Syntax())
-	if len(carriers) == 0 {
+	names := findPlaceholderNames(c.files.Syntax())
+	if len(names) == 0 {
 		return
 	}
 	settled := map[ast.Expr]bool{}
@@ -133,12 +133,12 @@ func (c *compilation) guardPlaceholders() {
 				return true
 			}
 			expr, found := original, inspectionOf(original)
-			found.operands = slices.DeleteFunc(found.operands, func(operand ast.Expr) bool { return !carriers.reach(operand, settled) })
+			found.operands = slices.DeleteFunc(found.operands, func(operand ast.Expr) bool { return !names.reach(operand, settled) })
 			if len(found.operands) > 0 {
 				expr = c.guarded(original, found)
 				settled[expr] = !found.passes
 			}
-			if encoded := c.encoded(original, expr, carriers); encoded != nil {
+			if encoded := c.encoded(original, expr, names); encoded != nil {
 				expr, encodes = encoded, true
 			}
 			if expr != original {

@@ -35,13 +35,13 @@ var marshallers = map[string]string{
 
 // encoded returns what stands in for a call that may encode a placeholder, or nil for any other node.
 // guarded is the node with its guards.
-func (c *compilation) encoded(node ast.Node, guarded ast.Expr, carriers carriers) ast.Expr {
+func (c *compilation) encoded(node ast.Node, guarded ast.Expr, names placeholderNames) ast.Expr {
 	call, ok := node.(*ast.CallExpr)
 	if !ok || len(call.Args) == 0 {
 		return nil
 	}
 	name, value := functionName(call.Fun), call.Args[len(call.Args)-1]
-	if marshallers[name] == "" && name != "base64.Encode" || !carriers.reach(value, nil) {
+	if marshallers[name] == "" && name != "base64.Encode" || !names.reach(value, nil) {
 		return nil
 	}
 	parts := map[string]ast.Expr{"original": guarded, "function": call.Fun, "value": value}

@@ -28,21 +28,21 @@ type idleSession struct{ calls *atomic.Int64 }
 func (idleSession) Server() string { return "idle" }
 func (idleSession) Close()         {}
 
-func (idleSession) Observe(_ context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
-	return make([]driver.Sighting, len(targets)), nil
+func (idleSession) Observe(_ context.Context, targets []*driver.Target) ([]driver.Observation, error) {
+	return make([]driver.Observation, len(targets)), nil
 }
 
-func (s idleSession) Act(_ context.Context, step *driver.Step) (driver.Sighting, error) {
+func (s idleSession) Act(_ context.Context, step *driver.Step) (driver.Observation, error) {
 	s.calls.Add(1)
 	made := &machine{kind: step.Kind, id: step.Address, status: "running", mark: step.Mark, fields: step.Want.Fields()}
 	if step.Action.Verb == schema.Create {
 		made.status = "stopped"
 	}
-	seen := sight(made)
-	if seen.Outputs = nil; step.Action.Verb == schema.Wait {
-		seen.Outputs = map[string]string{"ipv4": "192.0.2.1"}
+	observed := sight(made)
+	if observed.Outputs = nil; step.Action.Verb == schema.Wait {
+		observed.Outputs = map[string]string{"ipv4": "192.0.2.1"}
 	}
-	return seen, nil
+	return observed, nil
 }
 
 // execIdle runs a plan with every sync that a real run has.

@@ -10,10 +10,10 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// Check looks at every recorded object and returns what it saw, by key. It changes
+// Check observes every recorded object and returns what it saw, by key. It changes
 // nothing out there. Where it can, it stores what it saw for the next compile, and says so.
 // With reveal, what it returns has the server's free text, which it never stores.
-func (s *Store) Check(ctx context.Context, state *schema.State, reveal bool) (seen map[string]*schema.Observation, stored bool, err error) {
+func (s *Store) Check(ctx context.Context, state *schema.State, reveal bool) (observed map[string]*schema.Observation, stored bool, err error) {
 	o, err := s.newObserver(ctx, state, newVault())
 	if err != nil {
 		return nil, false, err
@@ -22,35 +22,35 @@ func (s *Store) Check(ctx context.Context, state *schema.State, reveal bool) (se
 	defer func() { err = o.vault.redactError(err) }()
 
 	o.vault.loadState(ctx, state)
-	looks, err := o.lookAtRecords(ctx, state)
+	probes, err := o.observeRecords(ctx, state)
 	if err != nil {
 		return nil, false, err
 	}
-	publishable := observations(looks)
-	seen = publishable
+	publishable := observations(probes)
+	observed = publishable
 	if reveal {
 		o.reveal = true
-		for _, l := range looks {
-			if l.seen.Unreachable == "" {
-				o.take(l, l.found)
+		for _, p := range probes {
+			if p.observed.Unreachable == "" {
+				o.take(p, p.raw)
 			}
 		}
-		seen = observations(looks)
+		observed = observations(probes)
 	}
 	if state.LiveRun() != nil {
-		return seen, false, nil
+		return observed, false, nil
 	}
 	err = s.db.SaveObservations(ctx, state.Stack, state.Serial, publishable)
 	if errors.Is(err, store.ErrMoved) || errors.Is(err, store.ErrReadOnly) {
-		return seen, false, nil
+		return observed, false, nil
 	}
-	return seen, err == nil, err
+	return observed, err == nil, err
 }
 
-// lookAtRecords returns a look at each record, by key. A server that does not answer is a finding about its objects, and hides no others.
-func (o *observer) lookAtRecords(ctx context.Context, state *schema.State) (map[string]*look, error) {
-	byKey := map[string]*look{}
-	var looks []*look
+// observeRecords returns a probe of each record, by key. A server that does not answer is a finding about its objects, and hides no others.
+func (o *observer) observeRecords(ctx context.Context, state *schema.State) (map[string]*probe, error) {
+	byKey := map[string]*probe{}
+	var probes []*probe
 	var missing schema.Problems
 	var failures distinct
 	for _, key := range schema.SortedKeys(state.Records) {
@@ -59,26 +59,26 @@ func (o *observer) lookAtRecords(ctx context.Context, state *schema.State) (map[
 			o.vault.require(ctx, record.Resource.Props, schema.Report{Address: key, Problems: &missing})
 		}
 		through, err := o.sessions.open(ctx, record.Connection, record.Resource.Connection)
-		l := &look{subject: subject{schema.AddressOf(key), record.Resource, record}, session: through}
-		byKey[key] = l
+		p := &probe{subject: subject{schema.AddressOf(key), record.Resource, record}, session: through}
+		byKey[key] = p
 		switch {
 		case driver.IsUnreachable(err):
-			l.seen = unseen(err)
+			p.observed = unreachable(err)
 		case err != nil:
 			failures.add(err)
 		default:
-			looks = append(looks, l)
+			probes = append(probes, p)
 		}
 	}
 	if err := joinErrors(missing.Err(), failures.err()); err != nil {
 		return nil, err
 	}
-	o.ask(ctx, looks)
-	o.noteUnreachable(looks)
-	for _, l := range looks {
-		if l.unanswered != nil {
-			l.seen, l.unanswered = unseen(l.unanswered), nil
+	o.ask(ctx, probes)
+	o.noteUnreachable(probes)
+	for _, p := range probes {
+		if p.unanswered != nil {
+			p.observed, p.unanswered = unreachable(p.unanswered), nil
 		}
 	}
-	return byKey, cmp.Or(context.Cause(ctx), o.failuresOf(looks))
+	return byKey, cmp.Or(context.Cause(ctx), o.failuresOf(probes))
 }

@@ -1,6 +1,6 @@
 // Package executor runs a plan's graph against the real systems, and keeps the state.
 //
-// It decides nothing: it never does more than the plan lists. It looks before
+// It decides nothing: it never does more than the plan lists. It observes before
 // its first write, makes each intent durable before the call, and can be killed
 // at any moment; running the same plan again finishes the job.
 package executor

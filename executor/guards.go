@@ -13,7 +13,7 @@ const compileLive = "compile again with --live"
 // checkGuards reports what the plan assumed of an object that no longer holds. It
 // returns an error for a fault that a new plan would not mend.
 func (r *run) checkGuards(o *object, stale schema.Report) error {
-	if len(o.looks) == 0 {
+	if len(o.probes) == 0 {
 		return nil
 	}
 	if elsewhere, err := o.checkServer(); err != nil {
@@ -26,16 +26,16 @@ func (r *run) checkGuards(o *object, stale schema.Report) error {
 	if err != nil || here == nil {
 		return err
 	}
-	if here.seen.Exists && (!here.seen.Ours || o.record.Token == "") && !r.checkStranger(o, here, stale) {
+	if here.observed.Exists && (!here.observed.Ours || o.record.Token == "") && !r.checkStranger(o, here, stale) {
 		return nil
 	}
 
-	first := o.tasks[slices.IndexFunc(o.tasks, func(t *task) bool { return needsLook(t.Action) })]
+	first := o.tasks[slices.IndexFunc(o.tasks, func(t *task) bool { return needsObservation(t.Action) })]
 	switch {
-	case first.Verb == schema.Forget && first.RecordOnly && here.seen.Exists:
+	case first.Verb == schema.Forget && first.RecordOnly && here.observed.Exists:
 		stale.Error(nil, "was gone when the plan was made, and is back", compileLive)
-	case here.seen.Exists:
-		o.checkStatus(here.seen, stale)
+	case here.observed.Exists:
+		o.checkStatus(here.observed, stale)
 		for _, t := range o.tasks {
 			if t.Verb == schema.Create {
 				break
@@ -52,10 +52,10 @@ func (r *run) checkGuards(o *object, stale schema.Report) error {
 // checkServer reports whether the object is on none of the servers that its tasks reach.
 func (o *object) checkServer() (elsewhere bool, err error) {
 	if !o.record.HoldsObject() || o.record.Server == "" ||
-		slices.ContainsFunc(o.looks, func(l *look) bool { return l.session.server == o.record.Server }) {
+		slices.ContainsFunc(o.probes, func(p *probe) bool { return p.session.server == o.record.Server }) {
 		return false, nil
 	}
-	if err := checkServer(o.record, o.looks[0].session); err != nil {
+	if err := checkServer(o.record, o.probes[0].session); err != nil {
 		return false, fmt.Errorf("its connection: %w", err)
 	}
 	create := o.pending(schema.Create)
@@ -63,38 +63,38 @@ func (o *object) checkServer() (elsewhere bool, err error) {
 	return !knownGone, nil
 }
 
-// whereabouts returns the look that tells where the object is now; nil if that is in doubt.
-func (o *object) whereabouts(stale schema.Report) (*look, error) {
-	trip := o.trip()
-	if trip == nil || trip.source == trip.at {
-		if trip != nil && !trip.at.seen.Exists && !o.record.HoldsObject() {
-			return nil, fmt.Errorf("there is no %s named %q to migrate", trip.Kind, o.resource().Name)
+// whereabouts returns the probe that tells where the object is now; nil if that is in doubt.
+func (o *object) whereabouts(stale schema.Report) (*probe, error) {
+	migration := o.migration()
+	if migration == nil || migration.source == migration.at {
+		if migration != nil && !migration.at.observed.Exists && !o.record.HoldsObject() {
+			return nil, fmt.Errorf("there is no %s named %q to migrate", migration.Kind, o.resource().Name)
 		}
-		return o.looks[0], nil
+		return o.probes[0], nil
 	}
-	source, destination := trip.source.seen, trip.at.seen
+	source, destination := migration.source.observed, migration.at.observed
 	switch {
 	case source.Exists && destination.Exists && !destination.Ours:
-		stale.Error(nil, fmt.Sprintf("the destination already has a %s named %q", trip.Kind, o.resource().Name), "rename or remove one of the two")
+		stale.Error(nil, fmt.Sprintf("the destination already has a %s named %q", migration.Kind, o.resource().Name), "rename or remove one of the two")
 		return nil, nil
 	case source.Exists:
-		return trip.source, nil
+		return migration.source, nil
 	case !destination.Exists && !o.record.HoldsObject():
-		return nil, fmt.Errorf("neither server has a %s named %q", trip.Kind, o.resource().Name)
+		return nil, fmt.Errorf("neither server has a %s named %q", migration.Kind, o.resource().Name)
 	}
-	return trip.at, nil
+	return migration.at, nil
 }
 
 // checkStranger deals with an object that has the name and is not the recorded one. It reports whether the tasks can go ahead.
-func (r *run) checkStranger(o *object, here *look, stale schema.Report) bool {
+func (r *run) checkStranger(o *object, here *probe, stale schema.Report) bool {
 	if o.want == nil || o.record.HoldsObject() && o.pending(schema.Adopt, schema.Create) == nil {
-		here.found.Observation, here.seen = schema.Observation{}, &schema.Observation{Server: here.seen.Server}
+		here.raw.Observation, here.observed = schema.Observation{}, &schema.Observation{Server: here.observed.Server}
 		return true // ours is gone, and this one is left alone
 	}
-	cause, hint := o.want.Claim(here.seen, o.record, r.lineage)
+	cause, hint := o.want.Claim(here.observed, o.record, r.lineage)
 	taking := o.pending(schema.Adopt, schema.Migrate, schema.Delete)
 	switch {
-	case taking != nil && taking.Guard.ID != "" && taking.Guard.ID != here.seen.ID:
+	case taking != nil && taking.Guard.ID != "" && taking.Guard.ID != here.observed.ID:
 		cause, hint = "another object has taken the place of "+taking.Guard.ID, compileLive
 	case cause == "" && taking == nil:
 		cause, hint = fmt.Sprintf("%s %q exists already", o.want.Kind, o.want.Name), compileLive
@@ -106,35 +106,35 @@ func (r *run) checkStranger(o *object, here *look, stale schema.Report) bool {
 }
 
 // checkStatus accepts the run state that the first task starts from, and any that a task leads to.
-func (o *object) checkStatus(seen *schema.Observation, stale schema.Report) {
+func (o *object) checkStatus(observed *schema.Observation, stale schema.Report) {
 	i := slices.IndexFunc(o.tasks, func(t *task) bool { return len(t.Guard.Status) > 0 || t.Verb == schema.Create })
-	if i < 0 || o.resumed || seen.Unfinished {
+	if i < 0 || o.resumed || observed.Unfinished {
 		return
 	}
 	first := o.tasks[i]
-	if first.Conditional || first.Verb == schema.Create || slices.Contains(first.Guard.Status, seen.Status) ||
-		slices.ContainsFunc(o.tasks, func(t *task) bool { return t.Reaches() == seen.Status }) {
+	if first.Conditional || first.Verb == schema.Create || slices.Contains(first.Guard.Status, observed.Status) ||
+		slices.ContainsFunc(o.tasks, func(t *task) bool { return t.Reaches() == observed.Status }) {
 		return
 	}
-	stale.Error(schema.Path{schema.StateField}, fmt.Sprintf("is %s, and the plan assumed %s", seen.Status, first.Guard.Status[0]), compileLive)
+	stale.Error(schema.Path{schema.StateField}, fmt.Sprintf("is %s, and the plan assumed %s", observed.Status, first.Guard.Status[0]), compileLive)
 }
 
 // checkFields accepts, for each field that a task changes, any value that the object's tasks lead from or to.
-func (o *object) checkFields(t *task, l *look, stale schema.Report) {
-	seen := l.seen
-	if t.Conditional || t.RecordOnly || t.resumed || seen.Unfinished {
+func (o *object) checkFields(t *task, p *probe, stale schema.Report) {
+	observed := p.observed
+	if t.Conditional || t.RecordOnly || t.resumed || observed.Unfinished {
 		return
 	}
 	for _, change := range t.Changes {
-		_, visible := seen.Fields[change.Field()]
+		_, visible := observed.Fields[change.Field()]
 		// The value behind an old secret reference is not at hand to compare with.
 		if !visible || schema.BearsSecret(change.From) {
 			continue
 		}
-		found := change.Path.Lookup(seen.Fields)
+		found := change.Path.Lookup(observed.Fields)
 		asWanted := o.want != nil && schema.Equal(found, change.Path.Lookup(o.want.Fields()))
 		// A saved plan may spell out a value that is now withheld.
-		asSpelled := schema.Equal(schema.MapStrings(change.Path.Lookup(l.found.Fields), schema.Escape), change.From)
+		asSpelled := schema.Equal(schema.MapStrings(change.Path.Lookup(p.raw.Fields), schema.Escape), change.From)
 		// To unset a key that the state does not know, such as one that a copy inherited, assumes nothing of its value.
 		unsetsUnknown := change.From == nil && change.To == "" && len(change.Path) > 1
 		switch {
@@ -162,44 +162,44 @@ func (o *object) passesThrough(t *task, change schema.Change, found any) bool {
 
 // needless reports whether an action, with its references filled in, has nothing to do on the object as it was last seen.
 func (r *run) needless(t *task, action *schema.Action) bool {
-	o, seen := t.object, t.at.seen
-	trip := o.trip()
+	o, observed := t.object, t.at.observed
+	migration := o.migration()
 	switch {
 	case t.moot, action.Guard.After != "" && !o.worked[action.Guard.After]:
 		return true
 	case action.Guard.Pending && !r.awaitsRestart(t):
 		return true
-	case trip != nil && trip.source == trip.at && t.index <= trip.index && t.Verb != schema.Adopt:
+	case migration != nil && migration.source == migration.at && t.index <= migration.index && t.Verb != schema.Adopt:
 		return true // the two connections are one server
 	case t.Crosses():
-		return !t.source.seen.Exists && !t.source.seen.Unfinished && !seen.Unfinished
+		return !t.source.observed.Exists && !t.source.observed.Unfinished && !observed.Unfinished
 	case t.Verb == schema.Create:
-		return seen.Exists && !seen.Unfinished && (seen.Unhealthy == "" || o.record == nil || !o.record.Uncertain)
+		return observed.Exists && !observed.Unfinished && (observed.Unhealthy == "" || o.record == nil || !o.record.Uncertain)
 	case t.Verb == schema.Delete:
-		return !seen.Exists && !seen.Unfinished
-	case !seen.Exists:
-		return t.Conditional || t.Teardown || trip != nil && t.index < trip.index
+		return !observed.Exists && !observed.Unfinished
+	case !observed.Exists:
+		return t.Conditional || t.Teardown || migration != nil && t.index < migration.index
 	case t.Verb == schema.Forget:
-		return seen.Mark == ""
+		return observed.Mark == ""
 	case t.Verb == schema.Adopt:
-		return seen.Ours && seen.Mark != "" && o.record.Token != ""
-	case t.Conditional && len(t.Guard.Status) > 0 && !slices.Contains(t.Guard.Status, seen.Status):
+		return observed.Ours && observed.Mark != "" && o.record.Token != ""
+	case t.Conditional && len(t.Guard.Status) > 0 && !slices.Contains(t.Guard.Status, observed.Status):
 		return true
-	case seen.Unfinished || t.Verb == schema.Restart || len(action.Changes) == 0:
+	case observed.Unfinished || t.Verb == schema.Restart || len(action.Changes) == 0:
 		return false
 	}
 	return !slices.ContainsFunc(action.Changes, func(change schema.Change) bool {
 		if change.Field() == schema.StateField {
-			return change.To != seen.Status
+			return change.To != observed.Status
 		}
-		_, visible := seen.Fields[change.Field()]
-		return !visible || !schema.Equal(change.Path.Lookup(seen.Fields), change.To)
+		_, visible := observed.Fields[change.Field()]
+		return !visible || !schema.Equal(change.Path.Lookup(observed.Fields), change.To)
 	})
 }
 
 // awaitsRestart reports whether a task's machine lacks settings that its server holds.
 func (r *run) awaitsRestart(t *task) bool {
-	now := schema.Record{Resource: t.object.resource(), Status: t.at.seen.Status, Facts: t.at.seen.Facts}
+	now := schema.Record{Resource: t.object.resource(), Status: t.at.observed.Status, Facts: t.at.observed.Facts}
 	if recorded := t.object.record; recorded != nil {
 		now.Facts = schema.Amend(recorded.Facts, now.Facts)
 	}

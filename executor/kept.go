@@ -6,13 +6,13 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// keepFound gives an adopted object's resource the values that the object has where the spec writes none,
+// keepObserved gives an adopted object's resource the values that the object has where the spec writes none,
 // and takes them out of its tasks. If there turns out to be nothing to adopt, the defaults stand.
-func (o *object) keepFound() {
+func (o *object) keepObserved() {
 	if o.want == nil || len(o.want.Kept) == 0 {
 		return
 	}
-	found := slices.IndexFunc(o.looks, func(l *look) bool { return l.seen.Exists })
+	found := slices.IndexFunc(o.probes, func(p *probe) bool { return p.observed.Exists })
 	create := o.pending(schema.Create)
 	madeByUs := o.record.HoldsObject() && len(o.record.Resource.Kept) == 0 && !o.record.Adopted && o.record.Token != ""
 	nothingToAdopt := !o.record.HoldsObject() && found < 0 && create != nil && create.Conditional
@@ -22,7 +22,7 @@ func (o *object) keepFound() {
 		fresh.Kept = nil
 		o.want = &fresh
 	case found >= 0:
-		o.want = o.want.Keeping(o.want.Kept, schema.Overlay(o.want.Fields(), o.looks[found].seen.Fields))
+		o.want = o.want.Keeping(o.want.Kept, schema.Overlay(o.want.Fields(), o.probes[found].observed.Fields))
 		for _, t := range o.tasks {
 			t.leaveKept()
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// Observe takes one read-only look at a model's and a state's objects, as planner.Subjects returns them.
+// Observe takes one read-only observation of a model's and a state's objects, as planner.Subjects returns them.
 func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.State) (_ *schema.Live, err error) {
 	o, err := s.newObserver(ctx, state, newVault())
 	if err != nil {
@@ -18,7 +18,7 @@ func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.
 	defer o.sessions.close()
 	defer func() { err = o.vault.redactError(err) }()
 
-	live := liveLook{observer: o, model: model, recorded: map[string]*look{}, wanted: map[string]*look{}, sources: map[string]*look{}}
+	live := liveProbes{observer: o, model: model, recorded: map[string]*probe{}, wanted: map[string]*probe{}, sources: map[string]*probe{}}
 	var missing schema.Problems
 	for _, address := range schema.SortedKeys(model.Resources) {
 		resource := model.Resources[address]
@@ -36,36 +36,36 @@ func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.
 	if err := joinErrors(missing.Err(), live.failures.err()); err != nil {
 		return nil, err
 	}
-	o.ask(ctx, live.looks)
-	o.noteUnreachable(live.looks)
-	if err := o.failuresOf(live.looks); err != nil {
+	o.ask(ctx, live.probes)
+	o.noteUnreachable(live.probes)
+	if err := o.failuresOf(live.probes); err != nil {
 		return nil, err
 	}
 	return &schema.Live{Recorded: observations(live.recorded), Wanted: observations(live.wanted), Sources: observations(live.sources)}, nil
 }
 
-// A liveLook gathers what to look at, so that each connection is asked once.
-type liveLook struct {
+// liveProbes gathers what to observe, so that each connection is asked once.
+type liveProbes struct {
 	*observer
 	model                     *schema.Model
-	looks                     []*look
-	recorded, wanted, sources map[string]*look
+	probes                    []*probe
+	recorded, wanted, sources map[string]*probe
 	failures                  distinct
 }
 
 // add returns nil if the connection cannot be opened.
-func (l *liveLook) add(ctx context.Context, s subject, connection schema.Connection, label string) *look {
+func (l *liveProbes) add(ctx context.Context, s subject, connection schema.Connection, label string) *probe {
 	through, err := l.sessions.open(ctx, connection, label)
 	if l.failures.add(err) {
 		return nil
 	}
-	l.looks = append(l.looks, &look{subject: s, session: through})
-	return l.looks[len(l.looks)-1]
+	l.probes = append(l.probes, &probe{subject: s, session: through})
+	return l.probes[len(l.probes)-1]
 }
 
-func (l *liveLook) addResource(ctx context.Context, address, key string, record *schema.Record) {
+func (l *liveProbes) addResource(ctx context.Context, address, key string, record *schema.Record) {
 	want := l.model.Resources[address]
-	through := func(label string) *look {
+	through := func(label string) *probe {
 		return l.add(ctx, subject{address, want, nil}, schema.ConnectionOf(l.model.Connections, label, want.Kind), label)
 	}
 	wanted := through(want.Connection)
@@ -88,10 +88,10 @@ func (l *liveLook) addResource(ctx context.Context, address, key string, record 
 	}
 }
 
-func observations(looks map[string]*look) map[string]*schema.Observation {
-	seen := make(map[string]*schema.Observation, len(looks))
-	for key, l := range looks {
-		seen[key] = l.seen
+func observations(probes map[string]*probe) map[string]*schema.Observation {
+	observed := make(map[string]*schema.Observation, len(probes))
+	for key, p := range probes {
+		observed[key] = p.observed
 	}
-	return seen
+	return observed
 }

@@ -20,9 +20,9 @@ type masker struct {
 
 // fields keeps only the fields and keys that one of the resources names. A text that is
 // a resource's own becomes its template, and any other a marker, unless its field is public.
-func (m masker) fields(seen schema.Props, resources []*schema.Resource) schema.Props {
-	masked := make(schema.Props, len(seen))
-	for field, value := range seen {
+func (m masker) fields(observed schema.Props, resources []*schema.Resource) schema.Props {
+	masked := make(schema.Props, len(observed))
+	for field, value := range observed {
 		var templates []any
 		for _, resource := range resources {
 			if field == "name" {
@@ -154,14 +154,14 @@ func privateTexts(kind *schema.Kind, fields schema.Props) map[string]bool {
 }
 
 // markRotated adds to the seen fields each that cannot be read back and whose secret is no longer the one that was applied.
-func (v *vault) markRotated(seen schema.Props, record *schema.Record, hashKey []byte) {
+func (v *vault) markRotated(observed schema.Props, record *schema.Record, hashKey []byte) {
 	for field, applied := range record.SecretHashes {
 		value := record.Resource.Props[field]
-		_, visible := seen[field]
+		_, visible := observed[field]
 		if visible || !schema.BearsSecret(value) || schema.BearsSecret(schema.Fold(value, v.resolve)) || v.hash(hashKey, value) == applied {
 			continue
 		}
-		seen[field] = schema.MapStrings(value, func(text string) string {
+		observed[field] = schema.MapStrings(value, func(text string) string {
 			if schema.BearsSecret(text) {
 				return schema.SecretDiffers
 			}

@@ -13,8 +13,8 @@ type task struct {
 	*schema.Action
 	index  int
 	object *object // nil for a sync
-	// at is the look through the action's connection, and source that at the other end of a migration.
-	at, source *look
+	// at is the probe through the action's connection, and source that at the other end of a migration.
+	at, source *probe
 	// resumed says that an earlier run began the action.
 	resumed bool
 	// moot says that the action would only give defaults to an adopted object.
@@ -28,11 +28,11 @@ type task struct {
 	err    error
 }
 
-// latestLook returns the task's subject with what was last seen of it, if anything.
-func (t *task) latestLook() *look {
-	latest := &look{subject: t.object.subject}
+// latestProbe returns the task's subject with what was last seen of it, if anything.
+func (t *task) latestProbe() *probe {
+	latest := &probe{subject: t.object.subject}
 	if t.at != nil {
-		latest.found = t.at.found
+		latest.raw = t.at.raw
 	}
 	return latest
 }
@@ -41,17 +41,17 @@ func (t *task) latestLook() *look {
 // A replacement is two objects.
 type object struct {
 	subject
-	key   string
-	tasks []*task
-	looks []*look
+	key    string
+	tasks  []*task
+	probes []*probe
 	// resumed says that an earlier run of the plan has touched the object.
 	resumed bool
 	// worked holds the verbs of the plan's actions that had work to do on the object.
 	worked map[schema.Verb]bool
 	// reported says that drift on the object has been told of.
 	reported bool
-	// latest is a look that no call has outdated.
-	latest *look
+	// latest is a probe that no call has outdated.
+	latest *probe
 }
 
 // bind makes tasks of the actions that are still to do, and gives each its object.
@@ -150,40 +150,40 @@ func withSettingsOf(successor *schema.Resource, record *schema.Record) *schema.R
 	return &copied
 }
 
-// needsLook reports whether an action depends on anything but the state.
-func needsLook(action *schema.Action) bool {
+// needsObservation reports whether an action depends on anything but the state.
+func needsObservation(action *schema.Action) bool {
 	return !action.RecordOnly || action.Verb == schema.Update || action.Guard.Exists != nil
 }
 
-// connect opens the sessions that an object's tasks work through, and gives each task its looks.
+// connect opens the sessions that an object's tasks work through, and gives each task its probes.
 func (r *run) connect(ctx context.Context, o *object) error {
-	lookThrough := func(label, kind string) (*look, error) {
+	probeThrough := func(label, kind string) (*probe, error) {
 		through, err := r.sessions.open(ctx, schema.ConnectionOf(r.plan.Connections, label, kind), label)
 		if err != nil {
 			return nil, err
 		}
-		for _, l := range o.looks {
-			if l.session.server == through.server {
-				return l, nil
+		for _, p := range o.probes {
+			if p.session.server == through.server {
+				return p, nil
 			}
 		}
-		o.looks = append(o.looks, &look{subject: o.subject, session: through})
-		return o.looks[len(o.looks)-1], nil
+		o.probes = append(o.probes, &probe{subject: o.subject, session: through})
+		return o.probes[len(o.probes)-1], nil
 	}
 	// The last task's connection comes first: if it leads to the recorded server, an old address is not needed.
-	var home *look
+	var home *probe
 	for _, t := range slices.Backward(o.tasks) {
-		if t.at, t.source = home, home; home != nil || !needsLook(t.Action) {
+		if t.at, t.source = home, home; home != nil || !needsObservation(t.Action) {
 			continue
 		}
 		var err error
-		if t.at, err = lookThrough(t.Connection, t.Kind); err != nil {
+		if t.at, err = probeThrough(t.Connection, t.Kind); err != nil {
 			return err
 		}
 		if o.record.HoldsObject() && o.record.Moving == nil && t.at.session.server == o.record.Server {
 			home, t.source = t.at, t.at
 		} else if t.Crosses() {
-			if t.source, err = lookThrough(t.From, t.Kind); err != nil {
+			if t.source, err = probeThrough(t.From, t.Kind); err != nil {
 				return err
 			}
 		}
@@ -201,19 +201,19 @@ func (o *object) pending(verbs ...schema.Verb) *task {
 	return nil
 }
 
-// unfinishedView returns what is known of an object whose tasks did not all succeed, to spare the next plan its worst case.
-func (o *object) unfinishedView() *schema.Observation {
+// lastObservation returns what is known of an object whose tasks did not all succeed, to spare the next plan its worst case.
+func (o *object) lastObservation() *schema.Observation {
 	if o.latest == nil || o.record == nil || o.record.Settled() || o.record.Moving != nil || o.latest.session.server != o.record.Server {
 		return nil
 	}
-	if !o.latest.seen.Exists && o.record.Uncertain {
+	if !o.latest.observed.Exists && o.record.Uncertain {
 		return nil // the server may yet carry out our request
 	}
-	return o.latest.seen
+	return o.latest.observed
 }
 
-// trip returns the object's first migration between servers, or nil.
-func (o *object) trip() *task {
+// migration returns the object's first migration between servers, or nil.
+func (o *object) migration() *task {
 	for _, t := range o.tasks {
 		if t.Crosses() {
 			return t

@@ -26,7 +26,7 @@ func (r *run) perform(work context.Context, t *task) {
 		if t.result = schema.Failed; work.Err() != nil {
 			t.result, err = schema.Cancelled, fmt.Errorf("cut short: %w", context.Cause(work))
 		}
-		problem := r.vault.problemAt(t.latestLook(), err)
+		problem := r.vault.problemAt(t.latestProbe(), err)
 		problem.Address = t.ID
 		t.err = problem
 		problem.Source, problem.Address = "", ""
@@ -63,7 +63,7 @@ func (r *run) performOnObject(work context.Context, t *task) error {
 		defer cancel()
 		before := t.object.record
 		if err := r.carryOut(ctx, t, action); err != nil {
-			r.takeStock(work, t, before, ctx.Err() == nil && !driver.IsTransient(err))
+			r.recordFailure(work, t, before, ctx.Err() == nil && !driver.IsTransient(err))
 			return withTimeout(ctx, err, limit)
 		}
 		if err := t.readBack(action); err != nil {
@@ -108,9 +108,9 @@ func (r *run) fillIn(t *task) (*schema.Action, error) {
 	if problems := r.validate(o.address, o.want); len(problems) > 0 {
 		return nil, problems[0]
 	}
-	for _, l := range o.looks {
-		l.subject = o.subject
-		r.take(l, l.found)
+	for _, p := range o.probes {
+		p.subject = o.subject
+		r.take(p, p.raw)
 	}
 	action := mapChanges(t.Action, func(value any) any { return schema.Fold(value, r.resolve) })
 	for i, change := range t.Changes {
@@ -134,7 +134,7 @@ func mapChanges(action *schema.Action, f func(any) any) *schema.Action {
 	return &mapped
 }
 
-// carryOut makes the intent durable and calls the driver. After a transient fault it looks again before it repeats anything.
+// carryOut makes the intent durable and calls the driver. After a transient fault it observes again before it repeats anything.
 func (r *run) carryOut(ctx context.Context, t *task, action *schema.Action) error {
 	if err := r.awaitRunState(ctx, t); err != nil {
 		return err
@@ -155,15 +155,15 @@ func (r *run) carryOut(ctx context.Context, t *task, action *schema.Action) erro
 	first := true
 	return retry(ctx, 0, notify, func() error {
 		if !first {
-			if err := r.lookAgain(ctx, t); err != nil || r.needless(t, action) {
+			if err := r.observeAgain(ctx, t); err != nil || r.needless(t, action) {
 				return err
 			}
 		}
 		first, t.object.latest = false, nil
-		found, err := t.at.session.Act(ctx, r.actingStep(t, action))
+		raw, err := t.at.session.Act(ctx, r.actingStep(t, action))
 		if err == nil {
 			t.at.subject = t.object.subject
-			r.take(t.at, found)
+			r.take(t.at, raw)
 		}
 		return err
 	})
@@ -171,7 +171,7 @@ func (r *run) carryOut(ctx context.Context, t *task, action *schema.Action) erro
 
 // awaitRunState lets an object come to rest before a conditional action goes by its run state.
 func (r *run) awaitRunState(ctx context.Context, t *task) error {
-	inTransition := func() bool { return t.at.seen.Exists && t.at.seen.Unfinished }
+	inTransition := func() bool { return t.at.observed.Exists && t.at.observed.Unfinished }
 	if !t.Conditional || len(t.Guard.Status) == 0 || !inTransition() {
 		return nil
 	}
@@ -179,7 +179,7 @@ func (r *run) awaitRunState(ctx context.Context, t *task) error {
 	patient, cancel := context.WithTimeout(ctx, min(t.object.resource().Deadline()/2, 30*time.Second))
 	defer cancel()
 	err := driver.Poll(patient, time.Second, func() (bool, error) {
-		err := r.lookAgain(patient, t)
+		err := r.observeAgain(patient, t)
 		return !inTransition(), err
 	})
 	if patient.Err() != nil {
@@ -188,22 +188,22 @@ func (r *run) awaitRunState(ctx context.Context, t *task) error {
 	return err
 }
 
-// lookAgain refreshes a task's looks. An object that someone else has put in place of ours is an error.
-func (r *run) lookAgain(ctx context.Context, t *task) error {
-	looks := []*look{t.at}
+// observeAgain refreshes a task's probes. An object that someone else has put in place of ours is an error.
+func (r *run) observeAgain(ctx context.Context, t *task) error {
+	probes := []*probe{t.at}
 	if t.Crosses() && t.source != t.at {
-		looks = append(looks, t.source)
+		probes = append(probes, t.source)
 	}
-	for _, l := range looks {
-		known := l.seen
-		l.subject = t.object.subject
-		if err := r.observeThrough(ctx, l.session, []*look{l}); err != nil || l.found.Err != nil {
-			return errors.Join(err, l.found.Err)
+	for _, p := range probes {
+		known := p.observed
+		p.subject = t.object.subject
+		if err := r.observeThrough(ctx, p.session, []*probe{p}); err != nil || p.raw.Err != nil {
+			return errors.Join(err, p.raw.Err)
 		}
-		if l.seen.Exists && !l.seen.Ours && (!known.Exists || known.ID != l.seen.ID) {
-			l.found.Observation, l.seen = schema.Observation{}, &schema.Observation{Server: l.seen.Server}
+		if p.observed.Exists && !p.observed.Ours && (!known.Exists || known.ID != p.observed.ID) {
+			p.raw.Observation, p.observed = schema.Observation{}, &schema.Observation{Server: p.observed.Server}
 			if !t.Teardown {
-				return fmt.Errorf("someone else has made a %s named %q\n%s", t.Kind, l.resource().Name, compileLive)
+				return fmt.Errorf("someone else has made a %s named %q\n%s", t.Kind, p.resource().Name, compileLive)
 			}
 		}
 	}
@@ -213,11 +213,11 @@ func (r *run) lookAgain(ctx context.Context, t *task) error {
 // step returns a task as a driver gets it.
 func (r *run) step(t *task, action *schema.Action) *driver.Step {
 	step := &driver.Step{
-		Target: *r.target(t.object.subject), Found: t.at.found,
+		Target: *r.target(t.object.subject), Observed: t.at.raw,
 		Action: mapChanges(action, func(value any) any { return schema.Expand(value, r.vault.resolve) }),
 	}
 	if t.Crosses() {
-		step.Source, step.SourceFound = t.source.session.Session, t.source.found
+		step.Source, step.SourceObserved = t.source.session.Session, t.source.raw
 	}
 	return step
 }
@@ -231,9 +231,9 @@ func (r *run) actingStep(t *task, action *schema.Action) *driver.Step {
 	step.Warn = func(text string) {
 		r.emit(Event{Type: Warning, Action: t.ID, Resource: t.Resource, Message: r.vault.quoteAbout(t.at, text)})
 	}
-	step.Verify = func(found driver.Sighting) error {
-		now := &look{subject: t.object.subject, session: t.at.session}
-		r.take(now, found)
+	step.Verify = func(raw driver.Observation) error {
+		now := &probe{subject: t.object.subject, session: t.at.session}
+		r.take(now, raw)
 		var problems schema.Problems
 		if t.object.checkFields(t, now, schema.Report{Problems: &problems}); len(problems) > 0 {
 			return problems[0]

@@ -30,7 +30,7 @@ func (r *run) preflight(ctx context.Context) error {
 
 	var problems schema.Problems
 	var failures distinct
-	var looks []*look
+	var probes []*probe
 	for _, o := range r.objects {
 		if o.want == nil && o.record == nil || o.record == nil && o.tasks[0].Verb == schema.Move {
 			return &StaleError{schema.Problems{{Address: o.address, Message: "is not in the state", Hint: "compile it again"}}}
@@ -41,7 +41,7 @@ func (r *run) preflight(ctx context.Context) error {
 			r.checkValues(ctx, o, &problems)
 		}
 		if !failures.add(r.connect(ctx, o)) {
-			looks = append(looks, o.looks...)
+			probes = append(probes, o.probes...)
 		}
 	}
 	holders, err := r.secretHolders(ctx)
@@ -49,7 +49,7 @@ func (r *run) preflight(ctx context.Context) error {
 	if err := joinErrors(problems.Err(), failures.err()); err != nil {
 		return err
 	}
-	if err := r.observe(ctx, append(looks, holders.looks...)); err != nil {
+	if err := r.observe(ctx, append(probes, holders.probes...)); err != nil {
 		return err
 	}
 	holders.checkAgreement(&problems)
@@ -66,7 +66,7 @@ func (r *run) preflight(ctx context.Context) error {
 		return &StaleError{problems}
 	}
 	for _, o := range r.objects {
-		o.keepFound()
+		o.keepObserved()
 	}
 	if err := r.prepare(ctx); err != nil {
 		return err
@@ -139,13 +139,13 @@ func (r *run) prepare(ctx context.Context) error {
 	for _, s := range order {
 		tasks := bySession[s]
 		steps := make([]*driver.Step, len(tasks))
-		limit := lookPatience
+		limit := observePatience
 		for i, t := range tasks {
 			steps[i], limit = r.step(t, t.Action), max(limit, t.object.resource().Deadline())
 		}
 		limited, cancel := context.WithTimeout(ctx, limit)
 		var errs []error
-		_ = retry(limited, lookPatience, nil, func() error { // errs holds the last attempt's errors
+		_ = retry(limited, observePatience, nil, func() error { // errs holds the last attempt's errors
 			errs = s.Session.(driver.Preparer).Prepare(limited, steps)
 			return errors.Join(errs...)
 		})
@@ -165,11 +165,11 @@ func (r *run) prepare(ctx context.Context) error {
 
 // reportDrift tells of the differences from the record that no action touches.
 func (r *run) reportDrift(o *object) {
-	for _, l := range o.looks {
-		if !l.seen.Ours || o.resumed || o.record.Token == "" || !o.record.Settled() || o.pending(schema.Delete) != nil {
+	for _, p := range o.probes {
+		if !p.observed.Ours || o.resumed || o.record.Token == "" || !o.record.Settled() || o.pending(schema.Delete) != nil {
 			continue
 		}
-		for _, change := range o.record.Drift(l.seen) {
+		for _, change := range o.record.Drift(p.observed) {
 			touched := slices.ContainsFunc(o.tasks, func(t *task) bool { return change.Path.Overlaps(t.Changes) })
 			if !touched && (o.want == nil || !schema.Equal(change.To, change.Path.Lookup(o.want.Fields()))) {
 				o.reported = true

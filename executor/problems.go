@@ -12,18 +12,18 @@ import (
 const shortestPrivate = 8
 
 // quoteAbout returns a server's words about an object without secrets, and without the free text that it holds or inherits. l may be nil.
-func (v *vault) quoteAbout(l *look, text string) string {
-	if l == nil || text == "" {
+func (v *vault) quoteAbout(p *probe, text string) string {
+	if p == nil || text == "" {
 		return v.quote(text)
 	}
-	kind := kinds.Get(l.resource().Kind)
-	published := privateTexts(kind, v.expand(l.resource()).Fields())
-	published[l.resource().Name] = true
-	addKeys(published, l.found.Fields)
-	addKeys(published, l.found.Inherited)
+	kind := kinds.Get(p.resource().Kind)
+	published := privateTexts(kind, v.expand(p.resource()).Fields())
+	published[p.resource().Name] = true
+	addKeys(published, p.raw.Fields)
+	addKeys(published, p.raw.Inherited)
 	var private redactor
 	short := map[string]bool{}
-	for _, fields := range []schema.Props{l.found.Fields, l.found.Inherited} {
+	for _, fields := range []schema.Props{p.raw.Fields, p.raw.Inherited} {
 		for held := range privateTexts(kind, fields) {
 			switch {
 			case published[held]:
@@ -48,7 +48,7 @@ func addKeys(set map[string]bool, fields schema.Props) {
 }
 
 // driverProblem reads a driver's error, in which what follows the first line is the next step. l may be nil.
-func (v *vault) driverProblem(err error, l *look) schema.Problem {
+func (v *vault) driverProblem(err error, p *probe) schema.Problem {
 	text := err.Error()
 	problem, ok := errors.AsType[schema.Problem](err)
 	whole := ok && problem.Error() == text
@@ -57,35 +57,35 @@ func (v *vault) driverProblem(err error, l *look) schema.Problem {
 	} else {
 		problem = schema.Problem{}
 	}
-	problem.Message, problem.Hint, _ = strings.Cut(strings.TrimSpace(v.quoteAbout(l, text)), "\n")
+	problem.Message, problem.Hint, _ = strings.Cut(strings.TrimSpace(v.quoteAbout(p, text)), "\n")
 	if !whole {
 		problem.Hint = strings.Join(strings.Fields(problem.Hint), " ")
 	}
 	return problem
 }
 
-// problemAt places a driver's error at the resource that was looked at.
-func (v *vault) problemAt(l *look, err error) schema.Problem {
-	problem := v.driverProblem(err, l)
-	problem.Address = l.address
-	if l.want != nil {
-		problem.Source = l.want.SourceOf(problem.Path)
+// problemAt places a driver's error at the resource that was observed.
+func (v *vault) problemAt(p *probe, err error) schema.Problem {
+	problem := v.driverProblem(err, p)
+	problem.Address = p.address
+	if p.want != nil {
+		problem.Source = p.want.SourceOf(problem.Path)
 	}
 	return problem
 }
 
 // distinct holds errors without repeats, such as one connection's failure that many objects run into.
 type distinct struct {
-	errs []error
-	seen map[string]bool
+	errs     []error
+	observed map[string]bool
 }
 
 func (d *distinct) add(err error) (failed bool) {
-	if err != nil && !d.seen[err.Error()] {
-		if d.seen == nil {
-			d.seen = map[string]bool{}
+	if err != nil && !d.observed[err.Error()] {
+		if d.observed == nil {
+			d.observed = map[string]bool{}
 		}
-		d.seen[err.Error()] = true
+		d.observed[err.Error()] = true
 		d.errs = append(d.errs, err)
 	}
 	return err != nil

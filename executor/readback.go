@@ -10,23 +10,23 @@ import (
 
 // readBack fails an action that the server accepted if the object is then not as the action says.
 func (t *task) readBack(action *schema.Action) error {
-	seen := t.at.seen
+	observed := t.at.observed
 	switch {
-	case t.result != schema.Done || seen.Unfinished:
+	case t.result != schema.Done || observed.Unfinished:
 		return nil
-	case t.Verb == schema.Delete && seen.Ours:
+	case t.Verb == schema.Delete && observed.Ours:
 		return errors.New("the server accepted the deletion, and the object is still there\nsee the server's log")
-	case t.Verb == schema.Create && !seen.Exists:
+	case t.Verb == schema.Create && !observed.Exists:
 		return errors.New("the server accepted the creation, and the object is not there\nsee the server's log")
-	case !seen.Exists || t.Verb == schema.Delete:
+	case !observed.Exists || t.Verb == schema.Delete:
 		return nil
 	}
 	for _, change := range action.Changes {
-		_, visible := seen.Fields[change.Field()]
-		found := change.Path.Lookup(seen.Fields)
+		_, visible := observed.Fields[change.Field()]
+		found := change.Path.Lookup(observed.Fields)
 		if change.Field() == schema.StateField {
 			// A step on the way to a run state has nothing to do once that is reached.
-			found, visible = seen.Status, seen.Status != t.object.resource().State
+			found, visible = observed.Status, observed.Status != t.object.resource().State
 		}
 		took := schema.Equal(found, change.To) || change.To == nil && found == ""
 		if visible && !took && !t.leavesToLater(change) {

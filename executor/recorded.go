@@ -17,7 +17,7 @@ func withholdRecorded(state *schema.State) {
 			return record
 		}
 		settled[record.Token] = settled[record.Token] || record.Settled()
-		if settled[record.Token] || !mayHoldWhatWasFound(record) {
+		if settled[record.Token] || !mayHoldObservedValues(record) {
 			return record
 		}
 		masked := *record
@@ -39,9 +39,9 @@ func withholdRecorded(state *schema.State) {
 	}
 }
 
-// mayHoldWhatWasFound reports whether a record is of an adopted object with unfinished work.
+// mayHoldObservedValues reports whether a record is of an adopted object with unfinished work.
 // Until its first work ends, such a record has the values that were found on the server.
-func mayHoldWhatWasFound(record *schema.Record) bool {
+func mayHoldObservedValues(record *schema.Record) bool {
 	return (record.Adopted || record.Adopting) && len(record.Attempts) > 0
 }
 

@@ -34,7 +34,7 @@ func (r *run) recordIntent(t *task) error {
 		record.Moving = &other
 	}
 	if r.plan.Op == schema.OpSuspend && record.WakeTo == "" {
-		record.WakeTo = t.at.seen.Status
+		record.WakeTo = t.at.observed.Status
 	}
 	record.Attempts = withAttempt(record, o.want)
 	r.save(o, record, r.journaled(t, schema.Running, nil))
@@ -44,29 +44,29 @@ func (r *run) recordIntent(t *task) error {
 // recordFor returns a copy of the record that a task works on, or a new one.
 func (r *run) recordFor(t *task) *schema.Record {
 	o, here := t.object, t.at
-	if t.Crosses() && t.source.seen.Exists {
+	if t.Crosses() && t.source.observed.Exists {
 		here = t.source
 	}
 	var record schema.Record
 	if o.record != nil {
 		record = *o.record
 	}
-	seen := here.seen
-	making := t.Verb == schema.Create && !seen.Exists
+	observed := here.observed
+	making := t.Verb == schema.Create && !observed.Exists
 	switch {
 	case o.want != nil && o.want.State == schema.Absent && !o.record.HoldsObject():
-		record.Resource, record.Status, record.ID = o.want, schema.Absent, seen.ID
-	case making && o.record.HoldsObject() && (record.Uncertain || seen.Unfinished):
+		record.Resource, record.Status, record.ID = o.want, schema.Absent, observed.ID
+	case making && o.record.HoldsObject() && (record.Uncertain || observed.Unfinished):
 		// The server may still act on the earlier request, which had this token.
 		record.Resource, record.ID = o.startingPoint(t), ""
 	case making:
 		record = schema.Record{Resource: o.startingPoint(t)}
-	case seen.Exists && (!o.record.HoldsObject() || !seen.Ours || record.Token == ""):
-		lineage, _ := seen.Mark.Split()
+	case observed.Exists && (!o.record.HoldsObject() || !observed.Ours || record.Token == ""):
+		lineage, _ := observed.Mark.Split()
 		start := o.startingPoint(t)
 		record = schema.Record{
-			Resource: start.WithFields(o.withoutTheirs(schema.Overlay(start.Fields(), seen.Fields))), ID: seen.ID, Status: seen.Status,
-			Facts: t.Facts, Adopting: true, Adopted: lineage != r.lineage, FoundAs: seen.Status,
+			Resource: start.WithFields(o.withoutTheirs(schema.Overlay(start.Fields(), observed.Fields))), ID: observed.ID, Status: observed.Status,
+			Facts: t.Facts, Adopting: true, Adopted: lineage != r.lineage, FoundAs: observed.Status,
 		}
 	default:
 		return &record
@@ -79,16 +79,16 @@ func (r *run) recordFor(t *task) *schema.Record {
 
 // withoutTheirs returns the fields of an object that is being adopted, without the keys and texts
 // that hold someone else's value. They become the stack's only once it has written them.
-func (o *object) withoutTheirs(found schema.Props) schema.Props {
+func (o *object) withoutTheirs(observed schema.Props) schema.Props {
 	fields := kinds.Get(o.want.Kind).Fields()
-	for _, change := range schema.Diff(found, o.want.Fields()) {
+	for _, change := range schema.Diff(observed, o.want.Fields()) {
 		field := fields.Get(change.Field())
 		freeKey := field != nil && field.Values != nil
 		if _, text := change.From.(string); change.From != nil && (freeKey || text && schema.Withheld(change.From)) {
-			found = change.Path.With(found, nil)
+			observed = change.Path.With(observed, nil)
 		}
 	}
-	return found
+	return observed
 }
 
 // startingPoint returns the wanted resource without the fields that later tasks have yet to set.
@@ -149,7 +149,7 @@ func (r *run) recordResult(t *task, action *schema.Action) {
 			batch.Revisions = []schema.Revision{{Run: r.entry.Serial, Key: o.key, Before: r.state.Records[o.key], Released: true}}
 		}
 		r.save(o, nil, batch)
-	case !t.at.seen.Exists && !t.RecordOnly, !o.record.HoldsObject() && (t.Teardown || t.result == schema.Unneeded && !last):
+	case !t.at.observed.Exists && !t.RecordOnly, !o.record.HoldsObject() && (t.Teardown || t.result == schema.Unneeded && !last):
 		r.write(batch, nil) // nothing is there, or nothing of ours yet
 	default:
 		record := r.recordFor(t)
@@ -184,9 +184,9 @@ func (r *run) absenceOf(resource *schema.Resource) *schema.Record {
 	return &schema.Record{Resource: resource, Placement: schema.Placement{Connection: r.connectionOf(resource)}, Status: schema.Absent}
 }
 
-// advance brings a record up to date with a task's look.
+// advance brings a record up to date with a task's probe.
 func (r *run) advance(t *task, action *schema.Action, record *schema.Record) {
-	o, seen := t.object, t.at.seen
+	o, observed := t.object, t.at.observed
 	if t.RecordOnly && !r.changesRunStatesOnly() {
 		resource := *record.Resource
 		resource.Protect, resource.Retain = o.want.Protect, o.want.Retain
@@ -196,21 +196,21 @@ func (r *run) advance(t *task, action *schema.Action, record *schema.Record) {
 	if t.Crosses() {
 		record.Placement, record.Moving = t.at.session.placement(), nil
 	}
-	if !seen.Exists {
+	if !observed.Exists {
 		return
 	}
-	if t.Verb == schema.Create || !t.Teardown && !seen.Unfinished && o.pending(schema.Create) == nil {
+	if t.Verb == schema.Create || !t.Teardown && !observed.Unfinished && o.pending(schema.Create) == nil {
 		record.Uncertain = false
 	}
 	if t.Verb == schema.Adopt || t.Crosses() && t.result == schema.Done && !t.Teardown {
 		record.Adopting = false
 	}
-	record.ID, record.Status = seen.ID, seen.Status
+	record.ID, record.Status = observed.ID, observed.Status
 	outputs := maps.Clone(record.Outputs)
 	if outputs == nil {
 		outputs = map[string]string{}
 	}
-	for _, source := range []map[string]string{seen.Outputs, {"id": seen.ID}, kinds.Get(t.Kind).Foretold(o.resource())} {
+	for _, source := range []map[string]string{observed.Outputs, {"id": observed.ID}, kinds.Get(t.Kind).PredictedOutputs(o.resource())} {
 		for name, value := range source {
 			if value != "" {
 				outputs[name] = value
@@ -219,7 +219,7 @@ func (r *run) advance(t *task, action *schema.Action, record *schema.Record) {
 	}
 	record.Outputs = outputs
 	if t.result == schema.Done && !t.RecordOnly || t.Guard.Pending {
-		record.Facts = schema.Amend(record.Facts, seen.Facts)
+		record.Facts = schema.Amend(record.Facts, observed.Facts)
 	}
 	r.hashSecrets(t, action, record)
 }
@@ -231,7 +231,7 @@ func (r *run) hashSecrets(t *task, action *schema.Action, record *schema.Record)
 	}
 	hashes := map[string]string{}
 	for field, value := range t.object.want.Props {
-		if _, visible := t.at.found.Fields[field]; visible || !schema.BearsSecret(value) {
+		if _, visible := t.at.raw.Fields[field]; visible || !schema.BearsSecret(value) {
 			continue
 		}
 		if hashes[field] = record.SecretHashes[field]; hashes[field] == "" || (schema.Path{field}).Overlaps(action.Changes) {
@@ -243,7 +243,7 @@ func (r *run) hashSecrets(t *task, action *schema.Action, record *schema.Record)
 
 // settle records that an object is as wanted. If it is seen not to be, that is reported and kept for the next plan.
 func (r *run) settle(t *task, record *schema.Record, batch *store.Batch) {
-	o, seen := t.object, t.at.seen
+	o, observed := t.object, t.at.observed
 	if r.changesRunStatesOnly() {
 		record.Attempts = slices.DeleteFunc(slices.Clone(record.Attempts), func(attempt *schema.Resource) bool { return sameFields(attempt, record.Resource) })
 		if r.plan.Op == schema.OpResume {
@@ -253,43 +253,43 @@ func (r *run) settle(t *task, record *schema.Record, batch *store.Batch) {
 	}
 	record.Resource, record.Attempts, record.Adopting = o.want, nil, false
 	record.Connection = r.connectionOf(o.want)
-	if seen.Exists && (seen.Unfinished || len(record.Drift(seen)) == 0) {
+	if observed.Exists && (observed.Unfinished || len(record.Drift(observed)) == 0) {
 		return
 	}
-	final := &look{subject: subject{o.address, o.want, record}, session: t.at.session}
-	r.take(final, t.at.found)
-	batch.Observations = map[string]*schema.Observation{o.key: final.seen}
-	if !seen.Exists {
+	final := &probe{subject: subject{o.address, o.want, record}, session: t.at.session}
+	r.take(final, t.at.raw)
+	batch.Observations = map[string]*schema.Observation{o.key: final.observed}
+	if !observed.Exists {
 		r.emit(Event{Type: Drift, Resource: o.address, Change: &schema.Change{Path: schema.Path{schema.StateField}, From: o.want.State, To: schema.Absent}})
 	} else if !o.reported {
-		for _, change := range record.Drift(final.seen) {
+		for _, change := range record.Drift(final.observed) {
 			r.emit(Event{Type: Drift, Resource: o.address, Change: &change})
 		}
 	}
 }
 
-// takeStock looks at an object after a failure. If the server refused for good and
+// recordFailure observes an object after a failure. If the server refused for good and
 // nothing is there to show for it, the record goes back to what it was before.
-func (r *run) takeStock(work context.Context, t *task, before *schema.Record, refused bool) {
+func (r *run) recordFailure(work context.Context, t *task, before *schema.Record, refused bool) {
 	const patience = 5 * time.Second
 	o := t.object
 	ctx, cancel := context.WithTimeout(work, patience)
 	defer cancel()
-	if o.record == before || r.writer.Err() != nil || work.Err() != nil || r.lookAgain(ctx, t) != nil {
+	if o.record == before || r.writer.Err() != nil || work.Err() != nil || r.observeAgain(ctx, t) != nil {
 		return
 	}
 	o.latest = t.at
-	if seen := t.at.seen; !refused || seen.Unfinished {
+	if observed := t.at.observed; !refused || observed.Unfinished {
 		return
 	}
 	record := *o.record
-	switch exists := t.at.seen.Exists; {
+	switch exists := t.at.observed.Exists; {
 	case t.Verb == schema.Create && !exists && (before == nil || !before.Uncertain):
 		r.save(o, before, store.Batch{})
 	case t.Verb == schema.Delete && exists && before != nil:
 		record.Uncertain = before.Uncertain
 		r.save(o, &record, store.Batch{})
-	case t.Crosses() && !exists && t.source.seen.Exists && t.source.session.server == record.Server:
+	case t.Crosses() && !exists && t.source.observed.Exists && t.source.session.server == record.Server:
 		record.Moving, o.latest = nil, t.source
 		r.save(o, &record, store.Batch{})
 	}

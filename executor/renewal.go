@@ -19,9 +19,9 @@ func (s *sessions) recognizes(ctx context.Context, through *session, recorded st
 			targets = append(targets, targetOf(subject{address: schema.AddressOf(key), record: record}, s.env.Lineage, s.vault))
 		}
 	}
-	var sightings []driver.Sighting
-	err := retry(ctx, lookPatience, nil, func() (err error) {
-		sightings, err = through.Observe(ctx, targets)
+	var raws []driver.Observation
+	err := retry(ctx, observePatience, nil, func() (err error) {
+		raws, err = through.Observe(ctx, targets)
 		return err
 	})
 	if err != nil {
@@ -30,14 +30,14 @@ func (s *sessions) recognizes(ctx context.Context, through *session, recorded st
 	var visible, found int
 	var hasIDs, foundByID bool
 	for i, t := range targets {
-		seen := sightings[i]
+		observed := raws[i]
 		hasIDs = hasIDs || t.ID != ""
-		if seen.Err != nil {
+		if observed.Err != nil {
 			continue
 		}
 		visible++
-		marked := t.Mark != "" && seen.Mark == t.Mark
-		if seen.Exists && seen.ID == t.ID && (marked || t.ID != "") {
+		marked := t.Mark != "" && observed.Mark == t.Mark
+		if observed.Exists && observed.ID == t.ID && (marked || t.ID != "") {
 			found, foundByID = found+1, foundByID || t.ID != ""
 		}
 	}

@@ -30,7 +30,7 @@ func Reveal(ctx context.Context, state *schema.State, address string) (_ map[str
 	ctx, cancel := context.WithTimeout(ctx, record.Resource.Deadline())
 	defer cancel()
 	var revealed map[string]string
-	err = retry(ctx, lookPatience, nil, func() (err error) {
+	err = retry(ctx, observePatience, nil, func() (err error) {
 		revealed, err = revealer.Reveal(ctx, o.target(subject{address, record.Resource, record}))
 		return err
 	})

@@ -12,13 +12,13 @@ import (
 // If the secret has changed since they got it, the run would leave the stack with two values of it.
 type secretHolders struct {
 	written map[schema.Secret]bool
-	looks   []*look
-	// changes are those of the run, by look.
-	changes map[*look][]schema.Change
+	probes  []*probe
+	// changes are those of the run, by probe.
+	changes map[*probe][]schema.Change
 }
 
 func (r *run) secretHolders(ctx context.Context) (*secretHolders, error) {
-	holders := &secretHolders{written: map[schema.Secret]bool{}, changes: map[*look][]schema.Change{}}
+	holders := &secretHolders{written: map[schema.Secret]bool{}, changes: map[*probe][]schema.Change{}}
 	if r.undoes != "" {
 		return holders, nil // nothing may hold an undo up
 	}
@@ -51,8 +51,8 @@ func (r *run) secretHolders(ctx context.Context) (*secretHolders, error) {
 		}
 		through, err := r.sessions.open(ctx, connection, label)
 		if !failures.add(err) {
-			l := &look{subject: subject{address: address, record: record}, session: through}
-			holders.looks, holders.changes[l] = append(holders.looks, l), changes[key]
+			p := &probe{subject: subject{address: address, record: record}, session: through}
+			holders.probes, holders.changes[p] = append(holders.probes, p), changes[key]
 		}
 	}
 	return holders, failures.err()
@@ -85,14 +85,14 @@ func (h *secretHolders) writtenIn(value any) schema.Secret {
 
 // checkAgreement reports each holder that was seen with another value than the one at hand.
 func (h *secretHolders) checkAgreement(stale *schema.Problems) {
-	for _, l := range h.looks {
-		if !l.seen.Ours {
+	for _, p := range h.probes {
+		if !p.observed.Ours {
 			continue
 		}
-		for _, drift := range l.record.Drift(l.seen) {
+		for _, drift := range p.record.Drift(p.observed) {
 			secret := h.writtenIn(drift.From)
-			if secret != "" && schema.Withheld(drift.To) && !drift.Path.Overlaps(h.changes[l]) {
-				stale.About(l.address, l.record.Resource).Error(drift.Path,
+			if secret != "" && schema.Withheld(drift.To) && !drift.Path.Overlaps(h.changes[p]) {
+				stale.About(p.address, p.record.Resource).Error(drift.Path,
 					fmt.Sprintf("holds another value of secret.%s than the one that this run would write elsewhere", secret),
 					"provide the value that it has or, to give every object the new one, "+compileLive)
 			}

@@ -178,8 +178,8 @@ func (r *run) end() (*Outcome, error) {
 		}
 	}
 	for _, o := range r.objects {
-		if seen := o.unfinishedView(); seen != nil {
-			batch.Observations[o.key] = seen
+		if observed := o.lastObservation(); observed != nil {
+			batch.Observations[o.key] = observed
 		}
 	}
 

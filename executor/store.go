@@ -42,7 +42,7 @@ func (s *Store) Load(ctx context.Context, stack string) (*schema.State, error) {
 		return nil, err
 	}
 	for _, record := range state.Records {
-		if mayHoldWhatWasFound(record) { // only its history tells
+		if mayHoldObservedValues(record) { // only its history tells
 			return s.LoadWithRevisions(ctx, stack)
 		}
 	}

@@ -30,7 +30,7 @@ func Survey(ctx context.Context, connection schema.Connection) (_ []*schema.Reso
 		return nil, nil, fmt.Errorf("%s cannot list its objects", connection.Kind)
 	}
 	var listed []driver.Listed
-	if err := retry(ctx, lookPatience, nil, func() (err error) { listed, err = lister.List(ctx); return err }); err != nil {
+	if err := retry(ctx, observePatience, nil, func() (err error) { listed, err = lister.List(ctx); return err }); err != nil {
 		return nil, nil, err
 	}
 	resources, obstacles := make([]*schema.Resource, len(listed)), map[*schema.Resource]string{}

@@ -8,8 +8,8 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// unseen returns the observation of an object that could not be seen. The reason has passed the redactor.
-func unseen(reason error) *schema.Observation {
+// unreachable returns the observation of an object that could not be seen. The reason has passed the redactor.
+func unreachable(reason error) *schema.Observation {
 	cause, hint, _ := strings.Cut(reason.Error(), "\n")
 	if hint != "" {
 		cause += "; " + strings.Join(strings.Fields(hint), " ")
@@ -17,12 +17,12 @@ func unseen(reason error) *schema.Observation {
 	return &schema.Observation{Unreachable: cause}
 }
 
-// noteUnreachable turns the reason why a driver could not see an object into the look's finding.
-func (o *observer) noteUnreachable(looks []*look) {
-	for _, l := range looks {
-		if driver.IsUnreachable(l.found.Err) {
-			l.seen = unseen(o.vault.driverProblem(errors.Unwrap(l.found.Err), l))
-			l.seen.Server, l.found.Err = l.session.server, nil
+// noteUnreachable turns the reason why a driver could not see an object into the probe's finding.
+func (o *observer) noteUnreachable(probes []*probe) {
+	for _, p := range probes {
+		if driver.IsUnreachable(p.raw.Err) {
+			p.observed = unreachable(o.vault.driverProblem(errors.Unwrap(p.raw.Err), p))
+			p.observed.Server, p.raw.Err = p.session.server, nil
 		}
 	}
 }

@@ -129,7 +129,7 @@ func TestWhatIsSeenIsMasked(t *testing.T) {
 	t.Setenv("GONE", "")
 	const key, gone = "k=${{ secret.env.KEY }}", "${{ secret.env.GONE }}"
 	type props = schema.Props
-	for name, c := range map[string]struct{ spec, seen, want any }{
+	for name, c := range map[string]struct{ spec, observed, want any }{
 		"the secret":             {key, "k=hunter2", key},
 		"an older secret":        {key, "k=hunter1", schema.SecretDiffers},
 		"no longer provided":     {gone, "hunter1", gone},
@@ -144,7 +144,7 @@ func TestWhatIsSeenIsMasked(t *testing.T) {
 	} {
 		v := newVault()
 		v.load(t.Context(), []any{key, gone})
-		got := masker{vault: v, kind: kinds.Get("lxd.profile")}.fields(props{"field": c.seen, "unnamed": "hunter2"}, []*schema.Resource{{Props: props{"field": c.spec}}})
+		got := masker{vault: v, kind: kinds.Get("lxd.profile")}.fields(props{"field": c.observed, "unnamed": "hunter2"}, []*schema.Resource{{Props: props{"field": c.spec}}})
 		if want := (props{"field": c.want}); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
@@ -169,9 +169,9 @@ func TestRotationOfWhatCannotBeReadBack(t *testing.T) {
 	}
 	for now, want := range map[string]any{"hunter2": nil, "": nil, "hunter3": schema.SecretDiffers} {
 		t.Setenv("KEY", now)
-		seen := schema.Props{}
-		if loaded().markRotated(seen, record, hashKey); seen["userData"] != want {
-			t.Errorf("with the secret %q, userData is seen as %v, want %v", now, seen["userData"], want)
+		observed := schema.Props{}
+		if loaded().markRotated(observed, record, hashKey); observed["userData"] != want {
+			t.Errorf("with the secret %q, userData is seen as %v, want %v", now, observed["userData"], want)
 		}
 	}
 }

@@ -181,44 +181,44 @@ func (s *worldSession) find(target *driver.Target) *machine {
 	return nil
 }
 
-func sight(m *machine) driver.Sighting {
+func sight(m *machine) driver.Observation {
 	if m == nil {
-		return driver.Sighting{}
+		return driver.Observation{}
 	}
-	seen := schema.Observation{Exists: true, ID: m.id, Mark: m.mark, Status: m.status, Fields: schema.Props{}}
-	seen.Fields["name"] = m.name()
+	observed := schema.Observation{Exists: true, ID: m.id, Mark: m.mark, Status: m.status, Fields: schema.Props{}}
+	observed.Fields["name"] = m.name()
 	for _, field := range kinds.Get(m.kind).Fields() {
 		if field.Change != schema.RecordOnly && field.Name != "source" { // LXD does not give the source back
-			seen.Fields[field.Name] = m.fields[field.Name]
+			observed.Fields[field.Name] = m.fields[field.Name]
 		}
 	}
-	if outputs := habits[m.kind].outputs; outputs != nil {
-		seen.Outputs = outputs(m)
+	if outputs := behaviours[m.kind].outputs; outputs != nil {
+		observed.Outputs = outputs(m)
 	}
-	return driver.Sighting{Observation: seen}
+	return driver.Observation{Observation: observed}
 }
 
-func (s *worldSession) Observe(_ context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (s *worldSession) Observe(_ context.Context, targets []*driver.Target) ([]driver.Observation, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.dead {
 		return nil, errKilled
 	}
-	sightings := make([]driver.Sighting, len(targets))
+	raws := make([]driver.Observation, len(targets))
 	for i, target := range targets {
-		sightings[i] = sight(s.find(target))
+		raws[i] = sight(s.find(target))
 	}
-	return sightings, nil
+	return raws, nil
 }
 
-func (s *worldSession) Act(_ context.Context, step *driver.Step) (driver.Sighting, error) {
+func (s *worldSession) Act(_ context.Context, step *driver.Step) (driver.Observation, error) {
 	if err := noteRunState(step); err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.step(true); err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	s.calls = append(s.calls, step.Action)
 	m, err := s.act(step)
@@ -233,16 +233,16 @@ func (s *worldSession) remove(m *machine) {
 }
 
 func (s *worldSession) act(step *driver.Step) (*machine, error) {
-	verb, habit := step.Action.Verb, habits[step.Kind]
+	verb, behaviour := step.Action.Verb, behaviours[step.Kind]
 	taken := func(name string) bool { return s.named(step.Kind, name) != nil }
 	if verb == schema.Create {
 		if taken(step.Want.Name) {
 			return nil, fmt.Errorf("the name %s is taken", step.Want.Name)
 		}
 		s.made++
-		m := &machine{kind: step.Kind, server: s.server, id: fmt.Sprintf("id%d.", s.made), status: habit.born, mark: step.Mark, fields: step.Want.Fields()}
-		if habit.created != nil {
-			habit.created(m)
+		m := &machine{kind: step.Kind, server: s.server, id: fmt.Sprintf("id%d.", s.made), status: behaviour.born, mark: step.Mark, fields: step.Want.Fields()}
+		if behaviour.created != nil {
+			behaviour.created(m)
 		}
 		s.machines = append(s.machines, m)
 		return m, nil
@@ -251,10 +251,10 @@ func (s *worldSession) act(step *driver.Step) (*machine, error) {
 		return s.migrate(step)
 	}
 	m := s.find(&step.Target)
-	if m == nil || m.id != step.Found.ID {
+	if m == nil || m.id != step.Observed.ID {
 		return nil, fmt.Errorf("%s of a machine that is not there", verb)
 	}
-	if from := habit.from[verb]; from != nil && !slices.Contains(from, m.status) {
+	if from := behaviour.from[verb]; from != nil && !slices.Contains(from, m.status) {
 		return nil, fmt.Errorf("%s of a machine that is %s", verb, m.status)
 	}
 	switch verb {

@@ -16,8 +16,8 @@ func (p *planning) request(u *unit, have *rules.Object) *rules.Request {
 	if u.want == nil {
 		return request
 	}
-	if look := p.lookAtWanted(u); look != nil {
-		request.Facts = look.Facts
+	if observed := p.observedAtWanted(u); observed != nil {
+		request.Facts = observed.Facts
 	}
 	request.Restart = have != nil && named(p.Restart, u.address) && rulesOf(u.want.Kind).Restarts
 	return request

@@ -11,26 +11,26 @@ func (p *planning) addAdopt(u *unit, have *rules.Object, reason string) *schema.
 	return u.up[len(u.up)-1]
 }
 
-// mayTake reports whether a resource may have the object that a look found, and if not says why.
-func (p *planning) mayTake(u *unit, look *schema.Observation) bool {
-	cause, hint := u.want.Claim(look, u.record, p.State.Lineage)
+// mayTake reports whether a resource may have the object that an observation found, and if not says why.
+func (p *planning) mayTake(u *unit, observed *schema.Observation) bool {
+	cause, hint := u.want.Claim(observed, u.record, p.State.Lineage)
 	if cause != "" {
 		u.report().Error(nil, cause, hint)
 	}
 	return cause == ""
 }
 
-// adoptFound takes over the object that stands where a resource belongs.
-func (p *planning) adoptFound(u *unit, look *schema.Observation) {
-	if !p.mayTake(u, look) {
+// adoptObserved takes over the object that stands where a resource belongs.
+func (p *planning) adoptObserved(u *unit, observed *schema.Observation) {
+	if !p.mayTake(u, observed) {
 		return
 	}
-	have := unrecorded(u.want, look)
-	if owner, _ := look.Mark.Split(); owner == "" || owner != p.State.Lineage {
+	have := unrecorded(u.want, observed)
+	if owner, _ := observed.Mark.Split(); owner == "" || owner != p.State.Lineage {
 		u.want = u.want.Keeping(u.unwritten(), have.Fields)
 	}
 	request := p.request(u, have)
-	if !p.fitsForAdoption(u, request, look) {
+	if !p.fitsForAdoption(u, request, observed) {
 		return
 	}
 	u.outputs = have.Outputs
@@ -40,8 +40,8 @@ func (p *planning) adoptFound(u *unit, look *schema.Observation) {
 
 // fitsForAdoption puts the changes into the request, unless one needs a
 // replacement: an adoption never deletes.
-func (p *planning) fitsForAdoption(u *unit, request *rules.Request, look *schema.Observation) bool {
-	d := p.compare(u, request.Have, look)
+func (p *planning) fitsForAdoption(u *unit, request *rules.Request, observed *schema.Observation) bool {
+	d := p.compare(u, request.Have, observed)
 	refuseToAdopt(u, d.replacing)
 	request.Changes = d.inPlace
 	return len(d.replacing) == 0
@@ -58,7 +58,7 @@ func refuseToAdopt(u *unit, replacing []schema.Change) {
 func (p *planning) adoptInherited(u *unit, have *rules.Object) {
 	adopting := *u.want
 	adopting.Adopt, u.want = true, &adopting
-	if look := p.lookAtRecord(u); look != nil && look.Mark != "" && !p.mayTake(u, look) {
+	if observed := p.observedAtRecord(u); observed != nil && observed.Mark != "" && !p.mayTake(u, observed) {
 		return
 	}
 	reason := "abandoned earlier"

@@ -36,33 +36,33 @@ func (p *planning) decide(u *unit) {
 }
 
 func (p *planning) ensurePresent(u *unit) {
-	found, have := p.know(u)
+	existence, have := p.know(u)
 	p.keepRecorded(u, have)
 	switch {
-	case found == there, found == perhaps && !u.record.Settled():
-		p.keep(u, found, have)
+	case existence == there, existence == perhaps && !u.record.Settled():
+		p.keep(u, existence, have)
 	case p.inherited[u.origin]:
 		u.report().Error(nil, "the object to adopt, "+u.record.ID+", is gone", "compile without --adopt to create it anew")
 	case have == nil:
-		p.bringIn(u, cmp.Or(p.rollbackReason(), "not in the state"))
+		p.createOrAdopt(u, cmp.Or(p.rollbackReason(), "not in the state"))
 	default:
 		p.moveRecord(u)
-		p.bringIn(u, "missing: it is recorded but was not found")
+		p.createOrAdopt(u, "missing: it is recorded but was not found")
 	}
 }
 
-// bringIn makes or adopts the object of a resource that has none.
-func (p *planning) bringIn(u *unit, reason string) {
-	look := p.lookAtWanted(u)
+// createOrAdopt makes or adopts the object of a resource that has none.
+func (p *planning) createOrAdopt(u *unit, reason string) {
+	observed := p.observedAtWanted(u)
 	mayLinger := rulesOf(u.want.Kind).Lingers && (u.record != nil || p.Op == schema.OpRollback)
 	switch {
 	case u.want.MigrateFrom != "" && !u.record.HoldsObject():
-		p.fetch(u, look)
-	case look != nil && look.Exists:
-		p.adoptFound(u, look)
-	case look == nil && (u.want.Adopt || u.want.TakeOver != "" || mayLinger):
+		p.fetch(u, observed)
+	case observed != nil && observed.Exists:
+		p.adoptObserved(u, observed)
+	case observed == nil && (u.want.Adopt || u.want.TakeOver != "" || mayLinger):
 		if u.want.Adopt || u.want.TakeOver != "" {
-			u.keepUnseen()
+			u.keepUnobserved()
 		}
 		p.addAdopt(u, nil, "take it over if it exists")
 		p.createIfMissing(u, unrecorded(u.want, nil), "create it if it does not exist")
@@ -130,21 +130,21 @@ func (p *planning) addConditionalCreate(u *unit, have *rules.Object, reason stri
 }
 
 // keep brings a recorded object to what is wanted, or replaces it.
-func (p *planning) keep(u *unit, found presence, have *rules.Object) {
-	look := p.lookAtRecord(u)
+func (p *planning) keep(u *unit, existence presence, have *rules.Object) {
+	observed := p.observedAtRecord(u)
 	var d difference
 	if u.want.Kind == u.record.Resource.Kind {
-		d = p.compare(u, have, look)
+		d = p.compare(u, have, observed)
 		p.keepIrreversible(u, &d)
 	} else {
 		d.replacing = []schema.Change{{Path: schema.Path{"kind"}, From: u.record.Resource.Kind, To: u.want.Kind}}
 	}
-	trip := p.tripOf(u)
-	if trip == certainTrip && !kinds.Get(u.want.Kind).Migrates {
+	change := p.serverChangeOf(u)
+	if change == otherServer && !kinds.Get(u.want.Kind).Migrates {
 		d.replacing = append(d.replacing, connectionChange(u.record.Connection, p.connectionOf(u.want)))
 	}
 	if len(d.replacing) > 0 || named(p.Replace, u.address) || neverMade(u.record) && have.Unhealthy != "" {
-		p.replace(u, found, have, d.replacing)
+		p.replace(u, existence, have, d.replacing)
 		return
 	}
 
@@ -159,14 +159,14 @@ func (p *planning) keep(u *unit, found presence, have *rules.Object) {
 		p.addAdopt(u, nil, "finish an interrupted adoption")
 	}
 	switch {
-	case kinds.Get(u.want.Kind).Migrates && (trip != noTrip || u.record.Moving != nil):
-		p.relocate(u, request, trip, found)
-	case found == perhaps:
+	case kinds.Get(u.want.Kind).Migrates && (change != sameServer || u.record.Moving != nil):
+		p.relocate(u, request, change, existence)
+	case existence == perhaps:
 		p.createIfMissing(u, have, "an earlier run was interrupted")
 	default:
 		p.addUp(u, p.update(u, request), have, "")
 	}
-	if trip == possibleTrip && !kinds.Get(u.want.Kind).Migrates {
+	if change == maybeOtherServer && !kinds.Get(u.want.Kind).Migrates {
 		u.report().Warn(schema.Path{schema.ConnectionField}, "is taken to lead to the same server as before", "if it does not, compile with --live")
 	}
 	if have.Unhealthy != "" {

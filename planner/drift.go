@@ -38,25 +38,25 @@ type Finding struct {
 func Compare(state *schema.State, observations map[string]*schema.Observation) []Finding {
 	findings := []Finding{}
 	for _, key := range schema.SortedKeys(observations) {
-		record, look := state.Records[key], observations[key]
-		finding := Finding{Resource: key, Kind: record.Resource.Kind, Verdict: InSync, Warnings: look.Warnings}
-		if look.Exists && (look.Ours || !record.HoldsObject()) {
-			finding.Drift = record.Drift(look)
+		record, observed := state.Records[key], observations[key]
+		finding := Finding{Resource: key, Kind: record.Resource.Kind, Verdict: InSync, Warnings: observed.Warnings}
+		if observed.Exists && (observed.Ours || !record.HoldsObject()) {
+			finding.Drift = record.Drift(observed)
 		}
-		asSeen := *record
-		asSeen.Status, asSeen.Facts = look.Status, schema.Amend(record.Facts, look.Facts)
-		pending, weakened := PendingReason(key, &asSeen, state.Records), unconfined(record, look, state.Records)
+		asObserved := *record
+		asObserved.Status, asObserved.Facts = observed.Status, schema.Amend(record.Facts, observed.Facts)
+		pending, weakened := PendingReason(key, &asObserved, state.Records), unconfined(record, observed, state.Records)
 		switch {
-		case look.Unreachable != "":
-			finding.Verdict, finding.Reason = Unreachable, look.Unreachable
+		case observed.Unreachable != "":
+			finding.Verdict, finding.Reason = Unreachable, observed.Unreachable
 		case !record.Settled():
 			finding.Verdict, finding.Reason = Unfinished, "a run left work on it half done"
-		case record.HoldsObject() && look.Exists && !look.Ours:
+		case record.HoldsObject() && observed.Exists && !observed.Ours:
 			finding.Verdict, finding.Reason = Missing, "another object has its name"
-		case record.HoldsObject() && !look.Exists:
+		case record.HoldsObject() && !observed.Exists:
 			finding.Verdict = Missing
-		case look.Unhealthy != "":
-			finding.Verdict, finding.Reason = Unhealthy, look.Unhealthy
+		case observed.Unhealthy != "":
+			finding.Verdict, finding.Reason = Unhealthy, observed.Unhealthy
 		case len(weakened) > 0:
 			finding.Verdict, finding.Reason = Drifted, unconfinedReason(weakened)
 		case len(finding.Drift) > 0:
@@ -79,8 +79,8 @@ func PendingReason(key string, record *schema.Record, records map[string]*schema
 }
 
 // unconfined lists what weakens an object's confinement, but for what it gets from a resource of the stack that asks for it.
-func unconfined(record *schema.Record, look *schema.Observation, records map[string]*schema.Record) []schema.Path {
-	return slices.DeleteFunc(slices.Clone(look.Unconfined), func(path schema.Path) bool {
+func unconfined(record *schema.Record, observed *schema.Observation, records map[string]*schema.Record) []schema.Path {
+	return slices.DeleteFunc(slices.Clone(observed.Unconfined), func(path schema.Path) bool {
 		return slices.ContainsFunc(record.Resource.DependsOn, func(address string) bool {
 			used := records[address]
 			return used.HoldsObject() && used.Resource.Kind != record.Resource.Kind && path.Lookup(used.Resource.Props) != nil

@@ -33,8 +33,8 @@ func (u *unit) unwritten() []schema.Path {
 	return u.want.Kept
 }
 
-// keepUnseen marks the values that exec is to take from an object which nobody has looked at.
-func (u *unit) keepUnseen() {
+// keepUnobserved marks the values that exec is to take from an object which nobody has observed.
+func (u *unit) keepUnobserved() {
 	marked := *u.want
 	marked.Kept = u.unwritten()
 	u.want = &marked

@@ -18,10 +18,12 @@ const (
 	there
 )
 
-// lookAtRecord returns the latest look at a unit's recorded object, if it showed anything.
-func (p *planning) lookAtRecord(u *unit) *schema.Observation { return reached(p.latestLook(u)) }
+// observedAtRecord returns the latest observation of a unit's recorded object, if it showed anything.
+func (p *planning) observedAtRecord(u *unit) *schema.Observation {
+	return reached(p.latestObservation(u))
+}
 
-func (p *planning) latestLook(u *unit) *schema.Observation {
+func (p *planning) latestObservation(u *unit) *schema.Observation {
 	switch {
 	case u.record == nil || u.record.Moving != nil:
 		return nil // in mid-migration, one end does not tell where the object is
@@ -33,20 +35,20 @@ func (p *planning) latestLook(u *unit) *schema.Observation {
 	return p.State.Observations[u.origin]
 }
 
-// lookAtWanted returns the latest look at the place where a unit's resource belongs, if there is one.
-func (p *planning) lookAtWanted(u *unit) *schema.Observation {
+// observedAtWanted returns the latest observation of the place where a unit's resource belongs, if there is one.
+func (p *planning) observedAtWanted(u *unit) *schema.Observation {
 	if p.Live != nil {
 		return reached(p.Live.Wanted[u.address])
 	}
 	if u.record != nil && kinds.Identity(u.record.Resource, u.record.Connection) == kinds.Identity(u.want, p.connectionOf(u.want)) {
-		return p.lookAtRecord(u)
+		return p.observedAtRecord(u)
 	}
 	return nil
 }
 
 // know returns the best knowledge of a unit's recorded object.
 func (p *planning) know(u *unit) (presence, *rules.Object) {
-	record, look := u.record, p.lookAtRecord(u)
+	record, observed := u.record, p.observedAtRecord(u)
 	if !record.HoldsObject() {
 		return missing, nil
 	}
@@ -55,28 +57,28 @@ func (p *planning) know(u *unit) (presence, *rules.Object) {
 		Status: record.Status, ID: record.ID, Outputs: record.Outputs, Facts: record.Facts,
 	}
 	switch {
-	case look != nil && look.Exists && look.Ours:
-		see(have, look)
-		if !look.Unfinished || record.Settled() {
+	case observed != nil && observed.Exists && observed.Ours:
+		applyObservation(have, observed)
+		if !observed.Unfinished || record.Settled() {
 			return there, have
 		}
-	case look != nil && !look.Unfinished:
+	case observed != nil && !observed.Unfinished:
 		return missing, have
-	case look == nil && record.Settled():
+	case observed == nil && record.Settled():
 		return there, have
 	}
 	have.Unsure, have.Status = true, ""
-	if record.Uncertain || look != nil && !look.Exists {
+	if record.Uncertain || observed != nil && !observed.Exists {
 		return perhaps, have
 	}
 	return there, have
 }
 
-// see lays an observation over what is known of an object.
-func see(have *rules.Object, look *schema.Observation) {
-	have.Fields = schema.Overlay(have.Fields, look.Fields)
-	have.Status, have.Unhealthy, have.ID = look.Status, look.Unhealthy, look.ID
-	have.Outputs, have.Facts = merged(have.Outputs, look.Outputs), schema.Amend(have.Facts, look.Facts)
+// applyObservation lays an observation over what is known of an object.
+func applyObservation(have *rules.Object, observed *schema.Observation) {
+	have.Fields = schema.Overlay(have.Fields, observed.Fields)
+	have.Status, have.Unhealthy, have.ID = observed.Status, observed.Unhealthy, observed.ID
+	have.Outputs, have.Facts = merged(have.Outputs, observed.Outputs), schema.Amend(have.Facts, observed.Facts)
 }
 
 func merged(base, top map[string]string) map[string]string {
@@ -90,14 +92,14 @@ func merged(base, top map[string]string) map[string]string {
 	return all
 }
 
-// unrecorded returns what is known of an object that has no record: what a look
-// showed, the rest being taken to be as wanted; without a look, only its name.
-func unrecorded(want *schema.Resource, look *schema.Observation) *rules.Object {
-	if look == nil {
+// unrecorded returns what is known of an object that has no record: what an observation
+// showed, the rest being taken to be as wanted; without an observation, only its name.
+func unrecorded(want *schema.Resource, observed *schema.Observation) *rules.Object {
+	if observed == nil {
 		return &rules.Object{Fields: schema.Props{"name": want.Name}, Unsure: true}
 	}
 	have := &rules.Object{Fields: want.Fields()}
-	see(have, look)
+	applyObservation(have, observed)
 	return have
 }
 
@@ -107,13 +109,13 @@ type difference struct {
 }
 
 // compare sorts the changes from what is known of an object to what is wanted.
-func (p *planning) compare(u *unit, have *rules.Object, look *schema.Observation) difference {
+func (p *planning) compare(u *unit, have *rules.Object, observed *schema.Observation) difference {
 	wanted := u.want.Fields()
 	changes := slices.DeleteFunc(schema.Diff(have.Fields, wanted), func(change schema.Change) bool { return neverWritten(have, change) })
 	certain := len(changes)
 	for _, attempt := range have.Attempts {
 		for _, change := range schema.Diff(attempt.Fields(), wanted) {
-			if !seen(look, change.Field()) && !change.Path.Overlaps(changes) {
+			if !shows(observed, change.Field()) && !change.Path.Overlaps(changes) {
 				changes = append(changes, change)
 			}
 		}
@@ -149,11 +151,11 @@ func neverWritten(have *rules.Object, change schema.Change) bool {
 	return (recorded == nil || schema.Withheld(recorded)) && !slices.ContainsFunc(have.Attempts, wrote)
 }
 
-func seen(look *schema.Observation, field string) bool {
-	if look == nil || look.Unfinished {
+func shows(observed *schema.Observation, field string) bool {
+	if observed == nil || observed.Unfinished {
 		return false
 	}
-	_, visible := look.Fields[field]
+	_, visible := observed.Fields[field]
 	return visible
 }
 

@@ -10,19 +10,19 @@ import (
 	"github.com/plan/plan/schema/kinds"
 )
 
-// A trip says whether a resource's connection leads to another server than its record's.
-type trip int
+// A serverChange says whether a resource's connection leads to another server than its record's.
+type serverChange int
 
 const (
-	noTrip trip = iota
-	possibleTrip
-	certainTrip
+	sameServer serverChange = iota
+	maybeOtherServer
+	otherServer
 )
 
-func (p *planning) tripOf(u *unit) trip {
+func (p *planning) serverChangeOf(u *unit) serverChange {
 	connection := p.connectionOf(u.want)
 	if sameLocation(connection, u.record.Connection) {
-		return noTrip
+		return sameServer
 	}
 	server := p.servers[kinds.Location(connection)]
 	if p.Live != nil && p.Live.Wanted[u.address] != nil {
@@ -30,33 +30,33 @@ func (p *planning) tripOf(u *unit) trip {
 	}
 	switch server {
 	case "":
-		return possibleTrip
+		return maybeOtherServer
 	case u.record.Server:
-		return noTrip
+		return sameServer
 	}
-	return certainTrip
+	return otherServer
 }
 
 // relocate takes a recorded object to its resource's server, also from the middle of an earlier migration.
-func (p *planning) relocate(u *unit, request *rules.Request, trip trip, found presence) {
+func (p *planning) relocate(u *unit, request *rules.Request, change serverChange, existence presence) {
 	record := u.record
 	if record.Moving != nil && !sameLocation(record.Moving.Connection, p.connectionOf(u.want)) {
 		u.up = append(u.up, p.bringBack(u, u.address))
 	}
-	if trip == noTrip {
+	if change == sameServer {
 		if record.Adopting { // only the copy had got the mark
 			p.addAdopt(u, nil, "finish an interrupted adoption")
 		}
 		p.addUp(u, p.update(u, request), request.Have, "")
 		return
 	}
-	if look := p.lookAtWanted(u); record.Moving == nil && look != nil && look.Exists {
+	if observed := p.observedAtWanted(u); record.Moving == nil && observed != nil && observed.Exists {
 		u.report().Error(schema.Path{schema.ConnectionField}, fmt.Sprintf("the destination already has a %s named %q", u.want.Kind, u.want.Name),
 			"rename or remove one of the two")
 		return
 	}
-	after := p.migrate(u, request, p.labelOf(record.Connection, record.Resource.Connection), trip == possibleTrip)
-	if found == perhaps { // there may be nothing to move
+	after := p.migrate(u, request, p.labelOf(record.Connection, record.Resource.Connection), change == maybeOtherServer)
+	if existence == perhaps { // there may be nothing to move
 		rest := slices.Clone(u.up[after:])
 		u.up = u.up[:after]
 		p.addConditionalCreate(u, request.Have, "an earlier run was interrupted")
@@ -83,25 +83,25 @@ func (p *planning) migrate(u *unit, request *rules.Request, source string, mayBe
 	}
 	first := len(u.up)
 	p.addUp(u, steps, request.Have, "")
-	trip := slices.IndexFunc(steps, func(step rules.Step) bool { return step.Verb == schema.Migrate })
+	migration := slices.IndexFunc(steps, func(step rules.Step) bool { return step.Verb == schema.Migrate })
 	for i, step := range steps {
 		action := u.up[first+i]
 		if step.AtSource {
 			action.Connection = source
 		}
-		if i <= trip && step.Reason == "" {
+		if i <= migration && step.Reason == "" {
 			action.Reason = cmp.Or(p.rollbackReason(), "it moves to another server")
 		}
-		if i == trip {
+		if i == migration {
 			action.From = source
 			from := schema.ConnectionOf(p.plan.Connections, source, u.want.Kind)
 			action.Changes = append([]schema.Change{connectionChange(from, p.connectionOf(u.want))}, action.Changes...)
 		}
-		if mayBeThere && (i <= trip || action.Reaches() != "") {
+		if mayBeThere && (i <= migration || action.Reaches() != "") {
 			action.Conditional = true
 		}
 	}
-	return first + trip + 1
+	return first + migration + 1
 }
 
 // fetch brings an unmanaged object over from its resource's migrateFrom connection.
@@ -117,7 +117,7 @@ func (p *planning) fetch(u *unit, destination *schema.Observation) {
 			u.report().Error(path, fmt.Sprintf("both servers have a %s named %q", u.want.Kind, u.want.Name), "rename or remove one of the two")
 			return
 		case destination.Exists:
-			p.adoptFound(u, destination)
+			p.adoptObserved(u, destination)
 			return
 		case !source.Exists:
 			u.report().Error(path, fmt.Sprintf("neither server has a %s named %q", u.want.Kind, u.want.Name), "check the name, or drop migrateFrom to create it")
@@ -128,7 +128,7 @@ func (p *planning) fetch(u *unit, destination *schema.Observation) {
 	}
 	have := unrecorded(u.want, source)
 	if source == nil {
-		u.keepUnseen()
+		u.keepUnobserved()
 	} else {
 		u.want = u.want.Keeping(u.unwritten(), have.Fields)
 	}

@@ -23,14 +23,14 @@ func (p *planning) addNotes(warnings schema.Problems) {
 		if u.leftOut {
 			continue
 		}
-		if found, _ := p.know(u); p.Op != schema.OpAbandon && found != missing && u.does(schema.Forget) {
+		if existence, _ := p.know(u); p.Op != schema.OpAbandon && existence != missing && u.does(schema.Forget) {
 			p.note(u.address, "%s %q is left as it is, and is no longer managed", u.record.Resource.Kind, u.record.Resource.Name)
 		}
-		if look := p.lookAtRecord(u); look != nil {
-			for _, warning := range look.Warnings {
+		if observed := p.observedAtRecord(u); observed != nil {
+			for _, warning := range observed.Warnings {
 				p.note(u.address, "%s", warning)
 			}
-			if left := u.leavesUnconfined(unconfined(u.record, look, p.records)); len(left) > 0 {
+			if left := u.leavesUnconfined(unconfined(u.record, observed, p.records)); len(left) > 0 {
 				p.note(u.address, "%s", unconfinedReason(left))
 			}
 		}

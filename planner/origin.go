@@ -58,10 +58,10 @@ func (p *planning) keepUnescaped(u *unit) {
 	if p.Model.Origin.Unescaped == nil {
 		return
 	}
-	look := p.lookAtRecord(u)
+	observed := p.observedAtRecord(u)
 	for _, change := range schema.Diff(u.record.Resource.Unfolded().Props, u.want.Props) {
 		gainsEscapes := change.From != nil && countFilters(change.To) > countFilters(change.From)
-		drifted := look != nil && change.Path.Overlaps(u.record.Drift(look))
+		drifted := observed != nil && change.Path.Overlaps(u.record.Drift(observed))
 		if !gainsEscapes || drifted {
 			continue
 		}

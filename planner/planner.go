@@ -19,7 +19,7 @@ type Input struct {
 	Model *schema.Model
 	// State is empty if nil. A rollback needs its revisions.
 	State *schema.State
-	// Live is a look at what [Subjects] returns. Without it, the state is taken at its word.
+	// Live is an observation of what [Subjects] returns. Without it, the state is taken at its word.
 	Live *schema.Live
 
 	// Only, Except, Replace and Restart hold addresses of resources or stacks.
@@ -66,7 +66,7 @@ func Plan(input Input) (*schema.Plan, error) {
 	return p.plan, p.plan.Seal()
 }
 
-// Subjects returns the model and the state that a live look for this input has to cover.
+// Subjects returns the model and the state that a live observation for this input has to cover.
 // In the model, names are final, MovedFrom is the key of the resource's record if
 // that is not its address, and references have their recorded values.
 func Subjects(input Input) (*schema.Model, *schema.State, error) {

@@ -66,7 +66,7 @@ func (p *planning) fold(u *unit) bool {
 
 // outputOf returns what a resource's fields say of an output, or else what is recorded.
 func outputOf(resource *schema.Resource, recorded map[string]string, attribute string) string {
-	return cmp.Or(kinds.Get(resource.Kind).Foretold(resource)[attribute], recorded[attribute])
+	return cmp.Or(kinds.Get(resource.Kind).PredictedOutputs(resource)[attribute], recorded[attribute])
 }
 
 // recordedFold returns a unit's resource with its references as they stand before the plan.

@@ -20,7 +20,7 @@ func (p *planning) remove(u *unit) {
 	case u.origin != u.address && p.Op == schema.OpApply:
 		reason = "left over from a replacement"
 	}
-	found, have := p.know(u)
+	existence, have := p.know(u)
 	switch {
 	case have == nil:
 		p.forget(u, nil, "it is absent, and "+reason).RecordOnly = true
@@ -29,10 +29,10 @@ func (p *planning) remove(u *unit) {
 			Address: u.address, Message: "is protected, and this plan would remove it",
 			Hint: "give it protect: false in the spec and exec that change first",
 		})
-	case found == missing && !u.record.Uncertain:
+	case existence == missing && !u.record.Uncertain:
 		p.forget(u, nil, "it is already gone").Guard.Exists = new(false)
 	default:
-		p.tearDown(u, found, have, reason, false)
+		p.tearDown(u, existence, have, reason, false)
 	}
 }
 
@@ -86,8 +86,8 @@ func (p *planning) forget(u *unit, have *rules.Object, reason string) *schema.Ac
 }
 
 // tearDown deletes a unit's recorded object, or forgets it if it is to stay.
-func (p *planning) tearDown(u *unit, found presence, have *rules.Object, reason string, replacing bool) {
-	if found != there {
+func (p *planning) tearDown(u *unit, existence presence, have *rules.Object, reason string, replacing bool) {
+	if existence != there {
 		have.Unsure, have.Status = true, ""
 	}
 	if p.retains(u) && p.KeepMarks {
@@ -104,7 +104,7 @@ func (p *planning) tearDown(u *unit, found presence, have *rules.Object, reason 
 		} else if p.Op != schema.OpAbandon {
 			reason += ": it is not ours to delete, so it stays as it now is"
 		}
-		if p.Op == schema.OpRollback && u.record.FoundAs == rules.Running && u.record.Adopted && found != missing {
+		if p.Op == schema.OpRollback && u.record.FoundAs == rules.Running && u.record.Adopted && existence != missing {
 			p.addDown(u, runStateSteps(u, u.record.Resource, have, have.Status, rules.Running), have, "if it was running when it was taken over")
 		}
 		p.forget(u, have, reason)
@@ -145,23 +145,23 @@ func (p *planning) addDown(u *unit, steps []rules.Step, have *rules.Object, reas
 // ensureAbsent deletes the object of a resource whose state is absent, recorded or not.
 func (p *planning) ensureAbsent(u *unit) {
 	const reason = "should be absent"
-	found, have := p.know(u)
-	look := p.lookAtWanted(u)
-	if found == missing && u.record.HoldsObject() && (look == nil || !look.Exists) {
-		found = perhaps // the deletion finds nothing, and records that
+	existence, have := p.know(u)
+	observed := p.observedAtWanted(u)
+	if existence == missing && u.record.HoldsObject() && (observed == nil || !observed.Exists) {
+		existence = perhaps // the deletion finds nothing, and records that
 	}
 	if u.record != nil && !u.record.HoldsObject() { // the recorded absence follows a new key
 		p.moveRecord(u)
 		u.down, u.up, u.key = u.up, nil, u.address
 	}
-	recorded := found != missing
+	recorded := existence != missing
 	if !recorded {
 		knownAbsent := u.record != nil && u.record.Settled() && u.record.Resource.Kind == u.want.Kind &&
 			sameLocation(u.record.Connection, p.connectionOf(u.want)) && schema.Equal(u.record.Resource.Fields(), u.want.Fields())
-		if look == nil && knownAbsent || look != nil && (!look.Exists || !p.mayTake(u, look)) {
+		if observed == nil && knownAbsent || observed != nil && (!observed.Exists || !p.mayTake(u, observed)) {
 			return
 		}
-		have = unrecorded(u.want, look)
+		have = unrecorded(u.want, observed)
 	}
 	switch {
 	case p.protects(u):
@@ -170,7 +170,7 @@ func (p *planning) ensureAbsent(u *unit) {
 		// The absence is recorded at the resource's own address.
 		p.moveRecord(u)
 		u.down, u.up, u.key = u.up, nil, u.address
-		p.tearDown(u, found, have, reason, false)
+		p.tearDown(u, existence, have, reason, false)
 	default:
 		p.addDown(u, rulesOf(u.want.Kind).Delete(p.request(u, have)), have, reason)
 		for _, action := range u.down {

@@ -10,7 +10,7 @@ import (
 )
 
 // replace deletes a unit's object and makes a new one, because of the forcing changes or on request.
-func (p *planning) replace(u *unit, found presence, have *rules.Object, forcing []schema.Change) {
+func (p *planning) replace(u *unit, existence presence, have *rules.Object, forcing []schema.Change) {
 	if p.inherited[u.origin] {
 		refuseToAdopt(u, forcing)
 		return
@@ -39,7 +39,7 @@ func (p *planning) replace(u *unit, found presence, have *rules.Object, forcing 
 		u.report().Error(schema.Path{"createBeforeDelete"}, "two of "+old.Kind+" cannot have one name", "give the resource a new name as well, or drop createBeforeDelete")
 		return
 	}
-	if look := p.lookAtWanted(u); p.Live != nil && look != nil && look.Exists && !look.Ours {
+	if observed := p.observedAtWanted(u); p.Live != nil && observed != nil && observed.Exists && !observed.Ours {
 		u.report().Error(schema.Path{"name"}, "the name of the replacement is taken", "choose another name")
 		return
 	}
@@ -47,7 +47,7 @@ func (p *planning) replace(u *unit, found presence, have *rules.Object, forcing 
 	if u.upFirst = p.createsFirst(u, namesakes); u.upFirst && u.key == u.address {
 		p.setAside(u, "kept until its replacement is ready")
 	}
-	p.tearDown(u, found, have, reason, true)
+	p.tearDown(u, existence, have, reason, true)
 	request := p.request(u, nil)
 	request.Replacing, request.Other = true, old
 	p.create(u, request, reason)
@@ -61,8 +61,8 @@ func (p *planning) createsFirst(u *unit, namesakes bool) bool {
 		return u.want.CreateBeforeDelete && kind.SharesNames
 	}
 	// On another server nothing is in the way, and what uses the old object needs the new one before it can let go.
-	trip := p.tripOf(u)
-	return u.want.CreateBeforeDelete || trip == certainTrip || trip == possibleTrip && old.Name != u.want.Name ||
+	change := p.serverChangeOf(u)
+	return u.want.CreateBeforeDelete || change == otherServer || change == maybeOtherServer && old.Name != u.want.Name ||
 		old.Kind == u.want.Kind && kind.Overlaps != nil && kind.Overlaps(old, u.want)
 }
 

@@ -9,14 +9,14 @@ import (
 
 // sleepOrWake decides a unit under suspend or resume, which change run states and nothing else.
 func (p *planning) sleepOrWake(u *unit) {
-	found, have := p.know(u)
+	existence, have := p.know(u)
 	if u.want == nil || have == nil {
 		return
 	}
 	asleep := rulesOf(u.want.Kind).Asleep
 	switch {
 	case p.Op == schema.OpResume && u.record.WakeTo != "":
-		if u.up = p.changeState(u, found, have, asleep, u.record.WakeTo, "suspend put it to sleep"); len(u.up) == 0 {
+		if u.up = p.changeState(u, existence, have, asleep, u.record.WakeTo, "suspend put it to sleep"); len(u.up) == 0 {
 			p.addUp(u, []rules.Step{{Verb: schema.Update, Part: "record"}}, nil, "it is no longer asleep")
 			u.up[0].RecordOnly = true
 		}
@@ -24,13 +24,13 @@ func (p *planning) sleepOrWake(u *unit) {
 	case asleep == "":
 		u.report().Warn(nil, "stays as it is: "+u.want.Kind+" cannot be suspended", "")
 	default:
-		u.down = p.changeState(u, found, have, rules.Running, asleep, "the stack is suspended")
+		u.down = p.changeState(u, existence, have, rules.Running, asleep, "the stack is suspended")
 	}
 }
 
 // changeState returns the actions from one run state to another; none for an object that is in neither.
-func (p *planning) changeState(u *unit, found presence, have *rules.Object, from, to, reason string) []*schema.Action {
-	if found == missing || have.Status != "" && have.Status != from {
+func (p *planning) changeState(u *unit, existence presence, have *rules.Object, from, to, reason string) []*schema.Action {
+	if existence == missing || have.Status != "" && have.Status != from {
 		return nil
 	}
 	want := *u.want

@@ -6,29 +6,29 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// reached returns a look unless its object could not be seen. The record is then taken at its word.
-func reached(look *schema.Observation) *schema.Observation {
-	if look == nil || look.Unreachable != "" {
+// reached returns an observation unless its object could not be seen. The record is then taken at its word.
+func reached(observed *schema.Observation) *schema.Observation {
+	if observed == nil || observed.Unreachable != "" {
 		return nil
 	}
-	return look
+	return observed
 }
 
-// unreachable returns why the latest look could not see a unit's object, or "".
+// unreachable returns why the latest observation could not see a unit's object, or "".
 func (p *planning) unreachable(u *unit) string {
-	looks := []*schema.Observation{p.latestLook(u)}
+	looks := []*schema.Observation{p.latestObservation(u)}
 	if p.Live != nil {
 		looks = []*schema.Observation{p.Live.Recorded[u.origin], p.Live.Wanted[u.address], p.Live.Sources[u.address]}
 	}
-	for _, look := range looks {
-		if look != nil && look.Unreachable != "" {
-			return look.Unreachable
+	for _, observed := range looks {
+		if observed != nil && observed.Unreachable != "" {
+			return observed.Unreachable
 		}
 	}
 	return ""
 }
 
-// checkReachable refuses work on what a live look could not see, and tells of the rest that it could not.
+// checkReachable refuses work on what a live observation could not see, and tells of the rest that it could not.
 func (p *planning) checkReachable() {
 	for _, u := range p.units {
 		reason := p.unreachable(u)

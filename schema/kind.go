@@ -103,8 +103,8 @@ const (
 	RecordOnly Effect = "record"
 )
 
-// Foretold returns the outputs that follow from a resource's fields, as far as these are known.
-func (k *Kind) Foretold(r *Resource) map[string]string {
+// PredictedOutputs returns the outputs that follow from a resource's fields, as far as these are known.
+func (k *Kind) PredictedOutputs(r *Resource) map[string]string {
 	outputs := map[string]string{}
 	if k.Predict != nil {
 		for name, value := range k.Predict(r) {

@@ -1,6 +1,6 @@
 package schema
 
-// An Observation is what one look at one real object showed. It holds no secret
+// An Observation is what one real object showed at one time. It holds no secret
 // value, no free text of the server's, and no field or key that the spec and the state do not name.
 type Observation struct {
 	// Server is the identity of the server that was asked.
@@ -33,7 +33,7 @@ type Observation struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Live is one read-only look at the real systems.
+// Live is one read-only observation of the real systems.
 type Live struct {
 	// Recorded holds what is at each record's own placement, by key.
 	Recorded map[string]*Observation
@@ -45,19 +45,19 @@ type Live struct {
 }
 
 // Drift lists how an object that exists differs from its record, from the recorded values to those seen.
-func (r *Record) Drift(seen *Observation) []Change {
+func (r *Record) Drift(observed *Observation) []Change {
 	state := Path{StateField}
 	if r.Status == Absent {
 		return []Change{{Path: state, From: Absent, To: Present}}
 	}
 	recorded := r.Resource.Fields()
-	found := Overlay(recorded, seen.Fields)
+	found := Overlay(recorded, observed.Fields)
 	if len(r.Resource.Kept) > 0 {
 		recorded = r.Resource.Keeping(r.Resource.Kept, found).Fields()
 	}
 	changes := Diff(recorded, found)
-	if runStateMatters := r.Resource.State != Present || r.WakeTo != ""; runStateMatters && seen.Status != r.Status {
-		changes = append(changes, Change{Path: state, From: r.Status, To: seen.Status})
+	if runStateMatters := r.Resource.State != Present || r.WakeTo != ""; runStateMatters && observed.Status != r.Status {
+		changes = append(changes, Change{Path: state, From: r.Status, To: observed.Status})
 	}
 	return changes
 }

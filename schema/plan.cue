@@ -37,7 +37,7 @@
 	serial!: int & >=0
 	// How far the last run had come, if it had not ended. Exec refuses the plan if that run went any further.
 	progress?: int & >0
-	// Whether the compile also looked at the real systems.
+	// Whether the compile also observed the real systems.
 	live!: bool
 }
 
@@ -118,7 +118,7 @@
 	impact!: "safe" | "disruptive" | "destructive"
 	// The cause, for people.
 	reason!: string
-	// The action is a worst case: exec looks, and acts only if there is need.
+	// The action is a worst case: exec observes, and acts only if there is need.
 	conditional?: bool
 	// The state changes and the real object does not.
 	recordOnly?: bool

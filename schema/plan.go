@@ -154,7 +154,7 @@ type Action struct {
 	Needs  []string `json:"needs"`
 	Impact Impact   `json:"impact"`
 	Reason string   `json:"reason"`
-	// Conditional marks a worst case: exec looks, and acts only if there is need.
+	// Conditional marks a worst case: exec observes, and acts only if there is need.
 	Conditional bool `json:"conditional,omitzero"`
 	// RecordOnly says that the state changes and the real object does not.
 	RecordOnly bool `json:"recordOnly,omitzero"`

@@ -23,7 +23,7 @@ var sections = [...]section{
 	{schema.Safe, "Safe"},
 }
 
-const conditionalLegend = "A conditional action is a worst case: exec looks first, and acts only if there is need."
+const conditionalLegend = "A conditional action is a worst case: exec observes first, and acts only if there is need."
 
 func plural(count int, noun string) string {
 	if count != 1 {

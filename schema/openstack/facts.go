@@ -7,11 +7,11 @@ const (
 	FlavorFact = "flavorID"
 	// BootVolumeFact records the id of the volume that the server boots from.
 	BootVolumeFact = "bootVolumeID"
-	// ResolvedPrefix begins the key of each name that a live look resolved; the rest is the key of an action's detail.
+	// ResolvedPrefix begins the key of each name that a live observation resolved; the rest is the key of an action's detail.
 	ResolvedPrefix = "resolved "
-	// UnresolvedPrefix and a field make the key of the reason why a live look could not resolve that field.
+	// UnresolvedPrefix and a field make the key of the reason why a live observation could not resolve that field.
 	UnresolvedPrefix = "unresolved "
-	// ResizingFact is set by a live look at a server whose resize is not confirmed yet.
+	// ResizingFact is set by a live observation of a server whose resize is not confirmed yet.
 	ResizingFact = "resizing"
 )
 

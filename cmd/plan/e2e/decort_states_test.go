@@ -165,7 +165,7 @@ func TestDECORTStates(t *testing.T) {
 				spec := s.spec("30s", resources.String())
 				plan := s.compile(spec, fmt.Sprint("--live=", live))
 
-				// The passing statuses outlast exec's first look and a few more.
+				// The passing statuses outlast exec's first observation and a few more.
 				var lists sync.Mutex
 				left := 25
 				settle := sync.OnceFunc(func() {

@@ -123,7 +123,7 @@ func (f *Files) unsetTag(sources []string) string {
 // syntaxHint recognises, on a line that does not parse, the habits of other languages.
 func syntaxHint(line string) string {
 	bare := regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllString(line, `""`)
-	for _, habit := range [][2]string{
+	for _, mistake := range [][2]string{
 		{`(^|\s)#(\s|$)|/\*`, "a comment starts with //"},
 		{`^\s*(resource|provider|variable|module) ""`, "this is Terraform's syntax; plan init writes a spec to start from"},
 		{`\w\s+=\s`, "a field is written name: value"},
@@ -131,8 +131,8 @@ func syntaxHint(line string) string {
 		{`:\s*\d[\d.]*[A-Za-z/.][\w./]*\s*($|[,}])`, "put a value with a unit, or an address, in quotes"},
 		{`^\s*- `, `a list is written ["a", "b"]; for YAML, name the file .yaml`},
 	} {
-		if regexp.MustCompile(habit[0]).MatchString(bare) {
-			return habit[1]
+		if regexp.MustCompile(mistake[0]).MatchString(bare) {
+			return mistake[1]
 		}
 	}
 	return ""

@@ -11,7 +11,7 @@ import (
 	"github.com/plan/plan/schema/decort"
 )
 
-// An actor carries out one step. Each of its ways starts from a fresh look, and does only what is still to do.
+// An actor carries out one step. Each of its ways starts from a fresh observation, and does only what is still to do.
 type actor struct {
 	cloud
 	*driver.Step
@@ -24,26 +24,26 @@ type actor struct {
 }
 
 // Act implements [driver.Session].
-func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Observation, error) {
 	target, err := decodeTarget(&step.Target)
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	a := &actor{cloud: s.cloudFor(&step.Target), Step: step, want: target.Current()}
-	if step.Found.Exists && step.Action.Verb != schema.Create {
-		a.id = step.Found.ID
+	if step.Observed.Exists && step.Action.Verb != schema.Create {
+		a.id = step.Observed.ID
 	}
 	if err := a.finishPending(ctx, target.pending); err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	if err := a.settle(ctx); err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	if err := a.act(ctx); err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	a.trustUnreadUserData()
-	return a.now.Sighting, nil
+	return a.now.Observation, nil
 }
 
 // trustUnreadUserData reports the user data that the step has sent, and says so, where the platform does not show any.
@@ -93,7 +93,7 @@ func (a *actor) refresh(ctx context.Context) error {
 		kept := *target.Resource()
 		kept.State, target.Want = schema.Present, &kept
 	}
-	now, err := a.look(ctx, &target)
+	now, err := a.observe(ctx, &target)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (a *actor) settle(ctx context.Context) error {
 	return err
 }
 
-// change makes a call whose work shows in the cluster at once, so that a look tells whether it is still needed.
+// change makes a call whose work shows in the cluster at once, so that an observation tells whether it is still needed.
 func (a *actor) change(ctx context.Context, r request) error {
 	id, err := a.write(ctx, r)
 	if err != nil {
@@ -173,7 +173,7 @@ func (a *actor) setDescription(ctx context.Context, name string, d driver.Descri
 }
 
 func (a *actor) update(ctx context.Context) error {
-	if err := a.Verify(a.now.Sighting); err != nil {
+	if err := a.Verify(a.now.Observation); err != nil {
 		return err
 	}
 	name, text := "", a.now.cluster.description().Text
@@ -190,7 +190,7 @@ func (a *actor) update(ctx context.Context) error {
 
 // adopt leaves a cluster in the recycle bin for its restore to mark; till then the recorded id stands in.
 func (a *actor) adopt(ctx context.Context) error {
-	if a.Found.Facts[decort.AdoptedFact] != "" || owner(a.now.cluster) != a.lineage {
+	if a.Observed.Facts[decort.AdoptedFact] != "" || owner(a.now.cluster) != a.lineage {
 		if err := a.Note(map[string]string{decort.AdoptedFact: "true"}); err != nil {
 			return err
 		}

@@ -77,7 +77,7 @@ func (a *actor) build(ctx context.Context) error {
 	if err := a.Note(map[string]string{decort.AdoptedFact: "", decort.GroupFact(first.Name): jsonText(first.Hardware)}); err != nil {
 		return err
 	}
-	if err := a.once(ctx, r, p); err != nil {
+	if err := a.sendOnce(ctx, r, p); err != nil {
 		return err
 	}
 	a.id = a.now.cluster.key()

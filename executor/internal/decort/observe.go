@@ -14,11 +14,11 @@ import (
 	"github.com/plan/plan/schema/decort"
 )
 
-// A view is one look at a target. cluster is nil if there is none, not even on its way out.
+// A view is one observation of a target. cluster is nil if there is none, not even on its way out.
 type view struct {
-	driver.Sighting
+	driver.Observation
 	cluster *cluster
-	// groups are the workers of the sighting's fields.
+	// groups are the workers of the observation's fields.
 	groups decort.Groups
 }
 
@@ -34,7 +34,7 @@ func (c cloud) clusters(ctx context.Context) ([]*cluster, error) {
 }
 
 // Observe implements [driver.Session]. One list finds every cluster, but only k8s/get shows its machines.
-func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
 	c := cloud{session: s}
 	for _, target := range targets {
 		c.timeout = max(c.timeout, target.Resource().Deadline())
@@ -44,7 +44,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	if err != nil {
 		return nil, err
 	}
-	sightings := make([]driver.Sighting, len(targets))
+	observations := make([]driver.Observation, len(targets))
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(parallelReads)
 	for i, target := range targets {
@@ -53,11 +53,11 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 			if driver.IsTransient(err) || err != nil && ctx.Err() != nil {
 				return err
 			}
-			sightings[i], sightings[i].Err = v.Sighting, err
+			observations[i], observations[i].Err = v.Observation, err
 			return nil
 		})
 	}
-	return sightings, readers.Wait()
+	return observations, readers.Wait()
 }
 
 func (c cloud) observeAmong(ctx context.Context, target *driver.Target, all []*cluster) (view, error) {
@@ -75,7 +75,7 @@ func (c cloud) observeAmong(ctx context.Context, target *driver.Target, all []*c
 	return v, err
 }
 
-func (c cloud) look(ctx context.Context, target *driver.Target) (view, error) {
+func (c cloud) observe(ctx context.Context, target *driver.Target) (view, error) {
 	decoded, err := decodeTarget(target)
 	if err != nil {
 		return view{}, err
@@ -96,13 +96,13 @@ func (c cloud) view(ctx context.Context, target clusterTarget, all []*cluster) (
 		return view{}, err
 	}
 	if !counts(target.Target, found) {
-		return view{Sighting: driver.Sighting{Observation: schema.Observation{Unfinished: true}}, cluster: found}, nil
+		return view{Observation: driver.Observation{Observation: schema.Observation{Unfinished: true}}, cluster: found}, nil
 	}
 	spelling := newSpelling(target, found, c.lineage)
 	if found, err = c.detail(ctx, *found, spelling.namesUserData); err != nil {
 		return view{}, err
 	}
-	v := view{spelling.sighting(found), found, spelling.workers(found)}
+	v := view{spelling.observation(found), found, spelling.workers(found)}
 	// A spec that names a cluster again, but built otherwise, does not mean the one that it once threw away.
 	discarded := !found.live() && !recorded(target.Target, found) && !leaving(target.Target)
 	if discarded && !target.Want.Adopt && len(driver.Misfits(target.Want, v.Fields)) > 0 {
@@ -186,9 +186,9 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 		if found, err = c.detail(ctx, *found, func(string) bool { return false }); err != nil {
 			return nil, err
 		}
-		sighting := spelling{}.sighting(found)
-		sighting.Fields = schema.Overlay(nil, schema.Overlay(sighting.Fields, schema.Props{"id": nil, "rgName": nil, "accountID": nil, "accountName": nil}))
-		listed = append(listed, driver.Listed{Kind: decort.ClusterKind, Sighting: sighting})
+		observed := spelling{}.observation(found)
+		observed.Fields = schema.Overlay(nil, schema.Overlay(observed.Fields, schema.Props{"id": nil, "rgName": nil, "accountID": nil, "accountName": nil}))
+		listed = append(listed, driver.Listed{Kind: decort.ClusterKind, Observation: observed})
 	}
 	return listed, nil
 }
@@ -196,7 +196,7 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 // Reveal implements [driver.Revealer].
 func (s *session) Reveal(ctx context.Context, target *driver.Target) (map[string]string, error) {
 	c := s.cloudFor(target)
-	v, err := c.look(ctx, target)
+	v, err := c.observe(ctx, target)
 	switch {
 	case err != nil:
 		return nil, err

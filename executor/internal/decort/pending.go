@@ -64,7 +64,7 @@ func (p pending) stuck(v view, t task) bool {
 	return p.creates() && t.failed() && v.Exists && v.cluster.passing()
 }
 
-// qualify marks a look as unfinished until an action has learnt the outcome of its target's last call.
+// qualify marks an observation as unfinished until an action has learnt the outcome of its target's last call.
 func (c cloud) qualify(ctx context.Context, p pending, v *view) error {
 	if p.Call == "" {
 		return nil
@@ -123,8 +123,8 @@ func (a *actor) notePending(p pending) error {
 	return a.Note(map[string]string{pendingFact: jsonText(p)})
 }
 
-// once makes a call that must not be repeated, and waits until its work shows.
-func (a *actor) once(ctx context.Context, r request, p pending) (err error) {
+// sendOnce makes a call that must not be repeated, and waits until its work shows.
+func (a *actor) sendOnce(ctx context.Context, r request, p pending) (err error) {
 	if p.Call = r.name; p.adds() {
 		if p.OtherTasks, err = a.runningTasks(ctx); err != nil {
 			return err

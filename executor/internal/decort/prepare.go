@@ -15,12 +15,12 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 	errs := make([]error, len(steps))
 	var catalog []catalogItem
 	for i, step := range steps {
-		c, exists := s.cloudFor(&step.Target), step.Found.Exists
+		c, exists := s.cloudFor(&step.Target), step.Observed.Exists
 		switch verb := step.Action.Verb; {
 		case verb == schema.Adopt:
 			errs[i] = driver.CheckAdoption(step)
 		case verb == decort.AddGroup && exists:
-			have, errHave := decort.WorkersOf(step.Found.Fields)
+			have, errHave := decort.WorkersOf(step.Observed.Fields)
 			want, errWant := decort.WorkersOf(step.Want.Props)
 			errs[i] = cmp.Or(errHave, errWant, needsNoReplacement(step.Action, have, want))
 		case verb == schema.Create && !exists:

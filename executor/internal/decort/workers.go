@@ -65,7 +65,7 @@ func (a *actor) resize(ctx context.Context, method string, fields map[string]any
 	if err := a.started(); err != nil {
 		return err
 	}
-	if err := a.once(ctx, a.on(method, fields), p); err != nil {
+	if err := a.sendOnce(ctx, a.on(method, fields), p); err != nil {
 		return err
 	}
 	if a.now.Unfinished {

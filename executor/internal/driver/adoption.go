@@ -10,19 +10,19 @@ import (
 )
 
 // Misfits lists the fields in which an object differs from a resource and cannot be changed.
-func Misfits(want *schema.Resource, seen schema.Props) []schema.Change {
-	return slices.DeleteFunc(schema.Diff(schema.Overlay(want.Props, seen), want.Props), func(change schema.Change) bool {
+func Misfits(want *schema.Resource, observed schema.Props) []schema.Change {
+	return slices.DeleteFunc(schema.Diff(schema.Overlay(want.Props, observed), want.Props), func(change schema.Change) bool {
 		return change.To == nil || !schema.Known(change.To) || kinds.Get(want.Kind).Fields().Effect(change.Path) != schema.Replaces
 	})
 }
 
 // CheckAdoption refuses an adopt step whose object has [Misfits], which a plan that was made offline cannot know.
 func CheckAdoption(step *Step) error {
-	if step.Action.Verb != schema.Adopt || !step.Found.Exists {
+	if step.Action.Verb != schema.Adopt || !step.Observed.Exists {
 		return nil
 	}
 	var faults []string
-	for _, change := range Misfits(step.Resource(), step.Found.Fields) {
+	for _, change := range Misfits(step.Resource(), step.Observed.Fields) {
 		switch change.From.(type) {
 		case float64, bool:
 			faults = append(faults, fmt.Sprintf("%s is %v and cannot become %v", change.Path, change.From, change.To))

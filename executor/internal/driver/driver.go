@@ -28,14 +28,14 @@ type Env struct {
 type Session interface {
 	// Server identifies the server, and the project if there is one, however it was reached.
 	Server() string
-	// Observe looks at objects in bulk, with a number of requests that does not
-	// grow with theirs. It returns one sighting for each target, and writes nothing.
-	Observe(ctx context.Context, targets []*Target) ([]Sighting, error)
+	// Observe reads objects in bulk, with a number of requests that does not
+	// grow with theirs. It returns one observation for each target, and writes nothing.
+	Observe(ctx context.Context, targets []*Target) ([]Observation, error)
 	// Act carries out one action, and no more than it lists, then returns the
 	// object as it now is. ctx ends at the resource's timeout. It can be killed at any
 	// point and called again, so it finishes half-done work and never repeats a call that is not idempotent.
 	// Every kind handles adopt, which writes the mark, and forget, which removes it.
-	Act(ctx context.Context, step *Step) (Sighting, error)
+	Act(ctx context.Context, step *Step) (Observation, error)
 	Close()
 }
 
@@ -48,14 +48,14 @@ type Preparer interface {
 
 // A Lister is a session that can describe what is running, for import.
 type Lister interface {
-	// List returns sightings whose Fields are in normalised spec spelling.
+	// List returns observations whose Fields are in normalised spec spelling.
 	List(ctx context.Context) ([]Listed, error)
 }
 
 // Listed is one object that a [Lister] found.
 type Listed struct {
 	Kind string
-	Sighting
+	Observation
 	// Obstacle says why import leaves the object out, if it does: the server made it by itself, say.
 	Obstacle string
 	// Shared says that others may rely on the object, so that import retains it unless it was asked for by name.
@@ -79,7 +79,7 @@ type Target struct {
 	// Attempts are the targets of unfinished work.
 	Attempts []*schema.Resource
 	ID       string
-	// Mark is "" in a look at an object that has no record. It is set in Act.
+	// Mark is "" in an observation of an object that has no record. It is set in Act.
 	Mark schema.Mark
 	// Uncertain says that a create, adopt or delete was begun and its result never recorded.
 	Uncertain bool
@@ -105,14 +105,14 @@ func (t *Target) Names() []string {
 	return names
 }
 
-// A Sighting is an observation as a driver makes it: in plain text, with every
+// An Observation is as a driver makes it: in plain text, with every
 // field and key that it can see, and without Server and Ours.
 //
 // Where the spec may spell a value in several ways (a name or an id, any order),
 // Fields use Want's spelling if that is what is there, or else Had's.
 // Where no mark fits on an object, Mark is "" and the recorded ID stands in; the
 // driver may give the target's own Mark for an object that it can tell an unfinished create made.
-type Sighting struct {
+type Observation struct {
 	schema.Observation
 	// Inherited are the fields that the object gets from others, and that the server may quote about it. They are never published.
 	Inherited schema.Props
@@ -120,14 +120,14 @@ type Sighting struct {
 	Err error
 }
 
-// Seen returns the named fields of a kind's struct as [schema.Observation.Fields]; those that it omits are nil.
-func Seen(name string, typed any, fields ...string) schema.Props {
+// ObservedFields returns the named fields of a kind's struct as [schema.Observation.Fields]; those that it omits are nil.
+func ObservedFields(name string, typed any, fields ...string) schema.Props {
 	props := schema.PropsOf(typed)
-	seen := schema.Props{"name": name}
+	observed := schema.Props{"name": name}
 	for _, field := range fields {
-		seen[field] = props[field]
+		observed[field] = props[field]
 	}
-	return seen
+	return observed
 }
 
 // A Step is one action with all that a driver needs to carry it out.
@@ -136,17 +136,17 @@ type Step struct {
 	// Action has plain text in its changes. A driver applies those changes, and
 	// reads Want for what a create makes and for settings such as forceStop.
 	Action *schema.Action
-	// Found is the latest look at the object: from before the first write, or as the previous action left it.
-	Found Sighting
-	// Source is the session at the other end of a migrate, and SourceFound what is there.
-	Source      Session
-	SourceFound Sighting
+	// Observed is the latest observation of the object: from before the first write, or as the previous action left it.
+	Observed Observation
+	// Source is the session at the other end of a migrate, and SourceObserved what is there.
+	Source         Session
+	SourceObserved Observation
 
 	// Note durably sets facts on the object's record, before the call that they describe. "" removes one.
 	// Facts are exported, so they hold no secret. It updates Target.Facts. It is nil in Prepare, as are the next two.
 	Note func(facts map[string]string) error
 	// Verify returns a stale error if a field that the action changes has moved since the plan was made.
-	Verify func(Sighting) error
+	Verify func(Observation) error
 	// Warn tells the operator of something that does not fail the action.
 	Warn func(text string)
 }

@@ -37,7 +37,7 @@ type UnreachableError struct{ Err error }
 func (e *UnreachableError) Error() string { return e.Err.Error() }
 func (e *UnreachableError) Unwrap() error { return e.Err }
 
-// Unreachable marks a sighting's error as the reason why its object could not be seen, such as a missing permission.
+// Unreachable marks an observation's error as the reason why its object could not be seen, such as a missing permission.
 func Unreachable(err error) error { return &UnreachableError{Err: err} }
 
 // IsUnreachable reports whether an error is the reason why an object could not be seen.

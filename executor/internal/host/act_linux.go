@@ -42,14 +42,14 @@ func changes(step *driver.Step, field string) bool {
 	return slices.ContainsFunc(step.Action.Changes, func(change schema.Change) bool { return change.Field() == field })
 }
 
-func (s *session) Act(ctx context.Context, step *driver.Step) (seen driver.Sighting, err error) {
+func (s *session) Act(ctx context.Context, step *driver.Step) (observed driver.Observation, err error) {
 	known := step.Target
 	if step.Action.Verb == schema.Create && known.Had != nil && known.Had.Props["netns"] != known.Want.Props["netns"] {
 		known.Had = nil // what was in another namespace says nothing about this one
 	}
 	target, err := decodeTarget(known)
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	err = inNamespace(target.namespace(), func() error {
 		if step.Action.Verb == schema.Delete {
@@ -60,30 +60,30 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (seen driver.Sight
 		}
 		target.Uncertain = false
 		return s.visit(ctx, func(n *network) (err error) {
-			seen, err = n.look(target)
+			observed, err = n.observe(target)
 			return err
 		})
 	})
 	if verb := step.Action.Verb; verb == schema.Create || verb == schema.Update {
-		for _, warning := range seen.Warnings {
+		for _, warning := range observed.Warnings {
 			step.Warn(warning)
 		}
 	}
-	return seen, err
+	return observed, err
 }
 
 // claim returns a target's link, or nil, if that is ours or the one that the core has let us take.
-func (n *network) claim(target *bridgeTarget, found driver.Sighting) (netlink.Link, driver.Sighting, error) {
-	seen, err := n.look(target)
+func (n *network) claim(target *bridgeTarget, earlier driver.Observation) (netlink.Link, driver.Observation, error) {
+	observed, err := n.observe(target)
 	link := n.find(target)
-	if err = cmp.Or(err, seen.Err); err == nil && link != nil && seen.Mark != target.Mark && seen.ID != found.ID {
+	if err = cmp.Or(err, observed.Err); err == nil && link != nil && observed.Mark != target.Mark && observed.ID != earlier.ID {
 		err = fmt.Errorf("a bridge named %s is there, and is not ours\ncompile again with --live", link.Attrs().Name)
 	}
-	return link, seen, err
+	return link, observed, err
 }
 
 func (n *network) act(target *bridgeTarget, step *driver.Step) error {
-	link, seen, err := n.claim(target, step.Found)
+	link, observed, err := n.claim(target, step.Observed)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (n *network) act(target *bridgeTarget, step *driver.Step) error {
 	case verb == schema.Forget:
 		return setMark(link, "")
 	case verb == schema.Update:
-		if err := step.Verify(seen); err != nil {
+		if err := step.Verify(observed); err != nil {
 			return err
 		}
 		if err := setMark(link, target.Mark); err != nil { // a create may have been cut short
@@ -124,7 +124,7 @@ func (n *network) create(target *bridgeTarget, link netlink.Link) (err error) {
 }
 
 // configure brings the chosen fields to their wanted values. A former address
-// goes last: while it is there, a look knows that the work is not done.
+// goes last: while it is there, an observation knows that the work is not done.
 func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func(field string) bool) error {
 	want, former := target.Current(), target.formerNetworks()
 	gateway := host.Gateway(want.Network())
@@ -167,7 +167,7 @@ func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func
 func (s *session) delete(ctx context.Context, target *bridgeTarget, step *driver.Step) error {
 	var link netlink.Link
 	err := s.visit(ctx, func(n *network) (err error) {
-		if link, _, err = n.claim(target, step.Found); err != nil {
+		if link, _, err = n.claim(target, step.Observed); err != nil {
 			return err
 		}
 		if ports := n.ports(link); len(ports) > 0 {

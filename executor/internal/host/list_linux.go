@@ -96,11 +96,11 @@ func (n *network) survey(link netlink.Link, netns string) (driver.Listed, error)
 	for _, address := range n.addresses[link.Attrs().Index] {
 		if network := address.Masked(); host.Gateway(network) == address && address.Addr().IsGlobalUnicast() {
 			masquerade, err := n.masquerade(link, []netip.Prefix{network})
-			return driver.Listed{Kind: host.BridgeKind, Sighting: n.describe(link, netns, network, masquerade)}, err
+			return driver.Listed{Kind: host.BridgeKind, Observation: n.describe(link, netns, network, masquerade)}, err
 		}
 	}
 	return driver.Listed{
-		Kind: host.BridgeKind, Sighting: n.describe(link, netns, netip.Prefix{}, host.Masquerade{}),
+		Kind: host.BridgeKind, Observation: n.describe(link, netns, netip.Prefix{}, host.Masquerade{}),
 		Obstacle: "it does not hold the first address of a network, as every host.bridge does",
 	}, nil
 }

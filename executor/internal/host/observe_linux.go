@@ -17,7 +17,7 @@ import (
 	"github.com/plan/plan/schema/host"
 )
 
-func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
 	byNamespace := map[string][]int{}
 	bridges := make([]*bridgeTarget, len(targets))
 	for i, target := range targets {
@@ -29,12 +29,12 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 			byNamespace[name] = append(byNamespace[name], i)
 		}
 	}
-	sightings := make([]driver.Sighting, len(targets))
+	observations := make([]driver.Observation, len(targets))
 	for _, name := range schema.SortedKeys(byNamespace) {
 		err := inNamespace(name, func() error {
 			return s.visit(ctx, func(n *network) (err error) {
 				for _, i := range byNamespace[name] {
-					if sightings[i], err = n.look(bridges[i]); err != nil {
+					if observations[i], err = n.observe(bridges[i]); err != nil {
 						return err
 					}
 				}
@@ -45,17 +45,17 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 			return nil, err
 		}
 	}
-	return sightings, nil
+	return observations, nil
 }
 
-func (n *network) look(target *bridgeTarget) (driver.Sighting, error) {
+func (n *network) observe(target *bridgeTarget) (driver.Observation, error) {
 	link := n.find(target)
 	if link != nil && link.Type() != "bridge" {
-		return driver.Sighting{Err: fmt.Errorf("%s is a link of type %s, not a bridge\nset another name, or remove that link", link.Attrs().Name, link.Type())}, nil
+		return driver.Observation{Err: fmt.Errorf("%s is a link of type %s, not a bridge\nset another name, or remove that link", link.Attrs().Name, link.Type())}, nil
 	}
 	if link == nil {
 		rules, err := n.firewall.ruleSets(n.ruleOwners(target, nil)...)
-		return driver.Sighting{Observation: schema.Observation{Unfinished: len(rules) > 0}}, err
+		return driver.Observation{Observation: schema.Observation{Unfinished: len(rules) > 0}}, err
 	}
 
 	// A former address is reported first, since a change of cidr is not done while it is there.
@@ -70,7 +70,7 @@ func (n *network) look(target *bridgeTarget) (driver.Sighting, error) {
 	}
 	masquerade, err := n.masquerade(link, networks)
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	if masquerade.Uplink != "" && !target.namesUplink() { // the core drops a key that no spec names
 		masquerade.Firewall += ", only by " + masquerade.Uplink
@@ -80,26 +80,26 @@ func (n *network) look(target *bridgeTarget) (driver.Sighting, error) {
 		masquerade.Enabled = false
 	}
 
-	seen := n.describe(link, target.namespace(), held, masquerade)
+	observed := n.describe(link, target.namespace(), held, masquerade)
 	// It may be half made, and have no mark yet, or half deleted.
-	if target.Uncertain && (seen.Mark == target.Mark || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))) {
-		seen.Unfinished = seen.Mark == "" || !schema.Equal(seen.Fields, target.Resource().Fields())
-		seen.Mark = cmp.Or(seen.Mark, target.Mark)
+	if target.Uncertain && (observed.Mark == target.Mark || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))) {
+		observed.Unfinished = observed.Mark == "" || !schema.Equal(observed.Fields, target.Resource().Fields())
+		observed.Mark = cmp.Or(observed.Mark, target.Mark)
 	}
-	seen.Warnings, err = n.warnings(link, target.Current())
-	return seen, err
+	observed.Warnings, err = n.warnings(link, target.Current())
+	return observed, err
 }
 
-func (n *network) describe(link netlink.Link, netns string, network netip.Prefix, masquerade host.Masquerade) driver.Sighting {
+func (n *network) describe(link netlink.Link, netns string, network netip.Prefix, masquerade host.Masquerade) driver.Observation {
 	attrs := link.Attrs()
 	bridge := host.Bridge{MTU: attrs.MTU, Up: attrs.Flags&net.FlagUp != 0, Netns: netns, Masquerade: masquerade}
-	seen := schema.Observation{Exists: true, ID: n.id(link), Mark: markIn(attrs.Alias)}
+	observed := schema.Observation{Exists: true, ID: n.id(link), Mark: markIn(attrs.Alias)}
 	if network.IsValid() {
 		bridge.CIDR = network.String()
-		seen.Outputs = map[string]string{"gateway": host.Gateway(network).Addr().String()}
+		observed.Outputs = map[string]string{"gateway": host.Gateway(network).Addr().String()}
 	}
-	seen.Fields = driver.Seen(attrs.Name, bridge, "cidr", "mtu", "up", "netns", "masquerade")
-	return driver.Sighting{Observation: seen}
+	observed.Fields = driver.ObservedFields(attrs.Name, bridge, "cidr", "mtu", "up", "netns", "masquerade")
+	return driver.Observation{Observation: observed}
 }
 
 // masquerade reads a bridge's rules. Anything but one sound set for one of

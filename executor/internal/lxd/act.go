@@ -29,31 +29,31 @@ type act struct {
 }
 
 // Act implements [driver.Session].
-func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
-	a := s.newAct(step, step.Found)
-	if step.Kind == lxd.InstanceKind && step.Found.Unfinished && !a.Action.Crosses() {
+func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Observation, error) {
+	a := s.newAct(step, step.Observed)
+	if step.Kind == lxd.InstanceKind && step.Observed.Unfinished && !a.Action.Crosses() {
 		if err := a.catchUp(ctx); err != nil {
-			return driver.Sighting{}, err
+			return driver.Observation{}, err
 		}
 	}
 	o, err := a.perform(ctx)
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
-	seen, err := a.sight(ctx, o)
-	if seen.Facts == nil {
-		seen.Facts = map[string]string{}
+	observed, err := a.sight(ctx, o)
+	if observed.Facts == nil {
+		observed.Facts = map[string]string{}
 	}
-	a.acceptProfiles(o, &seen)
+	a.acceptProfiles(o, &observed)
 	for _, fact := range a.spent {
-		seen.Facts[fact] = ""
+		observed.Facts[fact] = ""
 	}
-	return seen, err
+	return observed, err
 }
 
-func (s *session) newAct(step *driver.Step, found driver.Sighting) *act {
+func (s *session) newAct(step *driver.Step, observed driver.Observation) *act {
 	a := &act{session: s, Step: step, name: step.Resource().Name}
-	if name, ok := found.Fields["name"].(string); ok && found.Exists {
+	if name, ok := observed.Fields["name"].(string); ok && observed.Exists {
 		a.name = name
 	}
 	return a
@@ -110,10 +110,10 @@ func (a *act) catchUp(ctx context.Context) (err error) {
 
 func (a *act) flag(field string) bool { return a.Resource().Props[field] == true }
 
-func (a *act) sight(ctx context.Context, o *object) (driver.Sighting, error) {
+func (a *act) sight(ctx context.Context, o *object) (driver.Observation, error) {
 	members, err := a.cluster(ctx)
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	return a.describe(ctx, o, &a.Target, members)
 }
@@ -128,26 +128,26 @@ func (a *act) noteAll(facts map[string]string) error {
 	return a.Note(facts)
 }
 
-// look reads the step's object afresh, and returns nil if it is gone. LXD knows objects
-// by name alone, so one that has taken the name since the last look must not be taken for it.
-func (a *act) look(ctx context.Context) (*object, error) {
+// observe reads the step's object afresh, and returns nil if it is gone. LXD knows objects
+// by name alone, so one that has taken the name since the last observation must not be taken for it.
+func (a *act) observe(ctx context.Context) (*object, error) {
 	o, err := a.fetch(ctx, a.Kind, a.name)
 	if o == nil || err != nil {
 		return nil, err
 	}
-	if !a.recognises(o, a.Found) {
+	if !a.recognises(o, a.Observed) {
 		return nil, fmt.Errorf("%s is no longer the object that the plan was made for\ncompile again with --live", a.name)
 	}
 	return o, nil
 }
 
-func (a *act) recognises(o *object, found driver.Sighting) bool {
-	return o.mark() == a.Mark || o.halfMade(&a.Target) || found.Exists && o.id() == found.ID && o.mark() == found.Mark
+func (a *act) recognises(o *object, observed driver.Observation) bool {
+	return o.mark() == a.Mark || o.halfMade(&a.Target) || observed.Exists && o.id() == observed.ID && o.mark() == observed.Mark
 }
 
-// need is like look, for a step that cannot do without the object.
+// need is like observe, for a step that cannot do without the object.
 func (a *act) need(ctx context.Context) (*object, error) {
-	o, err := a.look(ctx)
+	o, err := a.observe(ctx)
 	if o == nil && err == nil {
 		err = fmt.Errorf("%s is gone\ncompile again with --live", a.name)
 	}
@@ -186,16 +186,16 @@ func (a *act) writeMark(ctx context.Context, mark schema.Mark, nextName ...strin
 func (a *act) update(ctx context.Context) (*object, error) {
 	earlier := map[string]string{}
 	o, err := a.edit(ctx, func(o *object) error {
-		seen, err := a.sight(ctx, o)
+		observed, err := a.sight(ctx, o)
 		if err != nil {
 			return err
 		}
-		if err := a.Verify(seen); err != nil {
+		if err := a.Verify(observed); err != nil {
 			return err
 		}
 		// What holds already is not written again: LXD would take "auto" as a call for a new subnet.
 		changes := slices.DeleteFunc(slices.Clone(a.Action.Changes), func(change schema.Change) bool {
-			return schema.Equal(change.Path.Lookup(seen.Fields), change.To) || isBookkeeping(change)
+			return schema.Equal(change.Path.Lookup(observed.Fields), change.To) || isBookkeeping(change)
 		})
 		if a.Kind == lxd.NetworkKind && a.server.ServerClustered {
 			changes = slices.DeleteFunc(changes, isMemberKey)
@@ -295,7 +295,7 @@ func (a *act) needFirmlyMarked(ctx context.Context) (*object, error) {
 }
 
 func (a *act) delete(ctx context.Context) error {
-	o, err := a.lookOnceMade(ctx)
+	o, err := a.observeOnceMade(ctx)
 	if o == nil || err != nil {
 		return err
 	}

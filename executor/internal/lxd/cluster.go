@@ -75,25 +75,25 @@ func (o *object) member() string {
 
 // describePlace reports where an instance is, as its target spells that. One that an evacuation
 // has moved or stopped is where it belongs: restoring the member brings it back.
-func (c cluster) describePlace(seen *driver.Sighting, o *object, t *driver.Target) {
+func (c cluster) describePlace(observed *driver.Observation, o *object, t *driver.Target) {
 	if o.member() == "" {
 		return
 	}
 	origin := o.Config["volatile.evacuate.origin"]
-	seen.Fields["target"], seen.Facts[lxd.EvacuatedFact] = o.member(), ""
+	observed.Fields["target"], observed.Facts[lxd.EvacuatedFact] = o.member(), ""
 	for _, target := range spellings(t, "target") {
 		members := c.named(target)
 		displaced := !members.has(o.member()) && members.has(origin)
 		if displaced {
-			seen.Warnings = append(seen.Warnings, fmt.Sprintf("it stays on %s until the evacuated member %s is restored", o.member(), origin))
+			observed.Warnings = append(observed.Warnings, fmt.Sprintf("it stays on %s until the evacuated member %s is restored", o.member(), origin))
 		}
 		if displaced || members.has(o.member()) {
-			seen.Fields["target"] = target
+			observed.Fields["target"] = target
 			break
 		}
 	}
 	if here := c.named(o.member()); len(here) > 0 && here[0].Status == evacuated {
-		seen.Facts[lxd.EvacuatedFact] = o.member()
+		observed.Facts[lxd.EvacuatedFact] = o.member()
 	}
 }
 

@@ -32,7 +32,7 @@ func (o *object) newWeakenings(t *driver.Target) []schema.Path {
 }
 
 // acceptProfiles records what an instance gets from its profiles, after a step that chose them.
-func (a *act) acceptProfiles(o *object, seen *driver.Sighting) {
+func (a *act) acceptProfiles(o *object, observed *driver.Observation) {
 	chose := slices.Contains([]schema.Verb{schema.Create, schema.Adopt, schema.Migrate}, a.Action.Verb) || schema.Path{"profiles"}.Overlaps(a.Action.Changes)
 	if o == nil || o.kind != lxd.InstanceKind || !chose {
 		return
@@ -41,5 +41,5 @@ func (a *act) acceptProfiles(o *object, seen *driver.Sighting) {
 	for _, path := range o.inheritedWeakenings() {
 		lines = append(lines, path.String())
 	}
-	seen.Facts[acceptedFact], seen.Unconfined = cmp.Or(strings.Join(lines, "\n"), "nothing"), nil
+	observed.Facts[acceptedFact], observed.Unconfined = cmp.Or(strings.Join(lines, "\n"), "nothing"), nil
 }

@@ -20,7 +20,7 @@ const creatingFact = "creating"
 
 func (a *act) create(ctx context.Context) (*object, error) {
 	a.spent = []string{creatingFact}
-	if a.Found.Exists || a.Found.Unfinished {
+	if a.Observed.Exists || a.Observed.Unfinished {
 		switch o, err := a.salvage(ctx); {
 		case err != nil:
 			return nil, err
@@ -100,7 +100,7 @@ func (a *act) explainCreate(ctx context.Context, instance lxd.Instance, err erro
 	if !refused(err) {
 		return err
 	}
-	// The request of a killed exec can reach the server after our look did.
+	// The request of a killed exec can reach the server after our observation did.
 	there, unread := a.fetch(ctx, a.Kind, a.name)
 	if unread != nil {
 		return errors.Join(err, unread)
@@ -119,20 +119,20 @@ func (a *act) explainCreate(ctx context.Context, instance lxd.Instance, err erro
 
 // salvage returns the object that an earlier create made, if it is whole. If it is half made, it removes it.
 func (a *act) salvage(ctx context.Context) (*object, error) {
-	o, err := a.lookOnceMade(ctx)
+	o, err := a.observeOnceMade(ctx)
 	if o == nil || err != nil || !o.halfMade(&a.Target) {
 		return o, err
 	}
 	return nil, a.remove(ctx, o)
 }
 
-// lookOnceMade is look, after waiting for a network that LXD is still making. That is done within
+// observeOnceMade is observe, after waiting for a network that LXD is still making. That is done within
 // the request, with no operation to wait for, and a delete in the meantime leaves the kernel's link behind.
-func (a *act) lookOnceMade(ctx context.Context) (o *object, err error) {
+func (a *act) observeOnceMade(ctx context.Context) (o *object, err error) {
 	const patience = 30 * time.Second
 	giveUp := time.Now().Add(patience)
 	err = driver.Poll(ctx, time.Second, func() (bool, error) {
-		o, err = a.look(ctx)
+		o, err = a.observe(ctx)
 		making := o != nil && o.kind == lxd.NetworkKind && o.Status == api.NetworkStatusPending && !a.server.ServerClustered && time.Now().Before(giveUp)
 		return err == nil && !making, err
 	})

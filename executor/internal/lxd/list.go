@@ -36,11 +36,11 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 		}
 		for _, name := range schema.SortedKeys(l.byName) {
 			o := l.byName[name]
-			seen, err := s.asSpec(ctx, o, members)
+			observed, err := s.asSpec(ctx, o, members)
 			if err != nil {
 				return nil, fmt.Errorf("%s %s: %w", kind, name, err)
 			}
-			listed := driver.Listed{Kind: kind, Sighting: seen, Shared: s.shared(o)}
+			listed := driver.Listed{Kind: kind, Observation: observed, Shared: s.shared(o)}
 			if kind == lxd.ProfileKind && name == lxd.DefaultProfile {
 				listed.Obstacle = "LXD made it: to manage it, declare it by hand with adopt: true"
 			}
@@ -67,23 +67,23 @@ func (s *session) shared(o *object) bool {
 }
 
 // asSpec describes an object without what the server chose or keeps for itself.
-func (s *session) asSpec(ctx context.Context, o *object, members cluster) (driver.Sighting, error) {
+func (s *session) asSpec(ctx context.Context, o *object, members cluster) (driver.Observation, error) {
 	target := &driver.Target{Kind: o.kind}
-	seen, err := s.describe(ctx, o, target, members)
+	observed, err := s.describe(ctx, o, target, members)
 	if err == nil && o.kind == lxd.NetworkKind {
 		err = s.hiddenNetwork(o, target)
 	}
 	if err != nil {
-		return seen, err
+		return observed, err
 	}
-	config, _ := seen.Fields["config"].(schema.Props)
+	config, _ := observed.Fields["config"].(schema.Props)
 	maps.DeleteFunc(config, func(key string, _ any) bool { return lxd.Bookkeeping(key) })
-	delete(seen.Fields, "target")
+	delete(observed.Fields, "target")
 	if len(s.server.Architectures) > 0 && o.Architecture == s.server.Architectures[0] {
-		delete(seen.Fields, "architecture")
+		delete(observed.Fields, "architecture")
 	}
 	if image := o.Config["volatile.base_image"]; image != "" {
-		seen.Fields["source"] = schema.Props{"fingerprint": image}
+		observed.Fields["source"] = schema.Props{"fingerprint": image}
 	}
-	return seen, nil
+	return observed, nil
 }

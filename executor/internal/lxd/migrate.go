@@ -43,10 +43,10 @@ func (a *act) migrate(ctx context.Context) (*object, error) {
 		return nil, errors.New("an instance can come only from another LXD server")
 	}
 	// The step as the source sees it shares its facts with the step itself.
-	m := migration{to: a, from: source.newAct(a.Step, a.SourceFound)}
-	if !a.Found.Exists {
+	m := migration{to: a, from: source.newAct(a.Step, a.SourceObserved)}
+	if !a.Observed.Exists {
 		a.name = m.from.name
-	} else if !a.SourceFound.Exists {
+	} else if !a.SourceObserved.Exists {
 		m.from.name = a.name
 	}
 	here, there, err := m.survey(ctx)
@@ -84,22 +84,22 @@ func (a *act) migrate(ctx context.Context) (*object, error) {
 
 // survey returns what is at the destination and at the source, once both have stopped working on it.
 func (m migration) survey(ctx context.Context) (here, there *object, err error) {
-	look := func(end *act, found driver.Sighting) (*object, error) {
+	look := func(end *act, observed driver.Observation) (*object, error) {
 		if end.Facts[authorityFact] != "" {
 			if _, err := end.settle(ctx, []string{end.name}, ""); err != nil {
 				return nil, err
 			}
 		}
 		o, err := end.fetch(ctx, end.Kind, end.name)
-		if err == nil && o != nil && !end.recognises(o, found) {
+		if err == nil && o != nil && !end.recognises(o, observed) {
 			err = fmt.Errorf("%s has another instance named %q\nrename or remove it", end.where, end.name)
 		}
 		return o, err
 	}
-	if here, err = look(m.to, m.to.Found); err != nil {
+	if here, err = look(m.to, m.to.Observed); err != nil {
 		return nil, nil, err
 	}
-	there, err = look(m.from, m.to.SourceFound)
+	there, err = look(m.from, m.to.SourceObserved)
 	return here, there, err
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // Observe implements [driver.Session].
-func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
 	// Operations come first: one that ends before the listing then errs on the side of unfinished.
 	var busy map[string][]work
 	var err error
@@ -40,7 +40,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 		}
 		mayView[kind] = sync.OnceValue(func() error { return s.checkMayView(ctx, kind) })
 	}
-	sightings := make([]driver.Sighting, len(targets))
+	observations := make([]driver.Observation, len(targets))
 	for i, t := range targets {
 		o, err := listings[t.Kind].find(t)
 		if err == nil && t.Kind == lxd.NetworkKind {
@@ -50,17 +50,17 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 			err = mayView[t.Kind]()
 		}
 		if err == nil {
-			sightings[i], err = s.describe(ctx, o, t, members)
+			observations[i], err = s.describe(ctx, o, t, members)
 		}
 		if driver.IsTransient(err) {
 			return nil, err
 		}
-		sightings[i].Err = err
+		observations[i].Err = err
 		if interrupted(t) && slices.ContainsFunc(t.Names(), func(name string) bool { return len(busy[name]) > 0 }) {
-			sightings[i].Unfinished = true
+			observations[i].Unfinished = true
 		}
 	}
-	return sightings, nil
+	return observations, nil
 }
 
 // interrupted reports whether the server may still be working on an earlier request for an instance.
@@ -85,39 +85,39 @@ func spellings(t *driver.Target, path ...string) []string {
 	return values
 }
 
-// describe returns the sighting of an object, which may be nil.
-func (s *session) describe(ctx context.Context, o *object, t *driver.Target, members cluster) (seen driver.Sighting, err error) {
+// describe returns the observation of an object, which may be nil.
+func (s *session) describe(ctx context.Context, o *object, t *driver.Target, members cluster) (observed driver.Observation, err error) {
 	if o != nil && o.kind == lxd.NetworkKind {
 		o, err = s.withMemberKeys(ctx, o, t, members)
 	}
 	if o == nil {
-		return seen, err
+		return observed, err
 	}
-	seen.Exists, seen.ID, seen.Mark = true, o.id(), o.mark()
+	observed.Exists, observed.ID, observed.Mark = true, o.id(), o.mark()
 	config := respell(o.Config, t, "config")
 	delete(config, lxd.MarkKey)
-	seen.Fields = schema.Props{"name": o.Name, "config": config, "description": nil}
+	observed.Fields = schema.Props{"name": o.Name, "config": config, "description": nil}
 	if o.Description != "" {
-		seen.Fields["description"] = o.Description
+		observed.Fields["description"] = o.Description
 	}
 	if o.kind != lxd.NetworkKind {
 		devices := make(schema.Props, len(o.Devices))
 		for name, device := range o.Devices {
 			devices[name] = respell(device, t, "devices", name)
 		}
-		seen.Fields["devices"] = devices
+		observed.Fields["devices"] = devices
 	}
 	switch o.kind {
 	case lxd.InstanceKind:
-		describeInstance(&seen, o, t)
-		members.describePlace(&seen, o, t)
-		seen.Unfinished = seen.Unfinished || s.receiving(t)
+		describeInstance(&observed, o, t)
+		members.describePlace(&observed, o, t)
+		observed.Unfinished = observed.Unfinished || s.receiving(t)
 	case lxd.NetworkKind:
-		describeNetwork(&seen, o, t, config)
+		describeNetwork(&observed, o, t, config)
 	case lxd.ProfileKind:
-		seen.Outputs = map[string]string{"id": o.Name}
+		observed.Outputs = map[string]string{"id": o.Name}
 	}
-	return seen, nil
+	return observed, nil
 }
 
 // respell returns keys as LXD has them in the spelling of the target's struct at a path.
@@ -141,10 +141,10 @@ func respell(values map[string]string, t *driver.Target, path ...string) schema.
 	return spelled
 }
 
-func describeNetwork(seen *driver.Sighting, o *object, t *driver.Target, config schema.Props) {
-	seen.Fields["type"] = o.Type
-	seen.Outputs = lxd.Gateways(o.Config)
-	seen.Outputs["id"] = o.Name
+func describeNetwork(observed *driver.Observation, o *object, t *driver.Target, config schema.Props) {
+	observed.Fields["type"] = o.Type
+	observed.Outputs = lxd.Gateways(o.Config)
+	observed.Outputs["id"] = o.Name
 	for _, key := range []string{lxd.IPv4Key, lxd.IPv6Key, "fan.underlay_subnet"} {
 		// LXD stores its choice in place of "auto", and any subnet will do for that.
 		if _, err := netip.ParsePrefix(o.Config[key]); err == nil {
@@ -154,37 +154,37 @@ func describeNetwork(seen *driver.Sighting, o *object, t *driver.Target, config 
 		}
 	}
 	if o.Status != api.NetworkStatusCreated {
-		seen.Unhealthy = "LXD reports it as " + o.Status
-		if seen.Unfinished = o.halfMade(t); seen.Unfinished {
-			seen.Mark = t.Mark
+		observed.Unhealthy = "LXD reports it as " + o.Status
+		if observed.Unfinished = o.halfMade(t); observed.Unfinished {
+			observed.Mark = t.Mark
 		}
 	}
 }
 
-func describeInstance(seen *driver.Sighting, o *object, t *driver.Target) {
+func describeInstance(observed *driver.Observation, o *object, t *driver.Target) {
 	profiles := make([]any, len(o.Profiles))
 	for i, profile := range o.Profiles {
 		profiles[i] = profile
 	}
-	maps.Copy(seen.Fields, schema.Props{"type": o.Type, "architecture": o.Architecture, "profiles": profiles, "ephemeral": o.Ephemeral, "target": nil})
-	seen.Facts = map[string]string{lxd.ArchitectureFact: o.Architecture}
+	maps.Copy(observed.Fields, schema.Props{"type": o.Type, "architecture": o.Architecture, "profiles": profiles, "ephemeral": o.Ephemeral, "target": nil})
+	observed.Facts = map[string]string{lxd.ArchitectureFact: o.Architecture}
 	if o.runs() {
-		seen.Facts[lxd.StartedFact] = o.started()
+		observed.Facts[lxd.StartedFact] = o.started()
 	}
 	if o.runsPrivilegedStill() {
-		seen.Facts[lxd.ChangedFact+schema.Path{"config", lxd.PrivilegedKey}.String()] = o.started()
+		observed.Facts[lxd.ChangedFact+schema.Path{"config", lxd.PrivilegedKey}.String()] = o.started()
 	}
-	seen.Outputs, seen.Unconfined = o.addresses(), o.newWeakenings(t)
-	seen.Status = o.runState()
-	switch seen.Status {
+	observed.Outputs, observed.Unconfined = o.addresses(), o.newWeakenings(t)
+	observed.Status = o.runState()
+	switch observed.Status {
 	case lxd.Running, lxd.Stopped, lxd.Frozen:
 	case lxd.Broken:
-		seen.Unhealthy = "LXD reports it in the status Error"
+		observed.Unhealthy = "LXD reports it in the status Error"
 	default:
-		seen.Unfinished = true
+		observed.Unfinished = true
 	}
 	if o.halfMade(t) {
-		seen.Unfinished = true
+		observed.Unfinished = true
 	}
 }
 

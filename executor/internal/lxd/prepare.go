@@ -30,8 +30,8 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 	errs := make([]error, len(steps))
 	var doomed []string
 	for _, step := range steps {
-		if step.Kind == lxd.InstanceKind && step.Action.Verb == schema.Delete && step.Found.Exists {
-			doomed = append(doomed, s.newAct(step, step.Found).name)
+		if step.Kind == lxd.InstanceKind && step.Action.Verb == schema.Delete && step.Observed.Exists {
+			doomed = append(doomed, s.newAct(step, step.Observed).name)
 		}
 	}
 	if len(doomed) > 0 {
@@ -59,18 +59,18 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 }
 
 func (p *preparation) check(ctx context.Context, step *driver.Step) error {
-	a := p.newAct(step, step.Found)
+	a := p.newAct(step, step.Observed)
 	instance, err := schema.DecodeAs[lxd.Instance](step.Resource().Props)
 	if err != nil {
 		return err
 	}
 	switch step.Action.Verb {
 	case schema.Stop:
-		if step.Found.Exists && step.Found.Status != lxd.Stopped && !p.edited[step.Action.Resource] {
-			return a.checkStop(step.Found.Fields["ephemeral"] == true)
+		if step.Observed.Exists && step.Observed.Status != lxd.Stopped && !p.edited[step.Action.Resource] {
+			return a.checkStop(step.Observed.Fields["ephemeral"] == true)
 		}
 	case schema.Delete:
-		if step.Found.Exists && !p.edited[""] {
+		if step.Observed.Exists && !p.edited[""] {
 			return checkDeletable(p.doomed.byName[a.name])
 		}
 	case schema.Create:
@@ -79,7 +79,7 @@ func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 			return errors.New("it has no source to be made anew from\nadd one")
 		case replacing:
 			return errors.Join(p.checkSource(ctx, instance), p.checkImageServer(ctx, instance.Source), p.checkPlace(ctx, instance))
-		case sourceless && !step.Found.Exists:
+		case sourceless && !step.Observed.Exists:
 			return errNoSource
 		}
 	case lxd.Rename:
@@ -105,19 +105,19 @@ func checkDeletable(o *object) error {
 
 func (p *preparation) checkMigration(ctx context.Context, step *driver.Step, instance lxd.Instance) error {
 	source, between := step.Source.(*session)
-	if !between && step.Found.Fields["target"] == instance.Target {
+	if !between && step.Observed.Fields["target"] == instance.Target {
 		return nil
 	} else if !between {
 		return p.checkPlace(ctx, lxd.Instance{Target: instance.Target})
 	}
-	if source.Server() == p.Server() || !step.SourceFound.Exists || step.Facts[authorityFact] == p.Server() {
+	if source.Server() == p.Server() || !step.SourceObserved.Exists || step.Facts[authorityFact] == p.Server() {
 		return nil
 	}
 	if source.product() != p.product() {
 		return fmt.Errorf("an instance cannot migrate from %s to %s, which do not speak one protocol\nmove it with lxd-to-incus or by an export, then adopt it there",
 			source.product(), p.product())
 	}
-	original, err := source.fetch(ctx, step.Kind, source.newAct(step, step.SourceFound).name)
+	original, err := source.fetch(ctx, step.Kind, source.newAct(step, step.SourceObserved).name)
 	if original == nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/plan/plan/schema/lxd"
 )
 
-// addressedFact says that the instance's addresses have been waited for, so that looks keep them up to date.
+// addressedFact says that the instance's addresses have been waited for, so that observations keep them up to date.
 const addressedFact = "addressed"
 
 // margin is how long before an action's deadline a wait gives up, so as to say why.
@@ -24,7 +24,7 @@ const margin = 300 * time.Millisecond
 
 func (a *act) changeRunState(ctx context.Context) (*object, error) {
 	verb := a.Action.Verb
-	o, err := a.look(ctx)
+	o, err := a.observe(ctx)
 	switch {
 	case err != nil:
 		return nil, err
@@ -44,7 +44,7 @@ func (a *act) changeRunState(ctx context.Context) (*object, error) {
 	}
 	if verb == schema.Stop && o.Ephemeral {
 		return nil, driver.Poll(ctx, time.Second, func() (bool, error) {
-			left, err := a.look(ctx)
+			left, err := a.observe(ctx)
 			return left == nil && err == nil, err
 		})
 	}
@@ -92,7 +92,7 @@ func (a *act) checkStop(ephemeral bool) error {
 }
 
 // shutDown stops or restarts an instance, as the action's verb says.
-// LXD can give up on a shutdown early, when the guest is on its way down; then a look decides.
+// LXD can give up on a shutdown early, when the guest is on its way down; then an observation decides.
 func (a *act) shutDown(ctx context.Context, o *object) error {
 	const attempts = 2
 	for attempt := 1; ; attempt++ {
@@ -100,7 +100,7 @@ func (a *act) shutDown(ctx context.Context, o *object) error {
 		if !shutdownFailed(err) || attempt == attempts {
 			return err
 		}
-		switch o, err = a.lookOnceStopped(ctx); {
+		switch o, err = a.observeOnceStopped(ctx); {
 		case o == nil || err != nil:
 			return err
 		case o.runState() == lxd.Stopped && a.Action.Verb == schema.Restart:
@@ -129,12 +129,12 @@ func (a *act) askToShutDown(ctx context.Context, o *object) error {
 // shutdownFailed reports whether LXD gave up on a shutdown, at its timeout or before, or found nothing to shut down.
 func shutdownFailed(err error) bool { return refused(err) && !driver.IsTransient(err) }
 
-// lookOnceStopped is like look, but gives an instance a moment to stop.
-func (a *act) lookOnceStopped(ctx context.Context) (o *object, err error) {
+// observeOnceStopped is like observe, but gives an instance a moment to stop.
+func (a *act) observeOnceStopped(ctx context.Context) (o *object, err error) {
 	const patience = 2 * time.Second
 	giveUp := time.Now().Add(patience)
 	err = driver.Poll(ctx, time.Second, func() (bool, error) {
-		o, err = a.look(ctx)
+		o, err = a.observe(ctx)
 		return err == nil && (o == nil || o.runState() == lxd.Stopped || time.Now().After(giveUp)), err
 	})
 	return o, err

@@ -85,14 +85,14 @@ func scripted(t *testing.T, fields, config string) (*session, *script) {
 	return s.(*session), replies
 }
 
-// stepOn looks at c, and returns a step on it.
+// stepOn observes c, and returns a step on it.
 func stepOn(t *testing.T, s *session, verb schema.Verb, target driver.Target, props schema.Props) *driver.Step {
 	target.Kind, target.Mark, target.Want = lxd.InstanceKind, testMark, &schema.Resource{Name: "c", Props: props}
-	seen, err := s.Observe(t.Context(), []*driver.Target{&target})
+	observed, err := s.Observe(t.Context(), []*driver.Target{&target})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &driver.Step{Target: target, Found: seen[0], Action: &schema.Action{Verb: verb}, Note: func(map[string]string) error { return nil }}
+	return &driver.Step{Target: target, Observed: observed[0], Action: &schema.Action{Verb: verb}, Note: func(map[string]string) error { return nil }}
 }
 
 func TestFailedMoveInAClusterDeletesNothing(t *testing.T) {

@@ -138,21 +138,21 @@ func (x *index[T]) denotes(text, recorded, id string) bool {
 }
 
 // observeEach finds each target's object and describes it.
-func observeEach[T object, V any](x *index[T], targets []typedTarget[V], describe func(typedTarget[V], *T) driver.Sighting) []driver.Sighting {
-	sightings := make([]driver.Sighting, len(targets))
+func observeEach[T object, V any](x *index[T], targets []typedTarget[V], describe func(typedTarget[V], *T) driver.Observation) []driver.Observation {
+	observations := make([]driver.Observation, len(targets))
 	for i, t := range targets {
 		found, err := x.find(t.Target)
 		switch {
 		case err != nil:
-			sightings[i].Err = err
+			observations[i].Err = err
 		case found == nil:
-			sightings[i].Unfinished = inDoubt(t.Target)
+			observations[i].Unfinished = inDoubt(t.Target)
 		default:
-			sightings[i] = describe(t, found)
-			sightings[i].Warnings = append(sightings[i].Warnings, x.twinWarnings(t.Target, found)...)
+			observations[i] = describe(t, found)
+			observations[i].Warnings = append(observations[i].Warnings, x.twinWarnings(t.Target, found)...)
 		}
 	}
-	return sightings
+	return observations
 }
 
 func (x *index[T]) twinWarnings(t *driver.Target, found *T) []string {

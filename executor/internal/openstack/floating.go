@@ -86,7 +86,7 @@ func (f *floater) converge() error {
 
 // isListed reports whether the server's own spec, or another step of the plan, names an address.
 func (s *session) isListed(versions []openstack.Server, ip *floatingIP) bool {
-	_, inPlan := s.spokenFor.Load(ip.Address)
+	_, inPlan := s.reserved.Load(ip.Address)
 	return inPlan || slices.ContainsFunc(versions, func(v openstack.Server) bool { return slices.Contains(v.FloatingIPs, ip.Address) })
 }
 
@@ -175,7 +175,7 @@ func (f *floater) takeFrom(pool string) error {
 		if _, claimant := ip.splitClaim(); !f.want.ReuseIPs || ip.identity().mark != "" || claimant != "" {
 			continue
 		}
-		if _, spokenFor := f.spokenFor.LoadOrStore(ip.Address, true); spokenFor {
+		if _, reserved := f.reserved.LoadOrStore(ip.Address, true); reserved {
 			continue
 		}
 		if err := f.step.Note(map[string]string{reusedFact: ip.ID}); err != nil {

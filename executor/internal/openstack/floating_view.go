@@ -62,23 +62,23 @@ func (r serverReading) lacks(v openstack.Server) []string {
 	})
 }
 
-func (r serverReading) seeFloating(seen *openstack.Server) []string {
+func (r serverReading) observeFloating(fields *openstack.Server) []string {
 	v, found := firstThat(r.All, func(v openstack.Server) bool { return len(r.surplus(v)) == 0 && len(r.lacks(v)) == 0 && !r.lacksAny(v) })
 	current := r.Current()
 	switch {
 	case found:
-		seen.AutoIP, seen.FloatingIPs, seen.FloatingIPPools = v.AutoIP, v.FloatingIPs, v.FloatingIPPools
+		fields.AutoIP, fields.FloatingIPs, fields.FloatingIPPools = v.AutoIP, v.FloatingIPs, v.FloatingIPPools
 	case current.AutoIP != nil:
-		seen.AutoIP = new(!*current.AutoIP)
+		fields.AutoIP = new(!*current.AutoIP)
 	case len(r.All) == 0 && len(r.floating) == 0:
-		seen.AutoIP = new(false)
+		fields.AutoIP = new(false)
 	case current.FloatingIPPools != nil:
 		for _, f := range r.floating {
-			seen.FloatingIPPools = append(seen.FloatingIPPools, r.networks.spell(f.Network))
+			fields.FloatingIPPools = append(fields.FloatingIPPools, r.networks.spell(f.Network))
 		}
 	default:
 		for _, f := range r.floating {
-			seen.FloatingIPs = append(seen.FloatingIPs, f.Address)
+			fields.FloatingIPs = append(fields.FloatingIPs, f.Address)
 		}
 	}
 	return floatingFields
@@ -121,7 +121,7 @@ func takenError(f *floatingIP) error {
 func (r *resolver) checkFloating() {
 	r.pools()
 	for _, address := range where(r.want.FloatingIPs, func(address string) bool { return schema.Known(address) }) {
-		r.spokenFor.Store(address, true)
+		r.reserved.Store(address, true)
 		f, err := r.floatingIPs.lookUp(r.ctx, func(all *index[floatingIP]) (*floatingIP, error) { return withAddress(all, address) })
 		if !r.ok("floatingIPs", err) || f.Port == "" {
 			continue

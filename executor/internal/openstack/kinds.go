@@ -39,9 +39,9 @@ type (
 
 // A kindDriver drives one kind of resource, given its form of targets and steps.
 type kindDriver[Target, Step any] interface {
-	observe(ctx context.Context, targets []Target) ([]driver.Sighting, error)
-	prepare(ctx context.Context, step *Step, plan *outlook) error
-	act(ctx context.Context, step *Step) (driver.Sighting, error)
+	observe(ctx context.Context, targets []Target) ([]driver.Observation, error)
+	prepare(ctx context.Context, step *Step, earlier *earlierSteps) error
+	act(ctx context.Context, step *Step) (driver.Observation, error)
 	list(ctx context.Context) ([]driver.Listed, error)
 }
 
@@ -60,7 +60,7 @@ type decoder[T any] struct {
 	kindDriver[typedTarget[T], typedStep[T]]
 }
 
-func (d decoder[T]) observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (d decoder[T]) observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
 	typed := make([]typedTarget[T], len(targets))
 	for i, target := range targets {
 		versions, err := driver.VersionsOf[T](target)
@@ -72,18 +72,18 @@ func (d decoder[T]) observe(ctx context.Context, targets []*driver.Target) ([]dr
 	return d.kindDriver.observe(ctx, typed)
 }
 
-func (d decoder[T]) prepare(ctx context.Context, step *driver.Step, plan *outlook) error {
+func (d decoder[T]) prepare(ctx context.Context, step *driver.Step, earlier *earlierSteps) error {
 	versions, err := driver.VersionsOf[T](&step.Target)
 	if err != nil {
 		return err
 	}
-	return d.kindDriver.prepare(ctx, &typedStep[T]{step, versions}, plan)
+	return d.kindDriver.prepare(ctx, &typedStep[T]{step, versions}, earlier)
 }
 
-func (d decoder[T]) act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+func (d decoder[T]) act(ctx context.Context, step *driver.Step) (driver.Observation, error) {
 	versions, err := driver.VersionsOf[T](&step.Target)
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	return d.kindDriver.act(ctx, &typedStep[T]{step, versions})
 }

@@ -21,18 +21,18 @@ func (d networkDriver) own(top *topology) *index[network] {
 	return indexOf(top.networks.noun, where(top.networks.all, func(n *network) bool { return n.Project == d.project }))
 }
 
-func (d networkDriver) observe(ctx context.Context, targets []networkTarget) ([]driver.Sighting, error) {
+func (d networkDriver) observe(ctx context.Context, targets []networkTarget) ([]driver.Observation, error) {
 	top, err := d.survey(ctx, "", slices.ContainsFunc(targets, hasRouter))
 	if err != nil {
 		return nil, err
 	}
-	sightings := observeEach(d.own(top), targets, top.sight)
+	observations := observeEach(d.own(top), targets, top.observation)
 	for i, t := range targets {
-		if !sightings[i].Exists && len(top.routers.marked(t.Mark)) > 0 {
-			sightings[i].Unfinished = true
+		if !observations[i].Exists && len(top.routers.marked(t.Mark)) > 0 {
+			observations[i].Unfinished = true
 		}
 	}
-	return sightings, nil
+	return observations, nil
 }
 
 func (d networkDriver) list(ctx context.Context) ([]driver.Listed, error) {
@@ -42,7 +42,7 @@ func (d networkDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, n := range d.own(top).all {
-		found := driver.Listed{Sighting: top.sight(undescribed[openstack.Network](), n), Shared: n.Shared}
+		found := driver.Listed{Observation: top.observation(undescribed[openstack.Network](), n), Shared: n.Shared}
 		delete(found.Fields, "mtu")
 		if n.External {
 			found.Obstacle = "it is an external network, which no spec can describe"
@@ -52,7 +52,7 @@ func (d networkDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	return listed, nil
 }
 
-func (d networkDriver) prepare(ctx context.Context, step *networkStep, _ *outlook) error {
+func (d networkDriver) prepare(ctx context.Context, step *networkStep, _ *earlierSteps) error {
 	if !makes(step.Step) && (step.Action.Verb != schema.Update || !changes(step.Step, "router")) {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (d networkDriver) prepare(ctx context.Context, step *networkStep, _ *outloo
 	return nil
 }
 
-func (d networkDriver) look(ctx context.Context, step *networkStep, id string) (*networkView, error) {
+func (d networkDriver) read(ctx context.Context, step *networkStep, id string) (*networkView, error) {
 	top, err := d.survey(ctx, id, hasRouter(step.target()))
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (d networkDriver) look(ctx context.Context, step *networkStep, id string) (
 	return top.view(n, step.Mark), nil
 }
 
-func (d networkDriver) act(ctx context.Context, step *networkStep) (driver.Sighting, error) {
+func (d networkDriver) act(ctx context.Context, step *networkStep) (driver.Observation, error) {
 	defer d.networks.outdate()
 	var work func(context.Context, *networkStep, *networkView) error
 	switch step.Action.Verb {
@@ -86,33 +86,33 @@ func (d networkDriver) act(ctx context.Context, step *networkStep) (driver.Sight
 	case schema.Adopt, schema.Forget:
 		work = d.remark
 	case schema.Delete:
-		return driver.Sighting{}, d.delete(ctx, step)
+		return driver.Observation{}, d.delete(ctx, step)
 	default:
-		return driver.Sighting{}, unknownVerb(step.Step)
+		return driver.Observation{}, unknownVerb(step.Step)
 	}
 	var v *networkView
 	var err error
 	if makes(step.Step) {
 		v, err = d.create(ctx, step)
 	} else {
-		v, err = d.look(ctx, step, step.Found.ID)
+		v, err = d.read(ctx, step, step.Observed.ID)
 	}
 	if err == nil {
 		err = work(ctx, step, v)
 	}
 	if err == nil && (!makes(step.Step) || v.router != nil) {
-		v, err = d.look(ctx, step, v.ID)
+		v, err = d.read(ctx, step, v.ID)
 	}
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	networks, err := d.networks.cached(ctx)
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
-	sighting := v.sight(step.target(), networks)
-	sighting.Unfinished = false
-	return sighting, nil
+	observed := v.observation(step.target(), networks)
+	observed.Unfinished = false
+	return observed, nil
 }
 
 type networkRequest struct {
@@ -125,9 +125,9 @@ func (d networkDriver) create(ctx context.Context, step *networkStep) (*networkV
 	made, err := createOnce(ctx, step.Step, d.networks, step.Kind, nil, func() (*network, error) {
 		return d.networks.create(ctx, networkRequest{naming{&step.Want.Name, new(describe(want.Description, step.Mark))}, want.MTU})
 	})
-	if err == nil && hasRouter(step.target()) && step.Found.Unfinished {
+	if err == nil && hasRouter(step.target()) && step.Observed.Unfinished {
 		// The router of a network that someone deleted may still be there.
-		return d.look(ctx, step, made.ID)
+		return d.read(ctx, step, made.ID)
 	}
 	return &networkView{network: made}, err
 }

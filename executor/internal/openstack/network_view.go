@@ -140,27 +140,27 @@ func firstHost(cidr string) string {
 
 // read returns the subnet in a spec's terms, leaving out what listed leaves to Neutron.
 func (n *subnet) read(listed openstack.Subnet) openstack.Subnet {
-	seen := openstack.Subnet{CIDR: cmp.Or(listed.CIDR, n.CIDR), DHCP: n.DHCP, DNS: n.DNS}
+	fields := openstack.Subnet{CIDR: cmp.Or(listed.CIDR, n.CIDR), DHCP: n.DHCP, DNS: n.DNS}
 	if listed.Name != "" {
-		seen.Name = n.Name
+		fields.Name = n.Name
 	}
 	if listed.Gateway != "" || n.Gateway == "" || listed.CIDR == "" && n.Gateway != firstHost(n.CIDR) {
-		seen.Gateway = cmp.Or(n.Gateway, openstack.NoGateway)
+		fields.Gateway = cmp.Or(n.Gateway, openstack.NoGateway)
 	}
 	if len(listed.Pools) > 0 {
-		seen.Pools = n.Pools
+		fields.Pools = n.Pools
 		if len(n.Pools) == len(listed.Pools) && !slices.ContainsFunc(n.Pools, func(p openstack.Pool) bool { return !slices.Contains(listed.Pools, p) }) {
-			seen.Pools = listed.Pools
+			fields.Pools = listed.Pools
 		}
 	}
-	return seen
+	return fields
 }
 
 func (n *subnet) follows(listed openstack.Subnet) bool {
 	return schema.Equal(schema.ValueOf(n.read(listed)), schema.ValueOf(listed))
 }
 
-func (v *networkView) seenSubnets(all []openstack.Network) []openstack.Subnet {
+func (v *networkView) observedSubnets(all []openstack.Network) []openstack.Subnet {
 	managed := v.managed(all)
 	if version, found := firstThat(all, func(version openstack.Network) bool {
 		return len(version.Subnets) == len(managed) && !slices.ContainsFunc(version.Subnets, func(listed openstack.Subnet) bool {
@@ -170,15 +170,15 @@ func (v *networkView) seenSubnets(all []openstack.Network) []openstack.Subnet {
 	}); found {
 		return version.Subnets
 	}
-	var everListed, seen []openstack.Subnet
+	var everListed, fields []openstack.Subnet
 	for _, version := range all {
 		everListed = append(everListed, version.Subnets...)
 	}
 	for _, n := range managed {
 		listed, _ := firstThat(everListed, func(listed openstack.Subnet) bool { return sameRange(listed.CIDR, n.CIDR) })
-		seen = append(seen, n.read(listed))
+		fields = append(fields, n.read(listed))
 	}
-	return seen
+	return fields
 }
 
 // routed reports whether the router has a gateway and joins each of the subnets that has one too.
@@ -187,8 +187,8 @@ func (v *networkView) routed(subnets []*subnet) bool {
 		!slices.ContainsFunc(subnets, func(n *subnet) bool { return n.Gateway != "" && v.interfaceOn(n) == nil })
 }
 
-// seenRouter shows a half-made router as missing where one is wanted, and as there where none is.
-func (v *networkView) seenRouter(networks *index[network], all []openstack.Network) *openstack.Router {
+// observedRouter shows a half-made router as missing where one is wanted, and as there where none is.
+func (v *networkView) observedRouter(networks *index[network], all []openstack.Network) *openstack.Router {
 	wanted := len(all) == 0 || all[0].Router != nil
 	if v.router == nil || wanted && !v.routed(v.managed(all[:min(len(all), 1)])) {
 		return nil
@@ -202,25 +202,25 @@ func (v *networkView) seenRouter(networks *index[network], all []openstack.Netwo
 	return &openstack.Router{ExternalNetwork: cmp.Or(networks.spell(external), "none")}
 }
 
-func (top *topology) sight(t networkTarget, n *network) driver.Sighting {
-	return top.view(n, t.Mark).sight(t, top.networks)
+func (top *topology) observation(t networkTarget, n *network) driver.Observation {
+	return top.view(n, t.Mark).observation(t, top.networks)
 }
 
-func (v *networkView) sight(t networkTarget, networks *index[network]) driver.Sighting {
+func (v *networkView) observation(t networkTarget, networks *index[network]) driver.Observation {
 	n, all := v.network, t.All
-	seen := openstack.Network{Subnets: v.seenSubnets(all), Router: v.seenRouter(networks, all), MTU: n.MTU, Description: n.text()}
+	fields := openstack.Network{Subnets: v.observedSubnets(all), Router: v.observedRouter(networks, all), MTU: n.MTU, Description: n.text()}
 	if t.Had != nil && n.MTU != all[0].MTU && t.Had.Props["mtu"] == nil {
-		seen.MTU = 0 // it is still the cloud's choice
+		fields.MTU = 0 // it is still the cloud's choice
 	}
-	sighting := sight(n, driver.Seen(n.Name, seen, "subnets", "router", "mtu", "description"))
+	observed := newObservation(n, driver.ObservedFields(n.Name, fields, "subnets", "router", "mtu", "description"))
 	if managed := v.managed(all); len(managed) > 0 {
-		sighting.Outputs["subnetID"] = managed[0].ID
+		observed.Outputs["subnetID"] = managed[0].ID
 	}
 	if v.router != nil {
-		sighting.Outputs["routerID"] = v.router.ID
+		observed.Outputs["routerID"] = v.router.ID
 	}
-	if working := t.Uncertain || len(t.Attempts) > 0; working && sighting.Mark == t.Mark {
-		sighting.Unfinished = len(v.managed(all[:1])) < len(all[0].Subnets) || all[0].Router != nil && seen.Router == nil
+	if working := t.Uncertain || len(t.Attempts) > 0; working && observed.Mark == t.Mark {
+		observed.Unfinished = len(v.managed(all[:1])) < len(all[0].Subnets) || all[0].Router != nil && fields.Router == nil
 	}
-	return sighting
+	return observed
 }

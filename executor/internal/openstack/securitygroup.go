@@ -86,21 +86,21 @@ func (g *securityGroup) remote(x *index[securityGroup], text string) (*securityG
 	return x.resolve(text)
 }
 
-func (d groupDriver) observe(ctx context.Context, targets []groupTarget) ([]driver.Sighting, error) {
+func (d groupDriver) observe(ctx context.Context, targets []groupTarget) ([]driver.Observation, error) {
 	x, err := d.groups.fresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return observeEach(x, targets, func(t groupTarget, g *securityGroup) driver.Sighting { return sightGroup(x, t, g) }), nil
+	return observeEach(x, targets, func(t groupTarget, g *securityGroup) driver.Observation { return sightGroup(x, t, g) }), nil
 }
 
-func sightGroup(x *index[securityGroup], t groupTarget, g *securityGroup) driver.Sighting {
+func sightGroup(x *index[securityGroup], t groupTarget, g *securityGroup) driver.Observation {
 	actual, all := g.ruleSet(), t.All
 	holds := func(v openstack.SecurityGroup) bool {
 		wanted, err := g.wantedRules(v.Rules, func(text string) (*securityGroup, error) { return g.remote(x, text) })
 		return err == nil && maps.EqualFunc(wanted, actual, func(_, _ openstack.Rule) bool { return true })
 	}
-	seen, found := firstThat(all, holds)
+	fields, found := firstThat(all, holds)
 	if !found {
 		for _, rule := range actual {
 			if rule.RemoteGroup == g.ID {
@@ -108,14 +108,14 @@ func sightGroup(x *index[securityGroup], t groupTarget, g *securityGroup) driver
 			} else if rule.RemoteGroup != "" {
 				rule.RemoteGroup = x.spell(rule.RemoteGroup)
 			}
-			seen.Rules = append(seen.Rules, rule)
+			fields.Rules = append(fields.Rules, rule)
 		}
-		seen.Rules = openstack.SortRules(seen.Rules)
+		fields.Rules = openstack.SortRules(fields.Rules)
 	}
-	seen.Description = g.text()
-	sighting := sight(g, driver.Seen(g.Name, seen, "rules", "description"))
-	sighting.Unfinished = t.Uncertain && sighting.Mark == t.Mark && !holds(all[0])
-	return sighting
+	fields.Description = g.text()
+	observed := newObservation(g, driver.ObservedFields(g.Name, fields, "rules", "description"))
+	observed.Unfinished = t.Uncertain && observed.Mark == t.Mark && !holds(all[0])
+	return observed
 }
 
 func (d groupDriver) list(ctx context.Context) ([]driver.Listed, error) {
@@ -125,7 +125,7 @@ func (d groupDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, g := range x.all {
-		found := driver.Listed{Sighting: sightGroup(x, undescribed[openstack.SecurityGroup](), g)}
+		found := driver.Listed{Observation: sightGroup(x, undescribed[openstack.SecurityGroup](), g)}
 		found.Fields["denyEgress"] = !slices.ContainsFunc(g.Rules, func(r groupRule) bool { return r.Direction == openstack.Egress })
 		if g.Name == "default" {
 			found.Obstacle = "Neutron made it"
@@ -135,15 +135,15 @@ func (d groupDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	return listed, nil
 }
 
-func (d groupDriver) prepare(ctx context.Context, step *groupStep, plan *outlook) error {
+func (d groupDriver) prepare(ctx context.Context, step *groupStep, earlier *earlierSteps) error {
 	if !makes(step.Step) && (step.Action.Verb != schema.Update || !changes(step.Step, "rules")) {
 		return nil
 	}
 	var r findings
 	for _, rule := range step.Current().Rules {
-		if text := rule.RemoteGroup; text != "" && text != openstack.Self && !plan.pending(openstack.SecurityGroupKind, text) {
+		if text := rule.RemoteGroup; text != "" && text != openstack.Self && !earlier.pending(openstack.SecurityGroupKind, text) {
 			_, err := d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) {
-				if g := x.withID(step.Found.ID); g != nil {
+				if g := x.withID(step.Observed.ID); g != nil {
 					return g.remote(x, text)
 				}
 				return x.resolve(text)
@@ -154,10 +154,10 @@ func (d groupDriver) prepare(ctx context.Context, step *groupStep, plan *outlook
 	return r.err()
 }
 
-func (d groupDriver) act(ctx context.Context, step *groupStep) (driver.Sighting, error) {
+func (d groupDriver) act(ctx context.Context, step *groupStep) (driver.Observation, error) {
 	defer d.groups.outdate()
 	var err error
-	id := step.Found.ID
+	id := step.Observed.ID
 	switch step.Action.Verb {
 	case schema.Create:
 		id, err = d.create(ctx, step)
@@ -173,19 +173,19 @@ func (d groupDriver) act(ctx context.Context, step *groupStep) (driver.Sighting,
 		for _, id := range ids {
 			err = errors.Join(err, untilUnused(ctx, func() error { return d.groups.delete(ctx, id) }))
 		}
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	default:
 		err = unknownVerb(step.Step)
 	}
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	x, err := d.groups.fresh(ctx)
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	if x.withID(id) == nil {
-		return driver.Sighting{}, d.groups.vanished(id)
+		return driver.Observation{}, d.groups.vanished(id)
 	}
 	return sightGroup(x, step.target(), x.withID(id)), nil
 }
@@ -193,8 +193,8 @@ func (d groupDriver) act(ctx context.Context, step *groupStep) (driver.Sighting,
 func (d groupDriver) create(ctx context.Context, step *groupStep) (id string, err error) {
 	want := step.Current()
 	var g *securityGroup
-	if step.Found.Exists {
-		g, err = d.groups.must(ctx, step.Found.ID)
+	if step.Observed.Exists {
+		g, err = d.groups.must(ctx, step.Observed.ID)
 	} else {
 		g, err = createOnce(ctx, step.Step, d.groups, step.Kind, nil, func() (*securityGroup, error) {
 			return d.groups.create(ctx, naming{&step.Want.Name, new(describe(want.Description, step.Mark))})
@@ -208,7 +208,7 @@ func (d groupDriver) create(ctx context.Context, step *groupStep) (id string, er
 
 func (d groupDriver) update(ctx context.Context, step *groupStep) error {
 	want := step.Current()
-	g, err := d.groups.must(ctx, step.Found.ID)
+	g, err := d.groups.must(ctx, step.Observed.ID)
 	if err != nil {
 		return err
 	}

@@ -20,16 +20,16 @@ var powerActions = map[schema.Verb]string{
 	openstack.Suspend: "suspend", openstack.Resume: "resume", openstack.Pause: "pause", openstack.Unpause: "unpause",
 }
 
-func (d serverDriver) act(ctx context.Context, step *serverStep) (driver.Sighting, error) {
+func (d serverDriver) act(ctx context.Context, step *serverStep) (driver.Observation, error) {
 	var v *serverView
 	var err error
 	switch verb := step.Action.Verb; {
 	case verb == schema.Delete:
-		return driver.Sighting{}, d.delete(ctx, step)
+		return driver.Observation{}, d.delete(ctx, step)
 	case verb == schema.Create:
 		v, err = d.create(ctx, step)
-	case verb == schema.Forget && !step.Found.Exists:
-		return driver.Sighting{}, nil
+	case verb == schema.Forget && !step.Observed.Exists:
+		return driver.Observation{}, nil
 	case verb == schema.Adopt, verb == schema.Forget:
 		v, err = d.remark(ctx, step)
 	case verb == schema.Wait:
@@ -50,13 +50,13 @@ func (d serverDriver) act(ctx context.Context, step *serverStep) (driver.Sightin
 		err = unknownVerb(step.Step)
 	}
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	r, err := d.read(ctx, step.target(), v)
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
-	return r.sighting(), nil
+	return r.observation(), nil
 }
 
 // awaitIdle waits until Nova is not working on a server. ERROR ends the wait at once.
@@ -114,10 +114,10 @@ func (d serverDriver) awaitSound(ctx context.Context, step *serverStep, id strin
 
 // settled returns the step's server once Nova is not working on it: as it was last seen, if it was idle then.
 func (d serverDriver) settled(ctx context.Context, step *serverStep) (*serverView, error) {
-	if v := d.lastView(step.Found.ID); v != nil && !v.busy() && v.Launched != "" {
+	if v := d.lastView(step.Observed.ID); v != nil && !v.busy() && v.Launched != "" {
 		return v, nil
 	}
-	s, err := d.awaitSound(ctx, step, step.Found.ID)
+	s, err := d.awaitSound(ctx, step, step.Observed.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -208,7 +208,7 @@ func (d serverDriver) resize(ctx context.Context, step *serverStep) (*serverView
 
 // confirmResize waits for a resize that is under way, and confirms it.
 func (d serverDriver) confirmResize(ctx context.Context, step *serverStep) (*server, error) {
-	s, err := d.awaitSound(ctx, step, step.Found.ID)
+	s, err := d.awaitSound(ctx, step, step.Observed.ID)
 	if err != nil || !s.resizing() {
 		return s, err
 	}
@@ -222,7 +222,7 @@ func (d serverDriver) confirmResize(ctx context.Context, step *serverStep) (*ser
 	case err != nil:
 		return nil, errors.Join(stuck(ctx, s, err), refused)
 	case s == nil:
-		return nil, d.servers.vanished(step.Found.ID)
+		return nil, d.servers.vanished(step.Observed.ID)
 	case s.fault() != "":
 		return nil, errors.New(s.fault())
 	}

@@ -73,8 +73,8 @@ func (r *resolver) request() serverRequest {
 
 func (d serverDriver) create(ctx context.Context, step *serverStep) (*serverView, error) {
 	want := step.Current()
-	id := step.Found.ID
-	if !step.Found.Exists {
+	id := step.Observed.ID
+	if !step.Observed.Exists {
 		made, err := d.launch(ctx, step)
 		if err != nil {
 			return nil, err
@@ -104,7 +104,7 @@ func (d serverDriver) create(ctx context.Context, step *serverStep) (*serverView
 	if err != nil {
 		return nil, err
 	}
-	if !step.Found.Exists && !slices.ContainsFunc(want.NICs, func(nic openstack.NIC) bool { return nic.Port != "" }) {
+	if !step.Observed.Exists && !slices.ContainsFunc(want.NICs, func(nic openstack.NIC) bool { return nic.Port != "" }) {
 		// Ports that Nova has just made have no floating addresses.
 		ports, err := d.portsOf(ctx, id)
 		return newServerView(s, ports, nil), err

@@ -87,7 +87,7 @@ func (d serverDriver) strip(ctx context.Context, step *serverStep, id string) er
 	}
 	if releaseAll {
 		for _, f := range v.floating {
-			if _, needed := d.spokenFor.Load(f.Address); !needed {
+			if _, needed := d.reserved.Load(f.Address); !needed {
 				err = errors.Join(err, d.floatingIPs.delete(ctx, f.ID))
 			}
 		}

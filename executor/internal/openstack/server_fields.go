@@ -12,7 +12,7 @@ import (
 // Each see method sets fields as the first version that the server follows spells
 // them, or else as they are, and returns the names of those that it could see.
 
-func (r serverReading) seenTags() []string {
+func (r serverReading) observedTags() []string {
 	tags := where(r.Tags, func(tag string) bool {
 		return len(r.All) == 0 || slices.ContainsFunc(r.All, func(v openstack.Server) bool { return slices.Contains(v.Tags, tag) })
 	})
@@ -75,16 +75,16 @@ func (r serverReading) hasFlavor(v openstack.Server) bool {
 	return err == nil && f.Name == r.Flavor.Name
 }
 
-func (r serverReading) seeFlavor(seen *openstack.Server) []string {
+func (r serverReading) observeFlavor(fields *openstack.Server) []string {
 	v, found := firstThat(r.All, r.hasFlavor)
 	switch {
 	case found:
-		seen.Flavor, seen.FlavorRAM, seen.FlavorInclude = v.Flavor, v.FlavorRAM, v.FlavorInclude
+		fields.Flavor, fields.FlavorRAM, fields.FlavorInclude = v.Flavor, v.FlavorRAM, v.FlavorInclude
 	case r.Current().FlavorRAM > 0:
-		seen.FlavorRAM = r.Flavor.RAM
+		fields.FlavorRAM = r.Flavor.RAM
 		fallthrough
 	default:
-		seen.Flavor = r.Flavor.Name
+		fields.Flavor = r.Flavor.Name
 	}
 	return []string{"flavor", "flavorRAM", "flavorInclude"}
 }
@@ -110,16 +110,16 @@ func (r serverReading) namesImage(text, name string) bool {
 	return text == name || openstack.MatchesImageByPart(r.target.Resource()) && strings.Contains(name, text)
 }
 
-// seeBuild adds what Nova and Cinder show of the fields that count only as a server is built.
-func (r serverReading) seeBuild(seen schema.Props) {
+// observeBuild adds what Nova and Cinder show of the fields that count only as a server is built.
+func (r serverReading) observeBuild(fields schema.Props) {
 	if r.Zone != "" {
-		seeWritten(seen, r.target, "availabilityZone", r.Zone, func(text string) bool {
+		observeWritten(fields, r.target, "availabilityZone", r.Zone, func(text string) bool {
 			zone, _, _ := strings.Cut(text, ":") // an administrator may add a host
 			return zone == r.Zone || zone == ""
 		})
 	}
 	if r.Current().ConfigDrive { // a cloud may give one to a server that does not ask for it
-		seen["configDrive"] = r.ConfigDrive != ""
+		fields["configDrive"] = r.ConfigDrive != ""
 	}
 	attached, _ := r.bootVolume()
 	boot := r.volumes.withID(attached.ID)
@@ -128,12 +128,12 @@ func (r serverReading) seeBuild(seen schema.Props) {
 	}
 	// The server is being adopted, so no record says what its boot volume was made from.
 	if !r.Current().BootFromVolume {
-		seeWritten(seen, r.target, "image", "", func(string) bool { return false })
+		observeWritten(fields, r.target, "image", "", func(string) bool { return false })
 		return
 	}
-	seen["volumeSize"] = float64(boot.Size)
+	fields["volumeSize"] = float64(boot.Size)
 	if boot.knowsSource(r.target) {
-		seeWritten(seen, r.target, "image", cmp.Or(boot.Source.Name, boot.Source.Image), func(text string) bool {
+		observeWritten(fields, r.target, "image", cmp.Or(boot.Source.Name, boot.Source.Image), func(text string) bool {
 			return text == boot.Source.Image || r.namesImage(text, boot.Source.Name)
 		})
 	}
@@ -159,13 +159,13 @@ func (r serverReading) bootVolume() (boot attachedVolume, found bool) {
 	return slices.MinFunc(r.Volumes, func(a, b attachedVolume) int { return cmp.Compare(device(a), device(b)) }), true
 }
 
-func (r serverReading) seeBoot(seen *openstack.Server) []string {
+func (r serverReading) observeBoot(fields *openstack.Server) []string {
 	if id := r.Image.ID; id != "" {
 		v, found := firstThat(r.All, func(v openstack.Server) bool { return r.hasImage(v, id) })
-		if seen.Image = v.Image; !found {
-			seen.Image = id
+		if fields.Image = v.Image; !found {
+			fields.Image = id
 			if built := r.images[id]; built != nil && built.Name != "" && !slices.ContainsFunc(r.All, func(v openstack.Server) bool { return v.Image == built.Name }) {
-				seen.Image = built.Name
+				fields.Image = built.Name
 			}
 		}
 		return []string{"image", "bootFromVolume", "bootVolume", "terminateVolume"}
@@ -174,10 +174,10 @@ func (r serverReading) seeBoot(seen *openstack.Server) []string {
 	if !found {
 		return nil
 	}
-	seen.TerminateVolume = boot.Doomed
+	fields.TerminateVolume = boot.Doomed
 	v, found := firstThat(r.All, func(v openstack.Server) bool { return v.BootFromVolume || r.denotesVolume(v.BootVolume, boot.ID) })
-	if seen.BootFromVolume, seen.BootVolume = v.BootFromVolume, v.BootVolume; !found {
-		seen.BootVolume = r.volumes.spell(boot.ID)
+	if fields.BootFromVolume, fields.BootVolume = v.BootFromVolume, v.BootVolume; !found {
+		fields.BootVolume = r.volumes.spell(boot.ID)
 	}
 	return []string{"bootFromVolume", "bootVolume", "terminateVolume"}
 }
@@ -199,7 +199,7 @@ func (r serverReading) managedVolumes() []string {
 	return ids
 }
 
-func (r serverReading) seenVolumes() []string {
+func (r serverReading) observedVolumes() []string {
 	ids := r.managedVolumes()
 	// Nova lists a server's volumes only once it has placed the server.
 	if v, found := firstThat(r.All, func(v openstack.Server) bool {
@@ -231,21 +231,21 @@ func (r serverReading) isNIC(nic openstack.NIC, p *port) bool {
 		(nic.FixedIP == "" || slices.ContainsFunc(p.FixedIPs, func(ip fixedIP) bool { return ip.Address == nic.FixedIP }))
 }
 
-func (r serverReading) seeNICs(seen *openstack.Server) []string {
+func (r serverReading) observeNICs(fields *openstack.Server) []string {
 	complete := func(v openstack.Server) bool { return !slices.Contains(r.matchNICs(v.NICs), nil) }
 	holding := where(r.All, complete)
 	if len(holding) == 0 {
 		for _, p := range r.orderedPorts() {
-			seen.NICs = append(seen.NICs, openstack.NIC{Network: r.networks.spell(p.Network)})
+			fields.NICs = append(fields.NICs, openstack.NIC{Network: r.networks.spell(p.Network)})
 		}
 		return []string{"nics"}
 	}
 	// Order and tags cannot be read back, so only a new spelling of the same NICs goes before what was built.
-	seen.NICs = holding[0].NICs
+	fields.NICs = holding[0].NICs
 	if len(holding) > 1 && len(holding[1].NICs) > 0 {
 		wanted, built := holding[0].NICs, holding[1].NICs
 		if !slices.Equal(r.matchNICs(wanted), r.matchNICs(built)) || !slices.EqualFunc(wanted, built, func(a, b openstack.NIC) bool { return a.Tag == b.Tag }) {
-			seen.NICs = built
+			fields.NICs = built
 		}
 	}
 	return []string{"nics"}
@@ -274,7 +274,7 @@ func (r serverReading) denotesGroup(name, id string) bool {
 	return r.groups.denotes(name, r.recorded(openstack.SecurityGroupKind, name), id)
 }
 
-func (r serverReading) seeGroups(seen *openstack.Server) []string {
+func (r serverReading) observeGroups(fields *openstack.Server) []string {
 	built, _ := firstThat(r.All, func(v openstack.Server) bool { return len(r.guardedPorts(v)) > 0 })
 	ports := r.guardedPorts(built)
 	if len(ports) == 0 || len(r.All) > 0 && r.Current().SecurityGroups == nil {
@@ -284,13 +284,13 @@ func (r serverReading) seeGroups(seen *openstack.Server) []string {
 		return func(p *port) bool { return !coverEachOther(v.SecurityGroups, p.Groups, r.denotesGroup) }
 	}
 	if v, found := firstThat(r.All, func(v openstack.Server) bool { return !slices.ContainsFunc(ports, differs(v)) }); found {
-		seen.SecurityGroups = v.SecurityGroups
+		fields.SecurityGroups = v.SecurityGroups
 		return []string{"securityGroups"}
 	}
 	odd, found := firstThat(ports, differs(r.Current()))
 	if !found {
 		odd = ports[0]
 	}
-	seen.SecurityGroups = spellAll(odd.Groups, r.everListed(func(v openstack.Server) []string { return v.SecurityGroups }), r.denotesGroup, r.groups.spell)
+	fields.SecurityGroups = spellAll(odd.Groups, r.everListed(func(v openstack.Server) []string { return v.SecurityGroups }), r.denotesGroup, r.groups.spell)
 	return []string{"securityGroups"}
 }

@@ -33,18 +33,18 @@ type resolver struct {
 	step *serverStep
 	want openstack.Server
 	// plan is set in Prepare, where names that an earlier step makes are passed over.
-	plan  *outlook
-	facts map[string]string
+	earlier *earlierSteps
+	facts   map[string]string
 	findings
 }
 
-func (s *session) resolver(ctx context.Context, step *serverStep, plan *outlook) *resolver {
-	return &resolver{session: s, ctx: ctx, step: step, want: step.Current(), plan: plan, facts: map[string]string{}}
+func (s *session) resolver(ctx context.Context, step *serverStep, earlier *earlierSteps) *resolver {
+	return &resolver{session: s, ctx: ctx, step: step, want: step.Current(), earlier: earlier, facts: map[string]string{}}
 }
 
 func (r *resolver) pending(kind string, names ...string) bool {
 	for _, name := range names {
-		if r.plan != nil && r.plan.pending(kind, name) {
+		if r.earlier != nil && r.earlier.pending(kind, name) {
 			return true
 		}
 	}
@@ -127,13 +127,13 @@ func (r *resolver) volumeID(field, name string) string {
 	if v == nil {
 		return ""
 	}
-	if r.plan != nil {
+	if r.earlier != nil {
 		for _, a := range v.Attachments {
 			if !v.Multiattach && r.heldByOther(a.Server) {
 				r.ok(field, fmt.Errorf("the volume %q is attached to the server %s\ndetach it first", name, a.Server))
 			}
 		}
-		if r.plan.lost[v.ID] {
+		if r.earlier.lost[v.ID] {
 			r.ok(field, fmt.Errorf("the volume %q is deleted earlier in this plan, with the server that boots from it\nexec terminateVolume: false first", name))
 		}
 	}
@@ -142,7 +142,7 @@ func (r *resolver) volumeID(field, name string) string {
 
 // heldByOther reports whether a server is neither the step's own nor one that an earlier step may make let go.
 func (r *resolver) heldByOther(server string) bool {
-	return server != "" && server != r.step.Found.ID && !r.plan.touched[server]
+	return server != "" && server != r.step.Observed.ID && !r.earlier.touched[server]
 }
 
 func (r *resolver) volumeIDs() []string {
@@ -169,7 +169,7 @@ func (r *resolver) nics() []nicRequest {
 				requests[i].Network = n.ID
 			}
 		} else if p := named(r, r.ports, portKind, "nics", nic.Port); p != nil {
-			if requests[i].Port = p.ID; r.plan != nil && r.heldByOther(p.Device) {
+			if requests[i].Port = p.ID; r.earlier != nil && r.heldByOther(p.Device) {
 				r.ok("nics", fmt.Errorf("the port %q is in use by %s", nic.Port, p.Device))
 			}
 		}
@@ -177,12 +177,12 @@ func (r *resolver) nics() []nicRequest {
 	return requests
 }
 
-func (d serverDriver) prepare(ctx context.Context, step *serverStep, plan *outlook) error {
-	r := d.resolver(ctx, step, plan)
+func (d serverDriver) prepare(ctx context.Context, step *serverStep, earlier *earlierSteps) error {
+	r := d.resolver(ctx, step, earlier)
 	switch {
 	case step.Action.Verb == schema.Delete:
 		if id := step.Facts[openstack.BootVolumeFact]; id != "" && step.Action.Details[openstack.BootVolumeDetail] == openstack.Lost {
-			plan.lost[id] = true
+			earlier.lost[id] = true
 		}
 	case makes(step.Step):
 		r.request()
@@ -193,7 +193,7 @@ func (d serverDriver) prepare(ctx context.Context, step *serverStep, plan *outlo
 		// What the server already follows needs no look-up, and may no longer have one.
 		unmet := func(fields ...string) bool {
 			return slices.ContainsFunc(step.Action.Changes, func(change schema.Change) bool {
-				return slices.Contains(fields, change.Field()) && !schema.Equal(change.Path.Lookup(step.Found.Fields), change.To)
+				return slices.Contains(fields, change.Field()) && !schema.Equal(change.Path.Lookup(step.Observed.Fields), change.To)
 			})
 		}
 		if unmet("flavor", "flavorRAM", "flavorInclude") {

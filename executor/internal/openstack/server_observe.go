@@ -27,7 +27,7 @@ func (d serverDriver) muster(ctx context.Context) (*fleet, error) {
 	group.Go(func() (err error) { f.servers, err = d.servers.fresh(ctx); return err })
 	group.Go(func() (err error) { ports, err = d.ports.fresh(ctx); return err })
 	group.Go(func() (err error) { f.floating, err = d.floatingIPs.freshIfOffered(ctx); return err })
-	// The directory is read meanwhile, since nearly every look needs it.
+	// The directory is read meanwhile, since nearly every observation needs it.
 	group.Go(func() error { _, err := d.networks.cached(ctx); return err })
 	group.Go(func() error { _, err := d.groups.cached(ctx); return err })
 	group.Go(func() error { _, err := d.flavors.cached(ctx); return err })
@@ -57,7 +57,7 @@ func (d serverDriver) withUnlisted(ctx context.Context, listed *index[server], t
 	return indexOf(listed.noun, where(slices.Concat(listed.all, unlisted), func(s *server) bool { return s != nil && !s.deleted() })), err
 }
 
-func (d serverDriver) observe(ctx context.Context, targets []serverTarget) ([]driver.Sighting, error) {
+func (d serverDriver) observe(ctx context.Context, targets []serverTarget) ([]driver.Observation, error) {
 	f, err := d.muster(ctx)
 	if err != nil {
 		return nil, err
@@ -81,26 +81,26 @@ func (d serverDriver) observe(ctx context.Context, targets []serverTarget) ([]dr
 	if err != nil {
 		return nil, err
 	}
-	sightings := observeEach(servers, targets, func(t serverTarget, s *server) driver.Sighting { return dir.read(t, views[s.ID]).sighting() })
+	observations := observeEach(servers, targets, func(t serverTarget, s *server) driver.Observation { return dir.read(t, views[s.ID]).observation() })
 	for i, t := range targets {
-		sighting := &sightings[i]
-		if !sighting.Exists {
+		observed := &observations[i]
+		if !observed.Exists {
 			left, err := d.leftBehind(ctx, t, f.floating)
 			if err != nil {
 				return nil, err
 			}
-			sighting.Unfinished = sighting.Unfinished || left
+			observed.Unfinished = observed.Unfinished || left
 		}
 		if t.Want != nil && t.Want.State != schema.Absent {
-			if sighting.Facts == nil {
-				sighting.Facts = map[string]string{}
+			if observed.Facts == nil {
+				observed.Facts = map[string]string{}
 			}
-			if err := d.preview(ctx, t, sighting.Facts); err != nil {
+			if err := d.preview(ctx, t, observed.Facts); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return sightings, nil
+	return observations, nil
 }
 
 // leftBehind reports whether a server that is not there still has an address or a boot volume.
@@ -185,7 +185,7 @@ func (d serverDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	listed := make([]driver.Listed, len(views))
 	for i, v := range views {
-		listed[i].Sighting = dir.read(undescribed[openstack.Server](), v).sighting()
+		listed[i].Observation = dir.read(undescribed[openstack.Server](), v).observation()
 		if !slices.Contains([]string{openstack.Running, openstack.Stopped, openstack.Suspended, openstack.Paused}, listed[i].Status) {
 			listed[i].Status = schema.Present
 		}

@@ -174,9 +174,9 @@ func (d serverDriver) detachVolume(ctx context.Context, serverID, id string) err
 func (d serverDriver) remark(ctx context.Context, step *serverStep) (*serverView, error) {
 	mark := markAfter(step.Step)
 	r, err := d.settledReading(ctx, step)
-	if err != nil && mark == "" && step.Found.Unhealthy != "" {
+	if err != nil && mark == "" && step.Observed.Unhealthy != "" {
 		step.Warn("the server keeps its ownership mark, since Nova lets no metadata change in ERROR")
-		if v := d.lastView(step.Found.ID); v != nil {
+		if v := d.lastView(step.Observed.ID); v != nil {
 			return v, nil
 		}
 	}

@@ -172,30 +172,30 @@ func (r serverReading) recorded(kind, name string) string {
 	return r.target.Facts[openstack.NameFact(kind, name)]
 }
 
-func (r serverReading) sighting() driver.Sighting {
-	seen := openstack.Server{Meta: r.Metadata.with(""), Description: r.Description, KeyName: r.KeyName, Tags: r.seenTags(), Volumes: r.seenVolumes()}
-	fields := slices.Concat([]string{"meta", "description", "keyName", "tags", "volumes"}, r.seeFlavor(&seen), r.seeBoot(&seen), r.seeFloating(&seen))
+func (r serverReading) observation() driver.Observation {
+	typed := openstack.Server{Meta: r.Metadata.with(""), Description: r.Description, KeyName: r.KeyName, Tags: r.observedTags(), Volumes: r.observedVolumes()}
+	fields := slices.Concat([]string{"meta", "description", "keyName", "tags", "volumes"}, r.observeFlavor(&typed), r.observeBoot(&typed), r.observeFloating(&typed))
 	// A server that is being built, or never was, has not all its ports.
 	if r.Launched != "" {
-		fields = slices.Concat(fields, r.seeNICs(&seen), r.seeGroups(&seen))
+		fields = slices.Concat(fields, r.observeNICs(&typed), r.observeGroups(&typed))
 	}
-	sighting := sight(r.server, driver.Seen(r.Name, seen, fields...))
-	sighting.Status, sighting.Unhealthy = r.runState(), r.fault()
-	sighting.Outputs["status"] = sighting.Status
+	observed := newObservation(r.server, driver.ObservedFields(r.Name, typed, fields...))
+	observed.Status, observed.Unhealthy = r.runState(), r.fault()
+	observed.Outputs["status"] = observed.Status
 	if r.Launched != "" {
-		r.seeBuild(sighting.Fields)
-		r.addAddresses(sighting.Outputs)
+		r.observeBuild(observed.Fields)
+		r.addAddresses(observed.Outputs)
 	}
-	if sighting.Unfinished = r.busy() || r.resizing() || r.Launched == "" && r.Status == "ERROR"; r.Status == "BUILD" && r.Task != "deleting" {
-		sighting.Unfinished = r.Current().Wait
+	if observed.Unfinished = r.busy() || r.resizing() || r.Launched == "" && r.Status == "ERROR"; r.Status == "BUILD" && r.Task != "deleting" {
+		observed.Unfinished = r.Current().Wait
 	}
 	if r.resizing() {
-		sighting.Facts = map[string]string{openstack.ResizingFact: r.Flavor.Name}
+		observed.Facts = map[string]string{openstack.ResizingFact: r.Flavor.Name}
 	}
 	if r.Status == "UNKNOWN" && r.Name == "" {
-		sighting.Err = driver.Unreachable(fmt.Errorf("the cell that holds the server %s does not answer\ntry again when it does", r.ID))
+		observed.Err = driver.Unreachable(fmt.Errorf("the cell that holds the server %s does not answer\ntry again when it does", r.ID))
 	}
-	return sighting
+	return observed
 }
 
 // orderedPorts returns the ports in the order of the spec's NICs, and then the others.

@@ -35,8 +35,8 @@ type session struct {
 	views sync.Map
 	// imagesByID holds each *image that was asked for by its id.
 	imagesByID sync.Map
-	// spokenFor holds the floating addresses that the plan lists or a worker is taking, which reuseIPs passes over.
-	spokenFor sync.Map
+	// reserved holds the floating addresses that the plan lists or a worker is taking, which reuseIPs passes over.
+	reserved sync.Map
 }
 
 func newListing[T object](ctx context.Context, s *service, path, listPath, one string, filter url.Values) *listing[T] {
@@ -76,11 +76,11 @@ func (s *session) Close() {
 	}
 }
 
-func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Sighting, error) {
+func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
 	if err := awaitDeletions(ctx, targets); err != nil {
 		return nil, err
 	}
-	sightings := make([]driver.Sighting, len(targets))
+	observations := make([]driver.Observation, len(targets))
 	group, ctx := errgroup.WithContext(ctx)
 	for name, kind := range s.kinds() {
 		var own []*driver.Target
@@ -94,20 +94,20 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 			continue
 		}
 		group.Go(func() error {
-			seen, err := kind.observe(ctx, own)
-			for i, sighting := range seen {
-				sightings[places[i]] = sighting
+			observed, err := kind.observe(ctx, own)
+			for i := range observed {
+				observations[places[i]] = observed[i]
 			}
 			return err
 		})
 	}
-	return sightings, group.Wait()
+	return observations, group.Wait()
 }
 
-func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Sighting, error) {
+func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Observation, error) {
 	if step.Action.Verb == schema.Delete {
 		if err := step.Note(map[string]string{deletingFact: timeFact()}); err != nil {
-			return driver.Sighting{}, err
+			return driver.Observation{}, err
 		}
 	}
 	return s.kinds()[step.Kind].act(ctx, step)
@@ -129,8 +129,8 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 	return all, nil
 }
 
-// An outlook is what the steps of a plan change before the one that is being prepared.
-type outlook struct {
+// earlierSteps holds what the steps of a plan change before the one that is being prepared.
+type earlierSteps struct {
 	// named holds the kind and name of each object that is made or renamed.
 	named map[[2]string]bool
 	// touched holds the ids of the objects that are acted on, which may give up what they hold.
@@ -140,23 +140,23 @@ type outlook struct {
 }
 
 // pending reports whether a name cannot be looked up yet.
-func (o *outlook) pending(kind, name string) bool {
+func (o *earlierSteps) pending(kind, name string) bool {
 	return !schema.Known(name) || o.named[[2]string{kind, name}]
 }
 
 // makes reports whether a step will really create its object.
-func makes(step *driver.Step) bool { return step.Action.Verb == schema.Create && !step.Found.Exists }
+func makes(step *driver.Step) bool { return step.Action.Verb == schema.Create && !step.Observed.Exists }
 
 func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
-	plan := &outlook{map[[2]string]bool{}, map[string]bool{}, map[string]bool{}}
+	earlier := &earlierSteps{map[[2]string]bool{}, map[string]bool{}, map[string]bool{}}
 	errs := make([]error, len(steps))
 	kinds := s.kinds()
 	for i, step := range steps {
-		errs[i] = cmp.Or(driver.CheckAdoption(step), kinds[step.Kind].prepare(ctx, step, plan))
+		errs[i] = cmp.Or(driver.CheckAdoption(step), kinds[step.Kind].prepare(ctx, step, earlier))
 		if makes(step) || changes(step, "name") {
-			plan.named[[2]string{step.Kind, step.Resource().Name}] = true
+			earlier.named[[2]string{step.Kind, step.Resource().Name}] = true
 		}
-		plan.touched[step.Found.ID] = true
+		earlier.touched[step.Observed.ID] = true
 	}
 	return errs
 }

@@ -41,9 +41,9 @@ func TestPortsInAnyOrderFollowTheNICs(t *testing.T) {
 	}
 	target := serverTarget{&driver.Target{Want: &schema.Resource{Props: schema.PropsOf(want)}}, driver.Versions[openstack.Server]{All: []openstack.Server{want}}}
 	rapid.Check(t, func(t *rapid.T) {
-		seen := dir.read(target, &serverView{server: &server{Launched: "once"}, ports: rapid.Permutation(ports).Draw(t, "ports")}).sighting()
-		if !schema.Equal(seen.Fields["nics"], target.Want.Props["nics"]) || seen.Outputs["addresses"] != "10.2.0.9,10.1.0.9,10.1.0.1,10.1.0.2" {
-			t.Fatalf("got %v and %v", seen.Fields["nics"], seen.Outputs)
+		observed := dir.read(target, &serverView{server: &server{Launched: "once"}, ports: rapid.Permutation(ports).Draw(t, "ports")}).observation()
+		if !schema.Equal(observed.Fields["nics"], target.Want.Props["nics"]) || observed.Outputs["addresses"] != "10.2.0.9,10.1.0.9,10.1.0.1,10.1.0.2" {
+			t.Fatalf("got %v and %v", observed.Fields["nics"], observed.Outputs)
 		}
 	})
 }

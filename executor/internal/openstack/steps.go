@@ -30,9 +30,9 @@ func firstThat[T any](all []T, holds func(T) bool) (version T, found bool) {
 	return version, false
 }
 
-// seeWritten adds a text field that is the cloud's choice unless a spec writes it, if one does:
+// observeWritten adds a text field that is the cloud's choice unless a spec writes it, if one does:
 // as the first resource that denotes what is there spells it, or else as it is.
-func seeWritten(seen schema.Props, t *driver.Target, field, actual string, denotes func(string) bool) {
+func observeWritten(fields schema.Props, t *driver.Target, field, actual string, denotes func(string) bool) {
 	var written []string
 	for _, resource := range append([]*schema.Resource{t.Want, t.Had}, t.Attempts...) {
 		if resource != nil {
@@ -42,11 +42,11 @@ func seeWritten(seen schema.Props, t *driver.Target, field, actual string, denot
 	switch text, found := firstThat(written, denotes); {
 	case len(written) == 0:
 	case found:
-		seen[field] = text
+		fields[field] = text
 	case actual == "":
-		seen[field] = nil
+		fields[field] = nil
 	default:
-		seen[field] = actual
+		fields[field] = actual
 	}
 }
 
@@ -100,10 +100,10 @@ func markMetadata[T any](ctx context.Context, c collection[T], id string, mark s
 	return c.post(ctx, c.at(id, "metadata"), wrap("metadata", metadata{}.with(mark)))
 }
 
-// sight begins the sighting of an object that exists.
-func sight(o object, fields schema.Props) driver.Sighting {
+// newObservation begins the observation of an object that exists.
+func newObservation(o object, fields schema.Props) driver.Observation {
 	who := o.identity()
-	return driver.Sighting{Observation: schema.Observation{
+	return driver.Observation{Observation: schema.Observation{
 		Exists: true, ID: who.id, Mark: who.mark, Status: schema.Present, Fields: fields,
 		Outputs: map[string]string{"id": who.id, "name": who.name},
 	}}

@@ -26,7 +26,7 @@ func (v volume) attachedTo(server string) bool {
 	return slices.ContainsFunc(v.Attachments, func(a attachment) bool { return a.Server == server })
 }
 
-func (d volumeDriver) observe(ctx context.Context, targets []volumeTarget) ([]driver.Sighting, error) {
+func (d volumeDriver) observe(ctx context.Context, targets []volumeTarget) ([]driver.Observation, error) {
 	x, err := d.volumes.fresh(ctx)
 	if err != nil {
 		return nil, err
@@ -40,22 +40,22 @@ func (v volume) knowsSource(t *driver.Target) bool {
 	return v.Source.Image != "" || v.Metadata.mark() == "" || v.Metadata.mark() != t.Mark
 }
 
-func sightVolume(t volumeTarget, v *volume) driver.Sighting {
-	seen := openstack.Volume{Size: v.Size, Meta: v.Metadata.with(""), Description: v.Description}
-	sighting := sight(v, driver.Seen(v.Name, seen, "size", "meta", "description"))
+func sightVolume(t volumeTarget, v *volume) driver.Observation {
+	fields := openstack.Volume{Size: v.Size, Meta: v.Metadata.with(""), Description: v.Description}
+	observed := newObservation(v, driver.ObservedFields(v.Name, fields, "size", "meta", "description"))
 	// Cinder also takes a type's id, and shows only its name.
-	seeWritten(sighting.Fields, t.Target, "type", v.Type, func(text string) bool { return strings.EqualFold(text, v.Type) || isUUID(text) })
-	seeWritten(sighting.Fields, t.Target, "availabilityZone", v.Zone, func(text string) bool { return text == v.Zone })
+	observeWritten(observed.Fields, t.Target, "type", v.Type, func(text string) bool { return strings.EqualFold(text, v.Type) || isUUID(text) })
+	observeWritten(observed.Fields, t.Target, "availabilityZone", v.Zone, func(text string) bool { return text == v.Zone })
 	if v.knowsSource(t.Target) {
-		seeWritten(sighting.Fields, t.Target, "image", cmp.Or(v.Source.Name, v.Source.Image), func(text string) bool {
+		observeWritten(observed.Fields, t.Target, "image", cmp.Or(v.Source.Name, v.Source.Image), func(text string) bool {
 			return text == v.Source.Image || text == v.Source.Name || t.Recorded != nil && text == t.Recorded.Image
 		})
 	}
-	sighting.Unfinished = v.busy() || v.Status == "error"
+	observed.Unfinished = v.busy() || v.Status == "error"
 	if v.broken() {
-		sighting.Unhealthy = "Cinder reports the status " + v.Status
+		observed.Unhealthy = "Cinder reports the status " + v.Status
 	}
-	return sighting
+	return observed
 }
 
 func (d volumeDriver) list(ctx context.Context) ([]driver.Listed, error) {
@@ -79,7 +79,7 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, v := range where(x.all, func(v *volume) bool { return v.Name != "" || !doomed[v.ID] }) {
-		found := driver.Listed{Sighting: sightVolume(undescribed[openstack.Volume](), v)}
+		found := driver.Listed{Observation: sightVolume(undescribed[openstack.Volume](), v)}
 		if doomed[v.ID] {
 			found.Obstacle = "it is deleted with its server, so it is a part of that"
 		}
@@ -88,23 +88,23 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	return listed, nil
 }
 
-func (d volumeDriver) prepare(ctx context.Context, step *volumeStep, plan *outlook) error {
+func (d volumeDriver) prepare(ctx context.Context, step *volumeStep, earlier *earlierSteps) error {
 	if makes(step.Step) {
 		if want := step.Current(); want.Image != "" && schema.Known(want.Image) {
 			_, err := d.exactImage(ctx, want.Image)
 			return atField("image", err)
 		}
 	}
-	if step.Action.Verb != schema.Delete || !step.Found.Exists {
+	if step.Action.Verb != schema.Delete || !step.Observed.Exists {
 		return nil
 	}
 	x, err := d.volumes.cached(ctx)
 	if err != nil {
 		return err
 	}
-	if v := x.withID(step.Found.ID); v != nil {
+	if v := x.withID(step.Observed.ID); v != nil {
 		for _, a := range v.Attachments {
-			if !plan.touched[a.Server] {
+			if !earlier.touched[a.Server] {
 				return stillAttached(a)
 			}
 		}
@@ -116,7 +116,7 @@ func stillAttached(a attachment) error {
 	return fmt.Errorf("the volume is attached to the server %s\ndetach it first", a.Server)
 }
 
-func (d volumeDriver) act(ctx context.Context, step *volumeStep) (driver.Sighting, error) {
+func (d volumeDriver) act(ctx context.Context, step *volumeStep) (driver.Observation, error) {
 	defer d.volumes.outdate()
 	var v *volume
 	var err error
@@ -126,20 +126,20 @@ func (d volumeDriver) act(ctx context.Context, step *volumeStep) (driver.Sightin
 	case schema.Update:
 		v, err = d.update(ctx, step)
 	case schema.Adopt, schema.Forget:
-		if err = markMetadata(ctx, d.volumes.collection, step.Found.ID, markAfter(step.Step)); err == nil {
-			v, err = d.volumes.must(ctx, step.Found.ID)
+		if err = markMetadata(ctx, d.volumes.collection, step.Observed.ID, markAfter(step.Step)); err == nil {
+			v, err = d.volumes.must(ctx, step.Observed.ID)
 		}
 	case schema.Delete:
 		ids, err := toDelete(ctx, step.Step, d.volumes)
 		for _, id := range ids {
 			err = errors.Join(err, d.deleteVolume(ctx, id))
 		}
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	default:
 		err = unknownVerb(step.Step)
 	}
 	if err != nil {
-		return driver.Sighting{}, err
+		return driver.Observation{}, err
 	}
 	return sightVolume(step.target(), v), nil
 }
@@ -155,8 +155,8 @@ type volumeRequest struct {
 }
 
 func (d volumeDriver) create(ctx context.Context, step *volumeStep) (*volume, error) {
-	if step.Found.Exists {
-		return d.awaitUsable(ctx, step.Found.ID)
+	if step.Observed.Exists {
+		return d.awaitUsable(ctx, step.Observed.ID)
 	}
 	want := step.Current()
 	body := volumeRequest{
@@ -220,7 +220,7 @@ func (s *session) volumeFault(ctx context.Context, id string) string {
 }
 
 func (d volumeDriver) update(ctx context.Context, step *volumeStep) (*volume, error) {
-	id, want := step.Found.ID, step.Current()
+	id, want := step.Observed.ID, step.Current()
 	if n := renaming(step.Step, want.Description); n != (naming{}) {
 		if _, err := d.volumes.update(ctx, id, n); err != nil {
 			return nil, err

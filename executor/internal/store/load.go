@@ -192,7 +192,7 @@ func (a *assembly) add(row item) error {
 			state.Revisions = append(state.Revisions, stored.Revision)
 		})
 	case observations:
-		return decodeInto(a, row, func(seen schema.Observation) { put(&state.Observations, row.key, &seen) })
+		return decodeInto(a, row, func(observed schema.Observation) { put(&state.Observations, row.key, &observed) })
 	case journal:
 		return decodeInto(a, row, func(entry schema.Entry) { put(&state.Journal, row.key, entry) })
 	case runs:

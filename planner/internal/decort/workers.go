@@ -21,14 +21,14 @@ type workerDiff struct {
 	// possible has one entry, unless a run was interrupted; and none if nothing is known.
 	possible []decort.Groups
 	// seen are the groups as the platform last showed them.
-	seen []decort.GroupOutput
+	observed []decort.GroupOutput
 }
 
 func newWorkerDiff(r *rules.Request) (*workerDiff, error) {
 	want, errWant := decort.WorkersOf(r.Want.Props)
 	have, errHave := decort.WorkersOf(r.Have.Fields)
-	seen, errSeen := decort.DecodeNote[[]decort.GroupOutput](r.Have.Outputs, "workers")
-	d := &workerDiff{Request: r, want: want, have: have, seen: seen}
+	observed, errObserved := decort.DecodeNote[[]decort.GroupOutput](r.Have.Outputs, "workers")
+	d := &workerDiff{Request: r, want: want, have: have, observed: observed}
 	for _, attempt := range r.Have.Attempts {
 		groups, err := decort.WorkersOf(attempt.Props)
 		if err != nil {
@@ -36,7 +36,7 @@ func newWorkerDiff(r *rules.Request) (*workerDiff, error) {
 		}
 		d.attempted = append(d.attempted, groups)
 	}
-	return d, errors.Join(errWant, errHave, errSeen)
+	return d, errors.Join(errWant, errHave, errObserved)
 }
 
 // workerSteps brings the groups to what is wanted. Capacity is added before any is taken away.
@@ -67,8 +67,8 @@ func workerSteps(r *rules.Request) []rules.Step {
 func (d *workerDiff) removeTwins() []rules.Step {
 	var steps []rules.Step
 	var kept []decort.GroupOutput
-	for _, group := range d.seen {
-		first := d.lastSeen(group.Name)
+	for _, group := range d.observed {
+		first := d.lastObserved(group.Name)
 		if first.ID == group.ID {
 			kept = append(kept, group)
 			continue
@@ -79,13 +79,13 @@ func (d *workerDiff) removeTwins() []rules.Step {
 			Reason: fmt.Sprintf("the older group %d is also named %s", first.ID, group.Name),
 		})
 	}
-	d.seen = kept
+	d.observed = kept
 	return steps
 }
 
-func (d *workerDiff) lastSeen(name string) decort.GroupOutput {
-	if i := slices.IndexFunc(d.seen, func(g decort.GroupOutput) bool { return g.Name == name }); i >= 0 {
-		return d.seen[i]
+func (d *workerDiff) lastObserved(name string) decort.GroupOutput {
+	if i := slices.IndexFunc(d.observed, func(g decort.GroupOutput) bool { return g.Name == name }); i >= 0 {
+		return d.observed[i]
 	}
 	return decort.GroupOutput{}
 }
@@ -107,12 +107,12 @@ func (d *workerDiff) findPossible() {
 	}
 	for i, group := range known {
 		// The record holds what the spec said, which for these is not what is there.
-		seen := d.lastSeen(group.Name)
+		observed := d.lastObserved(group.Name)
 		if group.Disk == 0 {
-			known[i].Disk = seen.Disk
+			known[i].Disk = observed.Disk
 		}
-		if seen.Name != "" && d.Have.Recorded != nil && decort.Inherited(d.Have.Facts, group.Name) {
-			known[i] = known[i].Excused(d.Have.Recorded, decort.Group{Nodes: decort.Nodes{Count: seen.Count, CPU: seen.CPU, RAM: seen.RAM}})
+		if observed.Name != "" && d.Have.Recorded != nil && decort.Inherited(d.Have.Facts, group.Name) {
+			known[i] = known[i].Excused(d.Have.Recorded, decort.Group{Nodes: decort.Nodes{Count: observed.Count, CPU: observed.CPU, RAM: observed.RAM}})
 		}
 	}
 	d.possible = []decort.Groups{known}
@@ -128,12 +128,12 @@ func (d *workerDiff) findPossible() {
 		d.possible = append(d.possible, d.want[:1])
 	}
 	var shown decort.Groups
-	for _, seen := range d.seen {
-		group := decort.Group{Name: seen.Name}
-		if want := d.want.Get(seen.Name); want != nil {
+	for _, observed := range d.observed {
+		group := decort.Group{Name: observed.Name}
+		if want := d.want.Get(observed.Name); want != nil {
 			group = *want
 		}
-		group.Count, group.CPU, group.RAM, group.Disk = seen.Count, seen.CPU, seen.RAM, seen.Disk
+		group.Count, group.CPU, group.RAM, group.Disk = observed.Count, observed.CPU, observed.RAM, observed.Disk
 		shown = append(shown, group)
 	}
 	d.possible = append(d.possible, shown)
@@ -218,15 +218,15 @@ func (d *workerDiff) fromPossible() []rules.Step {
 
 // checkInheritedSettings refuses to replace an inherited group with one of another size, unless the spec writes that size.
 func (d *workerDiff) checkInheritedSettings(want decort.Group) {
-	seen, path := d.lastSeen(want.Name), schema.Path{"workers", want.Name}
-	if seen.Name == "" || !decort.Inherited(d.Have.Facts, want.Name) {
+	observed, path := d.lastObserved(want.Name), schema.Path{"workers", want.Name}
+	if observed.Name == "" || !decort.Inherited(d.Have.Facts, want.Name) {
 		return
 	}
 	var unwritten []string
 	for _, size := range []struct {
 		field      string
 		have, want int
-	}{{"count", seen.Count, want.Count}, {"cpu", seen.CPU, want.CPU}, {"ram", seen.RAM, want.RAM}, {"disk", seen.Disk, want.Disk}} {
+	}{{"count", observed.Count, want.Count}, {"cpu", observed.CPU, want.CPU}, {"ram", observed.RAM, want.RAM}, {"disk", observed.Disk, want.Disk}} {
 		leftOut := size.want == 0 || decort.Defaulted(d.Want, "workers", want.Name, size.field)
 		if leftOut && size.have != size.want {
 			unwritten = append(unwritten, fmt.Sprintf("%s: %d", size.field, size.have))
@@ -239,7 +239,7 @@ func (d *workerDiff) checkInheritedSettings(want decort.Group) {
 	d.Report.Warn(path, "was adopted, and its replacement gets only what the spec says", "write down the labels, taints, annotations and userData that it is to keep")
 }
 
-// fromAnything lists the worst case for groups that no one has looked at. It
+// fromAnything lists the worst case for groups that no one has observed. It
 // replaces none: exec refuses a group that needs that, and asks for a live plan.
 func (d *workerDiff) fromAnything() []rules.Step {
 	var additions, shrinkage []rules.Step
@@ -298,7 +298,7 @@ func resize(verb schema.Verb, impact schema.Impact, from int, want decort.Group)
 
 func (d *workerDiff) shrink(from int, want decort.Group) rules.Step {
 	step := resize(decort.Shrink, schema.Destructive, from, want)
-	nodes := d.lastSeen(want.Name).Nodes
+	nodes := d.lastObserved(want.Name).Nodes
 	if d.Have.Unsure || from == 0 || len(nodes) != from {
 		step.Reason = fmt.Sprintf("removes every node after the first %d", want.Count)
 		return step

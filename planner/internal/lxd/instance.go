@@ -11,11 +11,11 @@ import (
 )
 
 func createInstance(r *rules.Request) []rules.Step {
-	c := newCourse(r, lxd.Stopped)
-	c.checkFreeze(r.Want.State)
-	c.steps = append(c.steps, rules.Step{Verb: schema.Create, Impact: schema.Safe, Changes: r.Changes})
-	c.reach(r.Want.State)
-	return c.steps
+	s := newSequence(r, lxd.Stopped)
+	s.checkFreeze(r.Want.State)
+	s.steps = append(s.steps, rules.Step{Verb: schema.Create, Impact: schema.Safe, Changes: r.Changes})
+	s.reach(r.Want.State)
+	return s.steps
 }
 
 func deleteInstance(r *rules.Request) []rules.Step {
@@ -23,11 +23,11 @@ func deleteInstance(r *rules.Request) []rules.Step {
 	if recorded := r.Have.Recorded; recorded != nil && recorded.State == schema.Present && status == lxd.Stopped {
 		status = "" // its run state is not ours, so it may have been started since
 	}
-	c := newCourse(r, status)
+	s := newSequence(r, status)
 	switch {
-	case c.flag("stopToDelete"):
-		c.stop(rules.Step{Reason: "LXD deletes only a stopped instance"})
-	case !c.may(lxd.Stopped):
+	case s.flag("stopToDelete"):
+		s.stop(rules.Step{Reason: "LXD deletes only a stopped instance"})
+	case !s.may(lxd.Stopped):
 		r.Report.Error(schema.Path{"stopToDelete"}, "the instance is "+status+", and stopToDelete is false",
 			`apply state: "stopped" or stopToDelete: true first`)
 	}
@@ -35,143 +35,143 @@ func deleteInstance(r *rules.Request) []rules.Step {
 	if status == lxd.Stopped && !r.Have.Unsure {
 		step.From = []string{lxd.Stopped, lxd.Broken} // or else the plan lacks a stop
 	}
-	return append(c.steps, step)
+	return append(s.steps, step)
 }
 
 func updateInstance(r *rules.Request) []rules.Step {
-	c := newCourse(r, r.Have.Status)
+	s := newSequence(r, r.Have.Status)
 	goal := r.Want.State
 	if goal == schema.Present && len(r.Have.Attempts) > 0 {
 		goal = cmp.Or(r.Have.Facts[lxd.RestoreFact], goal)
 	}
-	c.checkFreeze(r.Want.State)
+	s.checkFreeze(r.Want.State)
 	renamed, retargeted := r.Take("name"), r.Take("target")
 	if r.Have.Unsure && r.Have.Recorded == nil && schema.Empty(r.Want.Props["profiles"]) && r.Have.Fields["profiles"] == nil {
 		// No profiles differs from unknown profiles, though both are empty.
 		r.Changes = append(r.Changes, schema.Change{Path: schema.Path{"profiles"}, To: []any{}})
 	}
-	c.readdressed, c.backlog = r.Migrating || changesAddress(r.Changes), backlogOf(r)
+	s.readdressed, s.backlog = r.Migrating || changesAddress(r.Changes), backlogOf(r)
 	var inherited []schema.Path
-	c.needsStop, inherited = refusedWhileRunning(r)
-	c.checkProfileChanges(inherited)
+	s.needsStop, inherited = refusedWhileRunning(r)
+	s.checkProfileChanges(inherited)
 	staysPut, mustRun := len(retargeted) == 0 && !r.Migrating, goal == lxd.Running || goal == lxd.Frozen
-	if member := r.Have.Facts[lxd.EvacuatedFact]; member != "" && staysPut && c.surely(lxd.Stopped) && mustRun {
-		c.Report.Warn(nil, "stays stopped while its cluster member, "+member+", is evacuated", "lxc cluster restore "+member+" starts it")
+	if member := r.Have.Facts[lxd.EvacuatedFact]; member != "" && staysPut && s.surely(lxd.Stopped) && mustRun {
+		s.Report.Warn(nil, "stays stopped while its cluster member, "+member+", is evacuated", "lxc cluster restore "+member+" starts it")
 		goal = schema.Present
 	}
 
 	if r.Migrating {
-		c.migrate(rules.Step{}, true)
+		s.migrate(rules.Step{}, true)
 	}
 	if len(retargeted) > 0 {
-		c.migrate(rules.Step{Part: "target", Changes: retargeted}, false)
+		s.migrate(rules.Step{Part: "target", Changes: retargeted}, false)
 	}
-	if c.ephemeral {
-		c.update() // it may be the change that lets the instance survive a stop
+	if s.ephemeral {
+		s.update() // it may be the change that lets the instance survive a stop
 	}
 	if goal == lxd.Stopped {
-		c.stop(rules.Step{})
-		c.remake()
+		s.stop(rules.Step{})
+		s.remake()
 	}
 	if len(renamed) > 0 {
-		c.pause("renamed", schema.Path{"name"}, false)
-		c.steps = append(c.steps, rules.Step{Verb: lxd.Rename, Impact: schema.Safe, Changes: renamed})
+		s.pause("renamed", schema.Path{"name"}, false)
+		s.steps = append(s.steps, rules.Step{Verb: lxd.Rename, Impact: schema.Safe, Changes: renamed})
 	}
-	c.update()
+	s.update()
 	if goal == lxd.Running {
-		c.add(unfreeze, rules.Step{})
+		s.add(unfreeze, rules.Step{})
 	}
-	c.restart()
-	c.reach(goal)
-	return c.steps
+	s.restart()
+	s.reach(goal)
+	return s.steps
 }
 
 // remake follows the stop of an ephemeral instance: the spec asks for a stopped one, and LXD has left none.
-func (c *course) remake() {
-	last := len(c.steps) - 1
-	if last < 0 || c.steps[last].Impact != schema.Destructive {
+func (s *sequence) remake() {
+	last := len(s.steps) - 1
+	if last < 0 || s.steps[last].Impact != schema.Destructive {
 		return
 	}
-	if c.Want.Props["source"] == nil {
-		c.Report.Error(schema.Path{"state"}, "stopping would delete the ephemeral instance, and it has no source to be made anew from",
+	if s.Want.Props["source"] == nil {
+		s.Report.Error(schema.Path{"state"}, "stopping would delete the ephemeral instance, and it has no source to be made anew from",
 			`set ephemeral: false, or state: "absent"`)
 	}
-	c.steps = append(c.steps, rules.Step{
+	s.steps = append(s.steps, rules.Step{
 		Verb: schema.Create, Impact: schema.Safe, Reason: "a new, stopped instance takes the place of the ephemeral one",
-		Conditional: c.steps[last].Conditional, Unsettles: []string{"id"},
+		Conditional: s.steps[last].Conditional, Unsettles: []string{"id"},
 	})
 }
 
 // migrate moves the instance to another server, or else to another member of its cluster.
-func (c *course) migrate(step rules.Step, toServer bool) {
+func (s *sequence) migrate(step rules.Step, toServer bool) {
 	step.Verb, step.Impact = schema.Migrate, schema.Disruptive
-	step.Details = map[string]string{"migration": c.text("migration")}
+	step.Details = map[string]string{"migration": s.text("migration")}
 	if toServer {
-		step.Details = schema.Amend(step.Details, map[string]string{lxd.CopiedDetail: strings.Join(c.copiedDisks(), ",")})
+		step.Details = schema.Amend(step.Details, map[string]string{lxd.CopiedDetail: strings.Join(s.copiedDisks(), ",")})
 	}
-	if c.text("migration") != lxd.LiveMigration {
-		before := c.states
-		c.pause("moved", schema.Path{"migration"}, toServer)
-		if toServer && c.MayStay { // exec may skip the stop
-			c.states = append(slices.Clone(before), lxd.Stopped)
+	if s.text("migration") != lxd.LiveMigration {
+		before := s.states
+		s.pause("moved", schema.Path{"migration"}, toServer)
+		if toServer && s.MayStay { // exec may skip the stop
+			s.states = append(slices.Clone(before), lxd.Stopped)
 		}
 	}
-	c.steps = append(c.steps, step)
+	s.steps = append(s.steps, step)
 }
 
 // update applies the changes that are left.
-func (c *course) update() {
-	changes := c.Changes
+func (s *sequence) update() {
+	changes := s.Changes
 	if len(changes) == 0 {
 		return
 	}
-	c.Changes = nil
-	if len(c.needsStop) > 0 && c.mayRun() {
-		if !c.restartsByItself() && !c.Restart && !c.paused {
-			c.Report.Error(c.needsStop[0], "LXD changes this only while the virtual machine is stopped",
+	s.Changes = nil
+	if len(s.needsStop) > 0 && s.mayRun() {
+		if !s.restartsByItself() && !s.Restart && !s.paused {
+			s.Report.Error(s.needsStop[0], "LXD changes this only while the virtual machine is stopped",
 				`compile with --restart, or set state: "stopped"`)
 		}
-		c.pause("changed", c.needsStop[0], false)
+		s.pause("changed", s.needsStop[0], false)
 	}
-	step := rules.Step{Verb: schema.Update, Impact: updateImpact(changes, c.mayRun()), Changes: changes}
-	if c.makesEphemeral(changes) {
+	step := rules.Step{Verb: schema.Update, Impact: updateImpact(changes, s.mayRun()), Changes: changes}
+	if s.makesEphemeral(changes) {
 		step.Impact, step.Reason = schema.Destructive, "from now on, LXD deletes it when it stops"
 	}
-	mayOweRestart := len(c.backlog.settings) > 0 && c.restartsByItself()
-	if mayOweRestart && c.Want.State == schema.Present && c.Have.Status == lxd.Stopped {
+	mayOweRestart := len(s.backlog.settings) > 0 && s.restartsByItself()
+	if mayOweRestart && s.Want.State == schema.Present && s.Have.Status == lxd.Stopped {
 		step.From = []string{lxd.Stopped} // or else the plan lacks a restart
 	}
-	c.steps = append(c.steps, step)
-	if !c.flag("ephemeral") {
-		c.ephemeral = false
+	s.steps = append(s.steps, step)
+	if !s.flag("ephemeral") {
+		s.ephemeral = false
 	}
 }
 
-func (c *course) makesEphemeral(changes []schema.Change) bool {
-	return c.flag("ephemeral") && schema.Path{"ephemeral"}.Overlaps(changes)
+func (s *sequence) makesEphemeral(changes []schema.Change) bool {
+	return s.flag("ephemeral") && schema.Path{"ephemeral"}.Overlaps(changes)
 }
 
 // copiedDisks returns the disks whose data is said to be at the destination, and refuses to leave the data of any other behind.
-func (c *course) copiedDisks() []string {
-	wanted, ok := schema.DecodeOrReport[lxd.Instance](c.Want.Props, c.Report)
+func (s *sequence) copiedDisks() []string {
+	wanted, ok := schema.DecodeOrReport[lxd.Instance](s.Want.Props, s.Report)
 	if !ok {
 		return nil
 	}
 	var copied []string
 	for _, disk := range schema.SortedKeys(wanted.CopiedTo) {
-		if wanted.CopiedTo[disk] == c.Want.Connection {
+		if wanted.CopiedTo[disk] == s.Want.Connection {
 			copied = append(copied, disk)
 		}
 	}
-	if c.Undoing { // the originals are where it came from
-		left, _ := c.Have.Fields["copiedTo"].(schema.Props)
+	if s.Undoing { // the originals are where it came from
+		left, _ := s.Have.Fields["copiedTo"].(schema.Props)
 		return schema.SortedKeys(left)
 	}
 	for _, disk := range lxd.OutsideDisks(wanted.Devices) {
 		path := schema.Path{"devices", disk}
-		if path.Lookup(c.Have.Fields) != nil && !slices.Contains(copied, disk) && !c.MayStay { // otherwise exec finds out
-			cause, hint := lxd.DiskStaysBehind(disk, c.Want.Connection)
-			c.Report.Error(path, cause, hint)
+		if path.Lookup(s.Have.Fields) != nil && !slices.Contains(copied, disk) && !s.MayStay { // otherwise exec finds out
+			cause, hint := lxd.DiskStaysBehind(disk, s.Want.Connection)
+			s.Report.Error(path, cause, hint)
 		}
 	}
 	return copied

@@ -77,9 +77,9 @@ func isCount(cpus string) bool {
 }
 
 // checkProfileChanges refuses what LXD would save in a profile and then fail to give to the running machine.
-func (c *course) checkProfileChanges(inherited []schema.Path) {
-	if len(inherited) > 0 && c.mayRun() {
-		c.Report.Error(schema.Path{"profiles"}, "a profile changes "+inherited[0].String()+", which LXD does only while the virtual machine is stopped",
+func (s *sequence) checkProfileChanges(inherited []schema.Path) {
+	if len(inherited) > 0 && s.mayRun() {
+		s.Report.Error(schema.Path{"profiles"}, "a profile changes "+inherited[0].String()+", which LXD does only while the virtual machine is stopped",
 			`apply state: "stopped" first, or put the change in a new profile and list that`)
 	}
 }

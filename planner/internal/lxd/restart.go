@@ -65,39 +65,39 @@ func layers(r *rules.Request, own rules.Used, side func(rules.Used) schema.Props
 
 // restartsByItself reports whether the plan restarts the instance for its backlog.
 // An ephemeral one is lost if it then fails to start, so that has to be asked for.
-func (c *course) restartsByItself() bool {
-	return c.flag("restartOnChange") || c.Want.Props["restartOnChange"] == nil && !c.flag("ephemeral")
+func (s *sequence) restartsByItself() bool {
+	return s.flag("restartOnChange") || s.Want.Props["restartOnChange"] == nil && !s.flag("ephemeral")
 }
 
 // restart adds the one restart of an instance that has kept running through the steps so far.
-func (c *course) restart() {
-	step := rules.Step{Verb: schema.Restart, Impact: schema.Disruptive, From: []string{lxd.Running}, Conditional: !c.surely(lxd.Running)}
-	settings := strings.Join(c.backlog.settings, ", ")
+func (s *sequence) restart() {
+	step := rules.Step{Verb: schema.Restart, Impact: schema.Disruptive, From: []string{lxd.Running}, Conditional: !s.surely(lxd.Running)}
+	settings := strings.Join(s.backlog.settings, ", ")
 	switch {
-	case c.Restart && c.may(lxd.Running):
+	case s.Restart && s.may(lxd.Running):
 		step.Reason = "asked for with --restart"
-	case c.Restart && !c.paused && c.Want.State != lxd.Running:
-		c.Report.Warn(nil, "it is not running, so there is nothing to restart", "")
+	case s.Restart && !s.paused && s.Want.State != lxd.Running:
+		s.Report.Warn(nil, "it is not running, so there is nothing to restart", "")
 		return
-	case !c.mayRun() || settings == "" && !c.backlog.possible:
+	case !s.mayRun() || settings == "" && !s.backlog.possible:
 		return
-	case !c.restartsByItself() || !c.may(lxd.Running):
+	case !s.restartsByItself() || !s.may(lxd.Running):
 		if settings != "" {
-			c.Report.Warn(nil, "is left pending: it gets "+settings+" only at its next start", "--restart settles it")
+			s.Report.Warn(nil, "is left pending: it gets "+settings+" only at its next start", "--restart settles it")
 		}
 		return
 	case settings == "":
 		step.Reason, step.IfPending, step.Conditional = "if a profile outside the spec changes what takes effect only at a start", true, true
 	default:
 		step.Reason, step.IfPending = "to put "+settings+" into effect", true
-		step.Conditional = step.Conditional || c.backlog.possible
-		if c.flag("restartOnChange") {
+		step.Conditional = step.Conditional || s.backlog.possible
+		if s.flag("restartOnChange") {
 			step.Reason = "restartOnChange"
 		}
 	}
-	if c.flag("ephemeral") {
+	if s.flag("ephemeral") {
 		step.Impact, step.Reason = schema.Destructive, step.Reason+"; LXD deletes an ephemeral instance that fails to start again"
 	}
-	c.started = true
-	c.steps = append(c.steps, step)
+	s.started = true
+	s.steps = append(s.steps, step)
 }

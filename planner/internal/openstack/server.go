@@ -205,7 +205,7 @@ func floatingStep(want openstack.Server, changes []schema.Change) rules.Step {
 	return step
 }
 
-// resolved returns, as an action's details, what a live look made of the names whose keys have that prefix.
+// resolved returns, as an action's details, what a live observation made of the names whose keys have that prefix.
 func resolved(r *rules.Request, prefix string) map[string]string {
 	details := map[string]string{}
 	for key, value := range r.Facts {

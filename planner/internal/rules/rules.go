@@ -70,7 +70,7 @@ type Request struct {
 	// Replacing says that this Delete or Create is half of a replacement; the other half's resource is Other.
 	Replacing bool
 	Other     *schema.Resource
-	// Facts are those of a live look at Want's connection, even if the object is missing.
+	// Facts are those of a live observation of Want's connection, even if the object is missing.
 	Facts map[string]string
 	// Report takes the reasons why there can be no plan, and warnings, which become its notes.
 	Report schema.Report
@@ -87,7 +87,7 @@ type Used struct {
 // An Object is the best knowledge of what is there.
 type Object struct {
 	// Fields are the name and props: those seen, over those recorded. For an
-	// object that no one has looked at or recorded, they hold only the name.
+	// object that no one has observed or recorded, they hold only the name.
 	Fields schema.Props
 	// Recorded is what was last applied whole, or nil.
 	Recorded *schema.Resource
@@ -100,7 +100,7 @@ type Object struct {
 	Unhealthy string
 	ID        string
 	Outputs   map[string]string
-	// Facts are the recorded ones, with those of the latest look over them.
+	// Facts are the recorded ones, with those of the latest observation over them.
 	Facts map[string]string
 }
 

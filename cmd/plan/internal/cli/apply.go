@@ -34,13 +34,13 @@ func (a *app) applyCommand() *cobra.Command {
 				return err
 			}
 			defer func() { _ = store.Close() }()
-			looking := command.Context()
+			observing := command.Context()
 			if limit := exec.options.Timeout; limit > 0 {
 				var cancel context.CancelFunc
-				looking, cancel = context.WithTimeoutCause(looking, limit, fmt.Errorf("the look did not finish within %s", limit))
+				observing, cancel = context.WithTimeoutCause(observing, limit, fmt.Errorf("the observation did not finish within %s", limit))
 				defer cancel()
 			}
-			plan, err := a.makePlan(looking, store, specs, &compile)
+			plan, err := a.makePlan(observing, store, specs, &compile)
 			if err != nil {
 				return err
 			}

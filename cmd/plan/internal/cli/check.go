@@ -41,11 +41,11 @@ recorded as (differs).`,
 			if err != nil {
 				return err
 			}
-			seen, stored, err := store.Check(ctx, state, reveal)
+			observed, stored, err := store.Check(ctx, state, reveal)
 			if err != nil {
 				return err
 			}
-			report := checkReport{Stack: stack, Stored: stored, Resources: planner.Compare(state, seen)}
+			report := checkReport{Stack: stack, Stored: stored, Resources: planner.Compare(state, observed)}
 			report.InSync = !slices.ContainsFunc(report.Resources, func(f planner.Finding) bool { return f.Verdict != planner.InSync })
 			if asJSON {
 				err = a.printJSON(report)

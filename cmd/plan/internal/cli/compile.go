@@ -124,7 +124,7 @@ look at the real systems.`,
 		},
 	}
 	flags.add(command)
-	command.Flags().BoolVar(&flags.live, "live", false, "look at the real systems too; needs credentials")
+	command.Flags().BoolVar(&flags.live, "live", false, "observe the real systems too; needs credentials")
 	command.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 3 if the plan has actions")
 	return command
 }

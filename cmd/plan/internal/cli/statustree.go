@@ -254,7 +254,7 @@ func actionOfRecord(record *schema.Record) string {
 	return "CREATE"
 }
 
-// findings says what is wrong with each object that was looked at, by key.
+// findings says what is wrong with each object that was observed, by key.
 func findings(state *schema.State) map[string]string {
 	recorded := maps.Clone(state.Observations)
 	maps.DeleteFunc(recorded, func(key string, _ *schema.Observation) bool { return state.Records[key] == nil })

@@ -47,19 +47,19 @@ func (s spelling) namesUserData(name string) bool {
 	return slices.ContainsFunc(s.groups, func(g decort.Group) bool { return g.Name == name && g.UserData != nil })
 }
 
-func (s spelling) sighting(c *cluster) driver.Sighting {
+func (s spelling) observation(c *cluster) driver.Observation {
 	built := builtFields(c)
-	seen := schema.Observation{
+	observed := schema.Observation{
 		Exists: true, ID: c.key(), Mark: c.description().Mark, Status: c.state(), Unfinished: c.passing(), Unhealthy: unhealthy(c),
 		Fields: s.fields(c, built), Outputs: outputs(c), Facts: map[string]string{}, Warnings: c.unread,
 	}
 	if c.live() && !c.passing() {
-		seen.Facts[decort.BuiltFact] = jsonText(built)
+		observed.Facts[decort.BuiltFact] = jsonText(built)
 	}
 	if s.facts[decort.AdoptedFact] != "" {
-		seen.Facts[decort.AdoptedFact] = "true"
+		observed.Facts[decort.AdoptedFact] = "true"
 	}
-	return driver.Sighting{Observation: seen}
+	return driver.Observation{Observation: observed}
 }
 
 func unhealthy(c *cluster) string {

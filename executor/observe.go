@@ -12,7 +12,7 @@ import (
 	"github.com/plan/plan/schema/kinds"
 )
 
-// An observer looks at real objects on behalf of one state.
+// An observer reads real objects on behalf of one state.
 type observer struct {
 	vault    *vault
 	sessions *sessions
@@ -45,7 +45,7 @@ func (s *Store) newObserver(ctx context.Context, state *schema.State, v *vault) 
 
 func idKey(server, kind, id string) string { return server + "\x00" + kind + "\x00" + id }
 
-// A subject is an object to look at: a record, a resource or both.
+// A subject is an object to observe: a record, a resource or both.
 type subject struct {
 	address string
 	want    *schema.Resource
@@ -59,13 +59,13 @@ func (s subject) resource() *schema.Resource {
 	return s.record.Resource
 }
 
-// A look is one subject as seen through one session.
-type look struct {
+// A probe is one subject as seen through one session.
+type probe struct {
 	subject
 	session *session
 	// found is the driver's own report and seen what may leave the executor.
-	found driver.Sighting
-	seen  *schema.Observation
+	raw      driver.Observation
+	observed *schema.Observation
 	// unanswered is why the session could show none of its objects.
 	unanswered error
 }
@@ -89,123 +89,123 @@ func targetOf(s subject, lineage string, v *vault) *driver.Target {
 	return target
 }
 
-// lookPatience is how long a look that keeps failing with transient errors is repeated.
-const lookPatience = 15 * time.Second
+// observePatience is how long a probe that keeps failing with transient errors is repeated.
+const observePatience = 15 * time.Second
 
-// observe fills in the looks, and fails unless every object could be seen.
-func (o *observer) observe(ctx context.Context, looks []*look) error {
-	o.ask(ctx, looks)
-	return o.failuresOf(looks)
+// observe fills in the probes, and fails unless every object could be seen.
+func (o *observer) observe(ctx context.Context, probes []*probe) error {
+	o.ask(ctx, probes)
+	return o.failuresOf(probes)
 }
 
-// ask makes one bulk request through each session, and leaves the outcome in each look.
-func (o *observer) ask(ctx context.Context, looks []*look) {
+// ask makes one bulk request through each session, and leaves the outcome in each probe.
+func (o *observer) ask(ctx context.Context, probes []*probe) {
 	var order []*session
-	bySession := map[*session][]*look{}
-	for _, l := range looks {
-		if bySession[l.session] == nil {
-			order = append(order, l.session)
+	bySession := map[*session][]*probe{}
+	for _, p := range probes {
+		if bySession[p.session] == nil {
+			order = append(order, p.session)
 		}
-		bySession[l.session] = append(bySession[l.session], l)
+		bySession[p.session] = append(bySession[p.session], p)
 	}
 	var group sync.WaitGroup
 	for _, s := range order {
 		group.Go(func() {
 			var limit time.Duration
-			for _, l := range bySession[s] {
-				limit = max(limit, l.resource().Deadline())
+			for _, p := range bySession[s] {
+				limit = max(limit, p.resource().Deadline())
 			}
-			limit = max(limit, lookPatience)
+			limit = max(limit, observePatience)
 			limited, cancel := context.WithTimeout(ctx, limit)
 			defer cancel()
-			err := retry(limited, lookPatience, nil, func() error { return o.observeThrough(limited, s, bySession[s]) })
+			err := retry(limited, observePatience, nil, func() error { return o.observeThrough(limited, s, bySession[s]) })
 			if err != nil && limited.Err() != nil && ctx.Err() == nil {
 				err = fmt.Errorf("no answer within %s", limit)
 			}
 			if err != nil {
 				err = fmt.Errorf("cannot read from %s: %w", s.server, o.vault.driverProblem(err, nil))
 			}
-			for _, l := range bySession[s] {
-				l.unanswered = err
+			for _, p := range bySession[s] {
+				p.unanswered = err
 			}
 		})
 	}
 	group.Wait()
 }
 
-func (o *observer) failuresOf(looks []*look) error {
+func (o *observer) failuresOf(probes []*probe) error {
 	var unanswered distinct
 	var problems schema.Problems
-	for _, l := range looks {
-		unanswered.add(l.unanswered)
-		if l.found.Err != nil {
-			problems = append(problems, o.vault.problemAt(l, l.found.Err))
+	for _, p := range probes {
+		unanswered.add(p.unanswered)
+		if p.raw.Err != nil {
+			problems = append(problems, o.vault.problemAt(p, p.raw.Err))
 		}
 	}
 	return joinErrors(unanswered.err(), problems.Err())
 }
 
-func (o *observer) observeThrough(ctx context.Context, s *session, looks []*look) error {
-	targets := make([]*driver.Target, len(looks))
-	for i, l := range looks {
-		targets[i] = o.target(l.subject)
+func (o *observer) observeThrough(ctx context.Context, s *session, probes []*probe) error {
+	targets := make([]*driver.Target, len(probes))
+	for i, p := range probes {
+		targets[i] = o.target(p.subject)
 	}
-	sightings, err := s.Observe(ctx, targets)
+	raws, err := s.Observe(ctx, targets)
 	if err != nil {
 		return err
 	}
-	for i, l := range looks {
-		if l.found.Err = sightings[i].Err; l.found.Err == nil {
-			o.take(l, sightings[i])
+	for i, p := range probes {
+		if p.raw.Err = raws[i].Err; p.raw.Err == nil {
+			o.take(p, raws[i])
 		}
 	}
 	return nil
 }
 
-// take makes a driver's sighting the look's latest.
-func (o *observer) take(l *look, found driver.Sighting) {
+// take makes a driver's observation the probe's latest.
+func (o *observer) take(p *probe, raw driver.Observation) {
 	var token, id string
 	var resources []*schema.Resource
-	if l.want != nil {
-		resources = append(resources, l.want)
+	if p.want != nil {
+		resources = append(resources, p.want)
 	}
-	if l.record != nil {
-		token, id = l.record.Token, l.record.ID
-		resources = slices.Concat(resources, []*schema.Resource{l.record.Resource}, l.record.Attempts)
+	if p.record != nil {
+		token, id = p.record.Token, p.record.ID
+		resources = slices.Concat(resources, []*schema.Resource{p.record.Resource}, p.record.Attempts)
 	}
 
-	lineage, owner := found.Mark.Split()
-	inherited := l.record.HoldsObject() && token == ""
-	markPending := l.record != nil && l.record.Adopting // a kind without ids has only its name to go by until then
-	ours := found.ID == id && (inherited || found.Mark == "" && (id != "" || markPending))
+	lineage, owner := raw.Mark.Split()
+	inherited := p.record.HoldsObject() && token == ""
+	markPending := p.record != nil && p.record.Adopting // a kind without ids has only its name to go by until then
+	ours := raw.ID == id && (inherited || raw.Mark == "" && (id != "" || markPending))
 	switch {
-	case found.Mark == "":
-		owner = o.owners[idKey(l.session.server, l.resource().Kind, found.ID)]
+	case raw.Mark == "":
+		owner = o.owners[idKey(p.session.server, p.resource().Kind, raw.ID)]
 	case lineage == o.lineage:
 		ours, owner = ours || owner == token, o.owners[owner]
 	default:
 		owner = ""
 	}
-	if found.Exists && !ours && owner != "" {
+	if raw.Exists && !ours && owner != "" {
 		// The namesake is another record's: the plan frees the name, or the two can share it.
-		found = driver.Sighting{Observation: schema.Observation{Facts: found.Facts}}
+		raw = driver.Observation{Observation: schema.Observation{Facts: raw.Facts}}
 	}
 
-	l.found = found
-	seen := found.Observation
-	seen.Server, seen.Ours = l.session.server, found.Exists && ours
-	mask := masker{vault: o.vault, kind: kinds.Get(l.resource().Kind), key: o.fingerprintKey, reveal: o.reveal}
-	seen.Fields, seen.Unhealthy = mask.fields(found.Fields, resources), o.vault.quoteAbout(l, found.Unhealthy)
-	if seen.Ours {
-		o.vault.markRotated(seen.Fields, l.record, o.hashKey)
-		seen.Unconfined = append(unconfined(mask.kind, found.Fields, seen.Fields), found.Unconfined...)
+	p.raw = raw
+	observed := raw.Observation
+	observed.Server, observed.Ours = p.session.server, raw.Exists && ours
+	mask := masker{vault: o.vault, kind: kinds.Get(p.resource().Kind), key: o.fingerprintKey, reveal: o.reveal}
+	observed.Fields, observed.Unhealthy = mask.fields(raw.Fields, resources), o.vault.quoteAbout(p, raw.Unhealthy)
+	if observed.Ours {
+		o.vault.markRotated(observed.Fields, p.record, o.hashKey)
+		observed.Unconfined = append(unconfined(mask.kind, raw.Fields, observed.Fields), raw.Unconfined...)
 	}
-	seen.Facts, seen.Outputs = o.vault.maskNotes(found.Facts, resources...), o.vault.maskNotes(found.Outputs, resources...)
-	seen.Warnings = nil
-	for _, warning := range found.Warnings {
-		seen.Warnings = append(seen.Warnings, o.vault.quoteAbout(l, warning))
+	observed.Facts, observed.Outputs = o.vault.maskNotes(raw.Facts, resources...), o.vault.maskNotes(raw.Outputs, resources...)
+	observed.Warnings = nil
+	for _, warning := range raw.Warnings {
+		observed.Warnings = append(observed.Warnings, o.vault.quoteAbout(p, warning))
 	}
-	l.seen = &seen
+	p.observed = &observed
 }
 
 // unconfined lists what weakens an object's confinement among all its fields, and not among those that are managed.

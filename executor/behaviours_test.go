@@ -13,8 +13,8 @@ import (
 	"github.com/plan/plan/schema/openstack"
 )
 
-// A habit is what a world knows of one kind. A kind with none has no run state, and is whole once created.
-type habit struct {
+// A behaviour is what a world knows of one kind. A kind with none has no run state, and is whole once created.
+type behaviour struct {
 	// born is the run state after a create.
 	born string
 	// from lists the run states that a verb is taken in.
@@ -24,7 +24,7 @@ type habit struct {
 	outputs func(*machine) map[string]string
 }
 
-var habits = map[string]habit{
+var behaviours = map[string]behaviour{
 	lxd.InstanceKind: {
 		born: "stopped",
 		from: map[schema.Verb][]string{
@@ -102,5 +102,5 @@ func noteRunState(step *driver.Step) error {
 	if step.Action.Details[lxd.UntilDetail] == "" || step.Resource().State != schema.Present {
 		return nil
 	}
-	return step.Note(map[string]string{lxd.RestoreFact: step.Found.Status})
+	return step.Note(map[string]string{lxd.RestoreFact: step.Observed.Status})
 }

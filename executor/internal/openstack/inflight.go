@@ -139,8 +139,8 @@ func noteMade(step *driver.Step, kind string, made object) error {
 // that was found, and whatever a create that got no answer has made.
 func toDelete[T object](ctx context.Context, step *driver.Step, l *listing[T]) ([]string, error) {
 	var ids []string
-	if step.Found.Exists {
-		ids = append(ids, step.Found.ID)
+	if step.Observed.Exists {
+		ids = append(ids, step.Observed.ID)
 	} else if late, err := awaitSent(ctx, step, l, step.Kind); err != nil {
 		return nil, err
 	} else if late != nil {

@@ -7,15 +7,15 @@ import (
 	"cuelang.org/go/cue/ast"
 )
 
-// carriers are the names of the fields and variables that may hold a placeholder,
+// placeholderNames are the names of the fields and variables that may hold a placeholder,
 // somewhere inside. Going by name alone errs on the side of too many, which costs
 // only a guard that never fails.
-type carriers map[string]bool
+type placeholderNames map[string]bool
 
 // origin stands, among the names, for a placeholder itself.
 const origin = placeholderOpen
 
-func findCarriers(files iter.Seq[*ast.File]) carriers {
+func findPlaceholderNames(files iter.Seq[*ast.File]) placeholderNames {
 	flows := map[string]map[string]bool{} // from a name to those that its value ends up in
 	flow := func(from, to string) {
 		if flows[from] == nil {
@@ -47,7 +47,7 @@ func findCarriers(files iter.Seq[*ast.File]) carriers {
 			}
 		})
 	}
-	found := carriers{}
+	found := placeholderNames{}
 	for queue := []string{origin}; len(queue) > 0 && flows[origin] != nil; queue = queue[1:] {
 		if name := queue[0]; !found[name] {
 			found[name] = true
@@ -110,7 +110,7 @@ func aliasesOf(node ast.Node) []*ast.Ident {
 }
 
 // reach reports whether an expression may yield a placeholder. Those settled cannot.
-func (cs carriers) reach(expr ast.Expr, settled map[ast.Expr]bool) (found bool) {
+func (cs placeholderNames) reach(expr ast.Expr, settled map[ast.Expr]bool) (found bool) {
 	ast.Walk(expr, func(node ast.Node) bool {
 		if group, ok := node.(*ast.ParenExpr); ok && settled[group] {
 			return false
