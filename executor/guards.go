@@ -125,6 +125,9 @@ func (o *object) checkFields(t *task, p *probe, stale schema.Report) {
 	if t.Conditional || t.RecordOnly || t.resumed || observed.Unfinished {
 		return
 	}
+	// Where an earlier task has yet to change the same value, its guard stands for this one's.
+	earlier := slices.Clone(o.tasks[:slices.Index(o.tasks, t)])
+	guardedEarlier := changedBy(slices.DeleteFunc(earlier, func(t *task) bool { return t.result != "" }))
 	for _, change := range t.Changes {
 		_, visible := observed.Fields[change.Field()]
 		// The value behind an old secret reference is not at hand to compare with.
@@ -137,27 +140,15 @@ func (o *object) checkFields(t *task, p *probe, stale schema.Report) {
 		asSpelled := schema.Equal(schema.MapStrings(change.Path.Lookup(p.raw.Fields), schema.Escape), change.From)
 		// To unset a key that the state does not know, such as one that a copy inherited, assumes nothing of its value.
 		unsetsUnknown := change.From == nil && change.To == "" && len(change.Path) > 1
+		asPlanned := schema.MayBeSame(found, change.From) || schema.Equal(found, change.To)
 		switch {
-		case asWanted, asSpelled, unsetsUnknown, o.passesThrough(t, change, found):
+		case asWanted, asSpelled, unsetsUnknown, asPlanned, guardedEarlier.Overlaps(change.Path):
 		case schema.Withheld(found):
 			stale.Error(change.Path, "has changed since the plan was made", compileLive)
 		default:
 			stale.Error(change.Path, fmt.Sprintf("is %s, and the plan assumed %s", schema.Describe(found), schema.Describe(change.From)), compileLive)
 		}
 	}
-}
-
-func (o *object) passesThrough(t *task, change schema.Change, found any) bool {
-	if schema.MayBeSame(found, change.From) || schema.Equal(found, change.To) {
-		return true
-	}
-	// Where an earlier task changes the same value, its guard stands for this one's.
-	for _, earlier := range o.tasks[:slices.Index(o.tasks, t)] {
-		if earlier.result == "" && change.Path.Overlaps(earlier.Changes) {
-			return true
-		}
-	}
-	return false
 }
 
 // needless reports whether an action, with its references filled in, has nothing to do on the object as it was last seen.

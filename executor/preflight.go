@@ -169,9 +169,9 @@ func (r *run) reportDrift(o *object) {
 		if !p.observed.Ours || o.resumed || o.record.Token == "" || !o.record.Settled() || o.pending(schema.Delete) != nil {
 			continue
 		}
+		touched := changedBy(o.tasks)
 		for _, change := range o.record.Drift(p.observed) {
-			touched := slices.ContainsFunc(o.tasks, func(t *task) bool { return change.Path.Overlaps(t.Changes) })
-			if !touched && (o.want == nil || !schema.Equal(change.To, change.Path.Lookup(o.want.Fields()))) {
+			if !touched.Overlaps(change.Path) && (o.want == nil || !schema.Equal(change.To, change.Path.Lookup(o.want.Fields()))) {
 				o.reported = true
 				r.emit(Event{Type: Drift, Resource: o.address, Change: &change})
 			}

@@ -21,6 +21,8 @@ func (t *task) readBack(action *schema.Action) error {
 	case !observed.Exists || t.Verb == schema.Delete:
 		return nil
 	}
+	// A later task that sets the same field answers for it.
+	setLater := changedBy(t.object.tasks[slices.Index(t.object.tasks, t)+1:])
 	for _, change := range action.Changes {
 		_, visible := observed.Fields[change.Field()]
 		found := change.Path.Lookup(observed.Fields)
@@ -29,7 +31,7 @@ func (t *task) readBack(action *schema.Action) error {
 			found, visible = observed.Status, observed.Status != t.object.resource().State
 		}
 		took := schema.Equal(found, change.To) || change.To == nil && found == ""
-		if visible && !took && !t.leavesToLater(change) {
+		if visible && !took && !setLater.Overlaps(change.Path) {
 			hint := "write the value as the server keeps it, or find what else changes it; then compile again"
 			if schema.Withheld(found) {
 				hint += " (plan check --reveal shows it)"
@@ -44,8 +46,11 @@ func (t *task) readBack(action *schema.Action) error {
 	return nil
 }
 
-// leavesToLater reports whether a later task sets the same field, and so answers for it.
-func (t *task) leavesToLater(change schema.Change) bool {
-	later := t.object.tasks[slices.Index(t.object.tasks, t)+1:]
-	return slices.ContainsFunc(later, func(next *task) bool { return change.Path.Overlaps(next.Changes) })
+// changedBy returns the paths that the tasks change.
+func changedBy(tasks []*task) *schema.PathSet {
+	paths := &schema.PathSet{}
+	for _, t := range tasks {
+		paths.Add(t.Changes...)
+	}
+	return paths
 }

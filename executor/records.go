@@ -81,14 +81,15 @@ func (r *run) recordFor(t *task) *schema.Record {
 // that hold someone else's value. They become the stack's only once it has written them.
 func (o *object) withoutTheirs(observed schema.Props) schema.Props {
 	fields := kinds.Get(o.want.Kind).Fields()
+	var removals []schema.Change
 	for _, change := range schema.Diff(observed, o.want.Fields()) {
 		field := fields.Get(change.Field())
 		freeKey := field != nil && field.Values != nil
 		if _, text := change.From.(string); change.From != nil && (freeKey || text && schema.Withheld(change.From)) {
-			observed = change.Path.With(observed, nil)
+			removals = append(removals, schema.Change{Path: change.Path})
 		}
 	}
-	return observed
+	return schema.Apply(observed, removals)
 }
 
 // startingPoint returns the wanted resource without the fields that later tasks have yet to set.

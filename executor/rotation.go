@@ -69,8 +69,9 @@ func (r *run) leavesOut(address string) bool {
 
 // keepsAny reports whether a resource has one of the written secrets in a value that the changes leave alone.
 func (h *secretHolders) keepsAny(resource *schema.Resource, changes []schema.Change) bool {
+	changed := schema.ChangedPaths(changes)
 	return slices.ContainsFunc(schema.Diff(nil, resource.Props), func(value schema.Change) bool {
-		return h.writtenIn(value.To) != "" && !value.Path.Overlaps(changes)
+		return h.writtenIn(value.To) != "" && !changed.Overlaps(value.Path)
 	})
 }
 
@@ -89,9 +90,10 @@ func (h *secretHolders) checkAgreement(stale *schema.Problems) {
 		if !p.observed.Ours {
 			continue
 		}
+		changed := schema.ChangedPaths(h.changes[p])
 		for _, drift := range p.record.Drift(p.observed) {
 			secret := h.writtenIn(drift.From)
-			if secret != "" && schema.Withheld(drift.To) && !drift.Path.Overlaps(h.changes[p]) {
+			if secret != "" && schema.Withheld(drift.To) && !changed.Overlaps(drift.Path) {
 				stale.About(p.address, p.record.Resource).Error(drift.Path,
 					fmt.Sprintf("holds another value of secret.%s than the one that this run would write elsewhere", secret),
 					"provide the value that it has or, to give every object the new one, "+compileLive)

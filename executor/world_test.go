@@ -273,13 +273,15 @@ func (s *worldSession) act(step *driver.Step) (*machine, error) {
 	if step.Kind == decort.ClusterKind && step.Action.Part != "" {
 		return m, changeGroup(m, step)
 	}
+	var edits []schema.Change
 	for _, change := range step.Action.Changes {
 		if change.Field() == schema.StateField {
 			m.status = change.To.(string)
 		} else {
-			m.fields = change.Path.With(m.fields, change.To)
+			edits = append(edits, change)
 		}
 	}
+	m.fields = schema.Apply(m.fields, edits)
 	return m, nil
 }
 

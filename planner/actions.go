@@ -91,12 +91,13 @@ func (p *planning) cause(u *unit, action *schema.Action, have *rules.Object) str
 	}
 	var causes []string
 	before, after := recorded.Fields(), u.want.Fields()
+	spelledBefore, spelledAfter := recorded.Unfolded().Fields(), u.want.Unfolded().Fields()
 	for _, change := range action.Changes {
-		spelling := change.Path.Lookup(u.want.Unfolded().Fields())
+		spelling := change.Path.Lookup(spelledAfter)
 		switch {
 		case schema.Equal(change.Path.Lookup(before), change.Path.Lookup(after)) && len(have.Attempts) == 0:
 			causes = append(causes, "drift")
-		case schema.Equal(spelling, change.Path.Lookup(recorded.Unfolded().Fields())) && len(referencesIn(spelling)) > 0:
+		case schema.Equal(spelling, change.Path.Lookup(spelledBefore)) && len(referencesIn(spelling)) > 0:
 			causes = append(causes, "follows "+referencesIn(spelling)[0].String())
 		case len(have.Attempts) > 0 && p.Op != schema.OpRollback && schema.Equal(change.Path.Lookup(have.Attempts[len(have.Attempts)-1].Fields()), change.To):
 			causes = append(causes, "an earlier run did not finish")

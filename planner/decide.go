@@ -99,10 +99,10 @@ func (p *planning) creationChanges(u *unit) []schema.Change {
 // createIfMissing lists the worst case for an object that may or may not be there:
 // its creation, and all that could bring an existing one to what is wanted.
 func (p *planning) createIfMissing(u *unit, have *rules.Object, reason string) {
-	created := p.addConditionalCreate(u, have, reason)
+	created := schema.ChangedPaths(p.addConditionalCreate(u, have, reason))
 	request := p.request(u, have)
 	request.Changes, request.MayBeNew = p.compare(u, have, nil).inPlace, true
-	leaveKept(request, func(change schema.Change) bool { return change.To == false || change.Path.Overlaps(created) })
+	leaveKept(request, func(change schema.Change) bool { return change.To == false || created.Overlaps(change.Path) })
 	p.addUp(u, onlyIfNew(u.want, p.update(u, request)), have, "")
 }
 
@@ -200,8 +200,9 @@ func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Ch
 	}
 	reason := "only the record changes"
 	if alone {
+		listed := schema.ChangedPaths(changes)
 		for _, change := range schema.Diff(record.Resource.Fields(), u.want.Fields()) {
-			if !change.Path.Overlaps(changes) && !dropsFalseSetting(change) && !u.want.Keeps(change.Path) && p.undoing.allows(u.address, change) {
+			if !listed.Overlaps(change.Path) && !dropsFalseSetting(change) && !u.want.Keeps(change.Path) && p.undoing.allows(u.address, change) {
 				changes, reason = append(changes, change), "the object is already as wanted"
 			}
 		}

@@ -114,8 +114,9 @@ func (p *planning) compare(u *unit, have *rules.Object, observed *schema.Observa
 	changes := slices.DeleteFunc(schema.Diff(have.Fields, wanted), func(change schema.Change) bool { return neverWritten(have, change) })
 	certain := len(changes)
 	for _, attempt := range have.Attempts {
+		listed := schema.ChangedPaths(changes)
 		for _, change := range schema.Diff(attempt.Fields(), wanted) {
-			if !shows(observed, change.Field()) && !change.Path.Overlaps(changes) {
+			if !shows(observed, change.Field()) && !listed.Overlaps(change.Path) {
 				changes = append(changes, change)
 			}
 		}

@@ -58,11 +58,14 @@ func (p *planning) keepUnescaped(u *unit) {
 	if p.Model.Origin.Unescaped == nil {
 		return
 	}
-	observed := p.observedAtRecord(u)
+	var drifted *schema.PathSet
+	if observed := p.observedAtRecord(u); observed != nil {
+		drifted = schema.ChangedPaths(u.record.Drift(observed))
+	}
+	var unedited []schema.Change
 	for _, change := range schema.Diff(u.record.Resource.Unfolded().Props, u.want.Props) {
 		gainsEscapes := change.From != nil && countFilters(change.To) > countFilters(change.From)
-		drifted := observed != nil && change.Path.Overlaps(u.record.Drift(observed))
-		if !gainsEscapes || drifted {
+		if !gainsEscapes || drifted.Overlaps(change.Path) {
 			continue
 		}
 		unescaped, err := p.Model.Origin.Unescaped()
@@ -71,10 +74,13 @@ func (p *planning) keepUnescaped(u *unit) {
 			return
 		}
 		if schema.Equal(change.From, change.Path.Lookup(unescaped[u.address].Props)) {
-			kept := *u.want
-			kept.Props = change.Path.With(kept.Props, change.From)
-			u.want = &kept
+			unedited = append(unedited, change)
 		}
+	}
+	if len(unedited) > 0 {
+		kept := *u.want
+		kept.Props = schema.Revert(kept.Props, unedited)
+		u.want = &kept
 	}
 }
 

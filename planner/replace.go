@@ -92,9 +92,12 @@ func showOldValues(up []*schema.Action, forcing []schema.Change) {
 	}
 	create := up[0]
 	create.Changes = slices.Clone(create.Changes)
+	positions := make(map[string]int, len(create.Changes))
+	for i, change := range create.Changes {
+		positions[change.Path.String()] = i
+	}
 	for _, change := range forcing {
-		i := slices.IndexFunc(create.Changes, func(listed schema.Change) bool { return slices.Equal(listed.Path, change.Path) })
-		if i >= 0 {
+		if i, listed := positions[change.Path.String()]; listed {
 			create.Changes[i].From = change.From
 		} else if change.Field() != "kind" {
 			create.Changes = append(create.Changes, change)

@@ -129,9 +129,11 @@ func (p *planning) keepIrreversible(u *unit, d *difference) {
 	if !p.survived[u.address] {
 		return
 	}
+	var kept []schema.Change
+	droppedReferences := schema.Props{}
 	keep := func(change schema.Change, why string) {
-		u.want = u.want.WithFields(change.Path.With(u.want.Fields(), change.From))
-		u.want.References = schema.Overlay(u.want.References, schema.Props{change.Path.String(): nil})
+		kept = append(kept, change)
+		droppedReferences[change.Path.String()] = nil
 		u.report().Warn(change.Path, "stays "+schema.Describe(change.From)+": "+why, "")
 	}
 	var restorable []schema.Change
@@ -143,13 +145,16 @@ func (p *planning) keepIrreversible(u *unit, d *difference) {
 		}
 	}
 	d.inPlace = restorable
-	if !kinds.Get(u.want.Kind).HoldsData {
-		return
+	if kinds.Get(u.want.Kind).HoldsData {
+		for _, change := range d.replacing {
+			keep(change, "it cannot go back in place")
+		}
+		d.replacing = nil
 	}
-	for _, change := range d.replacing {
-		keep(change, "it cannot go back in place")
+	if len(kept) > 0 {
+		u.want = u.want.WithFields(schema.Revert(u.want.Fields(), kept))
+		u.want.References = schema.Overlay(u.want.References, droppedReferences)
 	}
-	d.replacing = nil
 }
 
 // rollbackReason is the cause of every change in a rollback, and "" in any other plan.

@@ -14,15 +14,15 @@ import (
 type undoScope struct {
 	// listed holds the reviewed undo by address. It is nil while that is being made.
 	listed map[string][]*schema.Action
+	// changed holds the paths that it changes, by address.
+	changed map[string]*schema.PathSet
 }
 
 func (s *undoScope) worstCase() bool { return s != nil && s.listed == nil }
 
 // allows reports whether a change is part of the undo, and not drift that the plan never touched.
 func (s *undoScope) allows(address string, change schema.Change) bool {
-	return s == nil || s.listed == nil || slices.ContainsFunc(s.listed[address], func(action *schema.Action) bool {
-		return change.Path.Overlaps(action.Changes)
-	})
+	return s == nil || s.listed == nil || s.changed[address].Overlaps(change.Path)
 }
 
 // worstUndo returns the way back from a run that may have stopped anywhere: the
@@ -136,10 +136,14 @@ func Undo(failed *schema.Plan, state *schema.State) (*schema.Plan, error) {
 	if failed.Undo == nil {
 		return nil, errors.New("the plan has no undo: it was not compiled with --rollback")
 	}
-	scope := &undoScope{listed: map[string][]*schema.Action{}}
+	scope := &undoScope{listed: map[string][]*schema.Action{}, changed: map[string]*schema.PathSet{}}
 	var addresses []string
 	for _, action := range failed.Undo {
 		scope.listed[action.Resource] = append(scope.listed[action.Resource], action)
+		if scope.changed[action.Resource] == nil {
+			scope.changed[action.Resource] = &schema.PathSet{}
+		}
+		scope.changed[action.Resource].Add(action.Changes...)
 	}
 	for _, action := range slices.Concat(failed.Actions, failed.Undo) {
 		addresses = append(addresses, action.Resource)

@@ -131,13 +131,13 @@ func (r *Resource) Settings() Props {
 
 // Unfolded returns a copy of r with its [Resource.References] put back in place.
 func (r *Resource) Unfolded() *Resource {
-	fields := r.Fields()
+	var references []Change
 	for _, text := range SortedKeys(r.References) {
 		if path, err := ParsePath(text); err == nil {
-			fields = path.With(fields, r.References[text])
+			references = append(references, Change{Path: path, To: r.References[text]})
 		}
 	}
-	unfolded := r.WithFields(fields)
+	unfolded := r.WithFields(Apply(r.Fields(), references))
 	unfolded.References = nil
 	return unfolded
 }
@@ -151,10 +151,12 @@ func (r *Resource) Folded(resolve Resolver) *Resource {
 	fields := r.Fields()
 	values := Fold(fields, resolve).(Props)
 	folded := r.WithFields(values)
+	references := Props{}
 	for _, change := range Diff(fields, values) {
-		if _, kept := r.References[change.Path.String()]; !kept {
-			folded.References = Overlay(folded.References, Props{change.Path.String(): change.From})
-		}
+		references[change.Path.String()] = change.From
+	}
+	if len(references) > 0 {
+		folded.References = Overlay(references, r.References)
 	}
 	return folded
 }

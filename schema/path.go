@@ -3,7 +3,6 @@ package schema
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -102,7 +101,7 @@ func element(list []any, key string) any {
 }
 
 // With returns a copy of props that has value at the path, or nothing there if
-// value is nil. The path leads through structs only.
+// value is nil. The path leads through structs only. For many paths, use [Apply].
 func (p Path) With(props Props, value any) Props {
 	if len(p) > 1 {
 		inner, _ := props[p[0]].(Props)
@@ -116,42 +115,4 @@ func (p Path) With(props Props, value any) Props {
 		out[p[0]] = value
 	}
 	return out
-}
-
-// Diff lists what differs, in path order. Lists are compared whole, as is a
-// struct below the top level that only one side has.
-func Diff(from, to Props) []Change { return appendDiff(nil, nil, from, to) }
-
-func appendDiff(changes []Change, at Path, from, to Props) []Change {
-	for _, key := range SortedKeys(from, to) {
-		a, b := from[key], to[key]
-		if Equal(a, b) {
-			continue
-		}
-		path := append(at[:len(at):len(at)], key)
-		innerA, structA := a.(Props)
-		innerB, structB := b.(Props)
-		if structA && structB || len(at) == 0 && (structA && b == nil || structB && a == nil) {
-			changes = appendDiff(changes, path, innerA, innerB)
-		} else {
-			changes = append(changes, Change{Path: path, From: a, To: b})
-		}
-	}
-	return changes
-}
-
-// Revert returns fields as they were before the changes.
-func Revert(fields Props, changes []Change) Props {
-	for _, change := range changes {
-		fields = change.Path.With(fields, change.From)
-	}
-	return fields
-}
-
-// Overlaps reports whether one of the changes is at the path, above it or below it.
-func (p Path) Overlaps(changes []Change) bool {
-	return slices.ContainsFunc(changes, func(change Change) bool {
-		shared := min(len(p), len(change.Path))
-		return slices.Equal(p[:shared], change.Path[:shared])
-	})
 }

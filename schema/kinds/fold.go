@@ -17,10 +17,11 @@ func Fold(resource *schema.Resource, resolve schema.Resolver) *schema.Resource {
 	scratch := *folded
 	scratch.Props, scratch.Defaulted = schema.MapStrings(folded.Props, func(s string) string { return s }).(schema.Props), nil
 	normalize(&scratch, schema.Report{Problems: &schema.Problems{}}) // Check reports what is wrong with the values
-	for _, change := range changes {
+	for i, change := range changes {
 		if value := change.Path.Lookup(scratch.Props); value != nil {
-			folded.Props = change.Path.With(folded.Props, value)
+			changes[i].To = value
 		}
 	}
+	folded.Props = schema.Apply(folded.Props, changes)
 	return folded
 }

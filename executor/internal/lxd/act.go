@@ -234,17 +234,16 @@ func isBookkeeping(change schema.Change) bool {
 // with returns w with the changes made, and all else as it is.
 func (w writable) with(changes []schema.Change) (writable, error) {
 	fields := schema.PropsOf(w)
-	for _, change := range changes {
-		value := change.To
+	changes = slices.Clone(changes)
+	for i, change := range changes {
 		// A device that is new to the spec may be there already, with keys of its own.
-		if device, ok := value.(schema.Props); ok {
+		if device, ok := change.To.(schema.Props); ok {
 			if there, _ := change.Path.Lookup(fields).(schema.Props); there["type"] == device["type"] {
-				value = schema.Overlay(there, device)
+				changes[i].To = schema.Overlay(there, device)
 			}
 		}
-		fields = change.Path.With(fields, value)
 	}
-	changed, err := schema.DecodeAs[writable](fields)
+	changed, err := schema.DecodeAs[writable](schema.Apply(fields, changes))
 	if changed.Profiles == nil {
 		changed.Profiles = []string{} // to LXD, no list means the default profile
 	}

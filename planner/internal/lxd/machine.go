@@ -33,11 +33,12 @@ func refusedWhileRunning(r *rules.Request) (own, inherited []schema.Path) {
 		return nil, nil
 	}
 	before, after, _ := effectiveSettings(r)
-	changesProfiles := schema.Path{"profiles"}.Overlaps(r.Changes)
+	changed := schema.ChangedPaths(r.Changes)
+	changesProfiles := changed.Overlaps(schema.Path{"profiles"})
 	for _, path := range lxd.ChangedSettings(before, after) {
 		switch {
 		case changesLive(path, path.Lookup(before), path.Lookup(after), r.Have.Facts[lxd.ArchitectureFact]):
-		case changesProfiles || path.Overlaps(r.Changes):
+		case changesProfiles || changed.Overlaps(path):
 			own = append(own, path)
 		default:
 			inherited = append(inherited, path)
