@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"context"
 	"encoding/json/v2"
 	"io"
 	"maps"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/plan/plan/compiler/policy"
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/planner"
 	"github.com/plan/plan/planner/render"
 	"github.com/plan/plan/schema"
@@ -53,37 +51,38 @@ func spoil(document any, place uint16, text string) []byte {
 	return data
 }
 
-// sealedSimulation returns a simulation of the base spec in which every connection of every platform leads to its world.
-func sealedSimulation(f *testing.F) *simulation {
-	f.Setenv("KEY", markerSecret)
-	s := newSimulation(f)
-	s.apply(base)
-	original := maps.Clone(platforms)
-	f.Cleanup(func() { maps.Copy(platforms, original) })
-	for name := range platforms {
-		platforms[name] = func(_ context.Context, connection schema.Connection, _ driver.Env) (driver.Session, error) {
-			address, _ := connection.Props["address"].(string)
-			return &worldSession{s.world, address}, nil
+// addSeeds gives a fuzzer its inputs. It fails if the reader refuses nearly all, since nothing behind the reader would be tested.
+func addSeeds(f *testing.F, accepts func(which uint8, place uint16, text string) bool) {
+	const enough = 10
+	accepted, random := 0, rand.New(rand.NewPCG(1, 1))
+	for range map[bool]int{false: 300, true: 3000}[*exhaustive] {
+		which, place, text := uint8(random.Uint32()), uint16(random.Uint32()), junk[random.IntN(len(junk))]
+		f.Add(which, place, text)
+		if accepted < enough && accepts(which, place, text) {
+			accepted++
 		}
 	}
-	random := rand.New(rand.NewPCG(1, 1))
-	for range map[bool]int{false: 300, true: 3000}[*exhaustive] {
-		f.Add(uint8(random.Uint32()), uint16(random.Uint32()), junk[random.IntN(len(junk))])
+	if accepted < enough {
+		f.Fatalf("the reader accepts only %d of the seeds", accepted)
 	}
-	return s
 }
 
 // Anyone can seal an edited plan. If the reader accepts it, nothing that takes a plan may panic.
 func FuzzAcceptedPlan(f *testing.F) {
-	s := sealedSimulation(f)
+	s := newSimulation(f)
+	s.apply(base)
 	plans := []*schema.Plan{s.plan(planner.Input{Op: schema.OpDestroy}, false), s.plan(planner.Input{Op: schema.OpAbandon}, false)}
 	for _, name := range []string{"update", "replace first", "migrate", "move", "absent"} {
 		plans = append(plans, s.plan(planner.Input{Model: s.compile(scenarios[name].to), Undo: true}, false))
 	}
 	rules, err := policy.Load([]string{policy.Baseline}, policy.Options{})
 	s.must(err)
+	read := func(which uint8, place uint16, text string) *schema.Plan {
+		return resealed(spoil(plans[int(which)%len(plans)], place, text))
+	}
+	addSeeds(f, func(which uint8, place uint16, text string) bool { return read(which, place, text) != nil })
 	f.Fuzz(func(t *testing.T, which uint8, place uint16, text string) {
-		plan := resealed(spoil(plans[int(which)%len(plans)], place, text))
+		plan := read(which, place, text)
 		if plan == nil {
 			return
 		}
@@ -117,19 +116,21 @@ func resealed(data []byte) *schema.Plan {
 		slices.Contains(slices.Collect(maps.Values(plan.Resources)), nil) || plan.Seal() != nil || kinds.CheckPlan(&plan) != nil {
 		return nil
 	}
-	if slices.ContainsFunc(plan.Secrets, func(secret schema.Secret) bool { return secret != "env.KEY" }) {
-		return nil // it would read this machine's files or variables
-	}
 	return &plan
 }
 
 // An adoption document that the reader accepts gives a valid plan or an error.
 func FuzzAcceptedAdoption(f *testing.F) {
-	s := sealedSimulation(f)
+	s := newSimulation(f)
+	s.apply(base)
 	state, err := s.store.Load(f.Context(), s.stack)
 	s.must(err)
 	sound := schema.Adoption{Format: schema.StateFormat, Abandoned: s.stack, Lineage: state.Lineage, Records: state.Records}
 	model := s.compile(base)
+	addSeeds(f, func(_ uint8, place uint16, text string) bool {
+		_, err := kinds.ReadAdoption(spoil(sound, place, text))
+		return err == nil
+	})
 	f.Fuzz(func(t *testing.T, undo uint8, place uint16, text string) {
 		adoption, err := kinds.ReadAdoption(spoil(sound, place, text))
 		if err != nil {

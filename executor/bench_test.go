@@ -48,16 +48,14 @@ func (s idleSession) Act(_ context.Context, step *driver.Step) (driver.Observati
 // execIdle runs a plan with every sync that a real run has.
 func execIdle(b *testing.B, plan *schema.Plan, state string) {
 	var calls atomic.Int64
-	original := platforms["lxd"]
-	defer func() { platforms["lxd"] = original }()
-	platforms["lxd"] = func(context.Context, schema.Connection, driver.Env) (driver.Session, error) {
-		return idleSession{&calls}, nil
-	}
 	store, err := OpenStore(state)
 	if err != nil {
 		b.Fatal(err)
 	}
 	defer store.Close()
+	store.drivers = registry{"lxd": func(context.Context, schema.Connection, driver.Env) (driver.Session, error) {
+		return idleSession{&calls}, nil
+	}}
 	outcome, err := store.Exec(b.Context(), plan, Options{})
 	if err != nil {
 		b.Fatal(err)

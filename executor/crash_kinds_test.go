@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/plan/plan/compiler"
 	"github.com/plan/plan/planner"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/decort"
@@ -24,7 +22,7 @@ const emptyShape = "empty"
 // A round is one line of a soak script: an operation that leads from one shape of its spec to another.
 type round struct {
 	operation, from, to string
-	shapes              map[string]*schema.Model
+	spec                string
 }
 
 // readRounds leaves out migrateFrom, which starts from no shape of the stack and is one of the scenarios.
@@ -38,19 +36,12 @@ func readRounds(t *testing.T, script string) []round {
 		files[file.Name] = file.Data
 	}
 	var rounds []round
-	shapes := map[string]*schema.Model{}
 	for line := range strings.Lines(string(files["rounds"])) {
 		words := strings.Fields(line)
 		if words[0] == "fetch" {
 			continue
 		}
-		rounds = append(rounds, round{words[0], words[1], words[2], shapes})
-		if shape := words[2]; shape != emptyShape {
-			options := compiler.Options{Stdin: bytes.NewReader(files["spec.cue"]), Tags: []string{"shape=" + shape}}
-			if shapes[shape], _, err = compiler.Compile([]string{"-"}, options); err != nil {
-				t.Fatal(err)
-			}
-		}
+		rounds = append(rounds, round{words[0], words[1], words[2], string(files["spec.cue"])})
 	}
 	return rounds
 }
@@ -59,9 +50,7 @@ func (r round) towards(s *simulation, shape string) planner.Input {
 	if shape == emptyShape {
 		return planner.Input{Op: schema.OpDestroy}
 	}
-	model := *r.shapes[shape]
-	model.Stack = s.stack
-	return planner.Input{Model: &model}
+	return planner.Input{Model: s.compileSource(r.spec, "shape="+shape)}
 }
 
 func (r round) reach(s *simulation, shape string) { s.run(s.plan(r.towards(s, shape), false)) }
@@ -139,14 +128,15 @@ func (r round) play(s *simulation, at int, recovery string) (shape string, ids [
 
 // TestKillEveryKindAtEveryStep plays the soak's scripts in memory, where there is time for each recovery at each step.
 func TestKillEveryKindAtEveryStep(t *testing.T) {
+	t.Parallel()
 	scripts, err := filepath.Glob("../testdata/script/soak/*/*.txtar")
 	if err != nil {
 		t.Fatal(err)
 	}
-	covered := map[string]bool{}
+	s, covered := newSimulation(t), map[string]bool{}
 	for _, script := range scripts {
 		for _, r := range readRounds(t, script) {
-			for _, model := range r.shapes {
+			if model := r.towards(s, r.to).Model; model != nil {
 				for _, resource := range model.Resources {
 					covered[resource.Kind] = true
 				}
@@ -162,8 +152,9 @@ func TestKillEveryKindAtEveryStep(t *testing.T) {
 }
 
 func (r round) killAtEveryStep(t *testing.T) {
+	t.Parallel()
 	clean, inventories := newSimulation(t), map[string][]string{}
-	for shape := range r.shapes {
+	for _, shape := range []string{r.from, r.to} {
 		s := clean.afresh()
 		r.reach(s, shape)
 		inventories[shape] = s.inventory()

@@ -64,7 +64,6 @@ func (c scenario) begin(s *simulation, undo bool) *schema.Plan {
 
 // atEveryStep calls try with each step at which a fault can strike; try reports whether it did.
 func atEveryStep(t *testing.T, try func(s *simulation, at int) bool) {
-	t.Setenv("KEY", markerSecret)
 	if testing.Short() {
 		t.Skip("these run one action at a time; the properties run them in parallel")
 	}
@@ -79,6 +78,7 @@ func atEveryStep(t *testing.T, try func(s *simulation, at int) bool) {
 }
 
 func TestKillAtEveryStep(t *testing.T) {
+	t.Parallel()
 	recoveries := map[string]func(*simulation, scenario, *schema.Plan){
 		"same plan": func(s *simulation, c scenario, plan *schema.Plan) { s.run(plan); s.expect(c.to) },
 		"afresh":    func(s *simulation, c scenario, _ *schema.Plan) { s.apply(c.to); s.expect(c.to) },
@@ -113,6 +113,7 @@ func TestKillAtEveryStep(t *testing.T) {
 				continue // what is not ours yet stays, and a move is not taken back by the old spec
 			}
 			t.Run(name+"/"+way, func(t *testing.T) {
+				t.Parallel()
 				atEveryStep(t, func(s *simulation, at int) bool {
 					if !*exhaustive { // the ways to recover take turns at the steps
 						at = (at-1)*len(recoveries) + 1 + turn
@@ -137,8 +138,10 @@ func TestKillAtEveryStep(t *testing.T) {
 }
 
 func TestLostReplyAtEveryCall(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"create", "replace", "migrate", "adopt"} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			atEveryStep(t, func(s *simulation, at int) bool {
 				_, err := s.exec(scenarios[name].begin(s, false), lostReply, at)
 				s.must(err)
@@ -150,11 +153,13 @@ func TestLostReplyAtEveryCall(t *testing.T) {
 }
 
 func TestUndoAfterRefusalAtEveryCall(t *testing.T) {
+	t.Parallel()
 	for name, c := range scenarios {
 		if c.detour != nil {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			atEveryStep(t, func(s *simulation, at int) bool {
 				plan := c.begin(s, true)
 				ids := s.ids()
@@ -180,6 +185,7 @@ func TestUndoAfterRefusalAtEveryCall(t *testing.T) {
 }
 
 func TestKillAtEveryStepOfAbandon(t *testing.T) {
+	t.Parallel()
 	for _, afresh := range []bool{false, true} {
 		atEveryStep(t, func(s *simulation, at int) bool {
 			s.apply(base)
@@ -204,6 +210,7 @@ func TestKillAtEveryStepOfAbandon(t *testing.T) {
 }
 
 func TestHalfSuspendedStackGoesBothWays(t *testing.T) {
+	t.Parallel()
 	machines := spec{"db": base["db"], "site/app": follower, "off": {Connection: "a", Source: "one", State: "stopped"}}
 	for _, fault := range []fault{kill, refusal} {
 		for _, finish := range []bool{false, true} {

@@ -31,7 +31,7 @@ func (s *Store) newObserver(ctx context.Context, state *schema.State, v *vault) 
 	if err != nil {
 		return nil, err
 	}
-	o := &observer{vault: v, sessions: newSessions(state, v), lineage: state.Lineage, hashKey: hashKey, fingerprintKey: hashKey, owners: map[string]string{}}
+	o := &observer{vault: v, sessions: newSessions(s.drivers, state, v), lineage: state.Lineage, hashKey: hashKey, fingerprintKey: hashKey, owners: map[string]string{}}
 	for _, record := range state.Records {
 		if record.HoldsObject() && record.Token != "" {
 			o.owners[record.Token] = record.Token

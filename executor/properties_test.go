@@ -15,15 +15,16 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// seeded makes a property test repeatable, unless a -rapid flag asks for other cases.
-func seeded(t *testing.T) {
-	t.Setenv("KEY", markerSecret)
+// TestMain makes the property tests repeatable, unless a -rapid flag asks for other cases.
+func TestMain(m *testing.M) {
+	flag.Parse()
 	if !strings.Contains(strings.Join(os.Args, " "), "-rapid.") {
 		checks := map[bool]string{false: "40", true: "1000"}[*exhaustive]
 		if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", checks)); err != nil {
-			t.Fatal(err)
+			panic(err)
 		}
 	}
+	m.Run()
 }
 
 // Each slot has two addresses to move between. A slot refers only to earlier ones.
@@ -97,7 +98,7 @@ func randomSimulation(t *rapid.T) *simulation {
 
 // Every exec of a simulation also checks that only listed actions run, and in the order of their edges.
 func TestApplyConvergesWhateverWentBefore(t *testing.T) {
-	seeded(t)
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		s := randomSimulation(t)
 		machines, whole := spec{}, true
@@ -126,7 +127,7 @@ func TestApplyConvergesWhateverWentBefore(t *testing.T) {
 }
 
 func TestRollbackRestoresTheEarlierModel(t *testing.T) {
-	seeded(t)
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		s := randomSimulation(t)
 		good := edit(t, spec{}, 0, false)

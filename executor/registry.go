@@ -8,7 +8,10 @@ import (
 	"github.com/plan/plan/executor/internal/openstack"
 )
 
-var platforms = map[string]driver.Connect{
+// A registry holds the driver of each platform, by its name.
+type registry map[string]driver.Connect
+
+var platforms = registry{
 	"decort":    decort.Connect,
 	"host":      host.Connect,
 	"lxd":       lxd.Connect,

@@ -14,9 +14,9 @@ func Reveal(ctx context.Context, state *schema.State, address string) (_ map[str
 	if !record.HoldsObject() {
 		return nil, fmt.Errorf("the state has no object at %s", address)
 	}
-	v := newVault()
+	v := newVault(readSecret)
 	v.loadState(ctx, state)
-	o := &observer{vault: v, sessions: newSessions(state, v), lineage: state.Lineage}
+	o := &observer{vault: v, sessions: newSessions(platforms, state, v), lineage: state.Lineage}
 	defer o.sessions.close()
 	defer func() { err = v.redactError(err) }()
 	through, err := o.sessions.open(ctx, record.Connection, record.Resource.Connection)

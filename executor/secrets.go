@@ -24,7 +24,10 @@ const (
 	secretTimeout = time.Minute
 )
 
-// readSecret returns a secret's value. An error completes a sentence about the secret, and does not quote it.
+// A secretReader returns a secret's value. An error completes a sentence about the secret, and does not quote it.
+type secretReader func(context.Context, schema.Secret) (string, error)
+
+// readSecret is the [secretReader] of this machine's variables and files.
 func readSecret(ctx context.Context, secret schema.Secret) (string, error) {
 	store, name := secret.Source()
 	if store == "env" {

@@ -32,11 +32,12 @@ func (s *session) placement() schema.Placement {
 
 // sessions opens each connection once.
 type sessions struct {
-	ctx    context.Context // ends when the sessions are closed
-	cancel context.CancelFunc
-	env    driver.Env
-	vault  *vault
-	state  *schema.State
+	ctx     context.Context // ends when the sessions are closed
+	cancel  context.CancelFunc
+	drivers registry
+	env     driver.Env
+	vault   *vault
+	state   *schema.State
 	// recorded holds the server that each recorded connection led to, and located that of each recorded location.
 	recorded, located map[string]string
 
@@ -47,9 +48,9 @@ type sessions struct {
 	renewed map[string]string
 }
 
-func newSessions(state *schema.State, v *vault) *sessions {
+func newSessions(drivers registry, state *schema.State, v *vault) *sessions {
 	s := &sessions{
-		env: driver.Env{Conceal: v.conceal, Lineage: state.Lineage}, vault: v, state: state,
+		drivers: drivers, env: driver.Env{Conceal: v.conceal, Lineage: state.Lineage}, vault: v, state: state,
 		recorded: map[string]string{}, located: map[string]string{}, renewed: map[string]string{},
 		opened: map[string]func() (*session, error){},
 	}
@@ -121,7 +122,7 @@ func (s *sessions) connect(ctx context.Context, connection schema.Connection, re
 	defer context.AfterFunc(ctx, func() { abandon(context.Cause(ctx)) })()
 	var client driver.Session
 	err := retry(lasting, connectPatience, nil, func() (err error) {
-		client, err = platforms[connection.Kind](lasting, plain, s.env)
+		client, err = s.drivers[connection.Kind](lasting, plain, s.env)
 		return err
 	})
 	if err != nil && lasting.Err() != nil {

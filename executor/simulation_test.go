@@ -4,15 +4,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/plan/plan/compiler"
+	"github.com/plan/plan/executor/internal/store"
 	"github.com/plan/plan/planner"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
@@ -35,6 +37,8 @@ type simulation struct {
 	stack    string
 	parallel int
 	eager    bool
+	// models holds what has been compiled, by its source and tags.
+	models map[string]*schema.Model
 }
 
 func newSimulation(t tester) *simulation {
@@ -43,33 +47,42 @@ func newSimulation(t tester) *simulation {
 	if err != nil {
 		dir, err = os.MkdirTemp("", "plan-test")
 	}
-	s := &simulation{tester: t, world: &world{}, dir: dir, stack: "s", parallel: 1}
+	s := &simulation{tester: t, world: &world{}, dir: dir, stack: "s", parallel: 1, models: map[string]*schema.Model{}}
 	s.must(err)
-	s.store, err = OpenStore(filepath.Join(dir, "state.db"))
+	db, err := store.Open(filepath.Join(dir, "state.db"))
 	s.must(err)
-	original := maps.Clone(platforms)
-	s.standIn()
+	s.store = s.storeIn(db)
 	t.Cleanup(func() {
-		platforms = original
 		_ = s.store.Close()
 		_ = os.RemoveAll(dir)
 	})
 	return s
 }
 
-func (w *world) standIn() {
+// storeIn returns a store for which every connection leads to the world, and the only secret is env.KEY.
+func (w *world) storeIn(db *store.Store) *Store {
+	drivers := registry{}
 	for name := range platforms {
-		platforms[name] = w.connect
+		drivers[name] = w.connect
+	}
+	return &Store{db: db, drivers: drivers, secrets: keyIs(markerSecret)}
+}
+
+func keyIs(value string) secretReader {
+	return func(_ context.Context, secret schema.Secret) (string, error) {
+		if sourceOf(secret) != "env.KEY" || value == "" {
+			return "", errors.New("is missing")
+		}
+		return value, nil
 	}
 }
 
-var stacks int
+var stacks atomic.Int64
 
 // afresh returns a simulation with an empty world and a new stack in the same store.
 func (s *simulation) afresh() *simulation {
-	stacks++
-	next := &simulation{tester: s.tester, world: &world{}, store: s.store, dir: s.dir, stack: fmt.Sprint("s", stacks), parallel: 1}
-	next.standIn()
+	next := &simulation{tester: s.tester, world: &world{}, dir: s.dir, stack: fmt.Sprint("s", stacks.Add(1)), parallel: 1, models: s.models}
+	next.store = next.storeIn(s.store.db)
 	return next
 }
 
@@ -97,8 +110,6 @@ type machineSpec struct {
 	CreateBeforeDelete bool              `json:"createBeforeDelete,omitzero"`
 }
 
-var models = map[string]*schema.Model{}
-
 func (s *simulation) compile(machines spec) *schema.Model {
 	s.Helper()
 	type resource struct {
@@ -123,14 +134,20 @@ func (s *simulation) compile(machines spec) *schema.Model {
 	}
 	text, err := json.Marshal(resources, json.Deterministic(true))
 	s.must(err)
-	if models[string(text)] == nil {
-		source := `stack: "s", allowReplace: true, maxUnavailable: 2
-			connections: {a: address: "/a", b: address: "/b", alias: address: "/a#again", [_]: kind: "lxd"}
-			resources: ` + string(text)
-		models[string(text)], _, err = compiler.Compile([]string{"-"}, compiler.Options{Stdin: strings.NewReader(source)})
+	return s.compileSource(`stack: "s", allowReplace: true, maxUnavailable: 2
+		connections: {a: address: "/a", b: address: "/b", alias: address: "/a#again", [_]: kind: "lxd"}
+		resources: ` + string(text))
+}
+
+func (s *simulation) compileSource(source string, tags ...string) *schema.Model {
+	s.Helper()
+	key := fmt.Sprint(source, tags)
+	if s.models[key] == nil {
+		compiled, _, err := compiler.Compile([]string{"-"}, compiler.Options{Stdin: strings.NewReader(source), Tags: tags})
 		s.must(err)
+		s.models[key] = compiled
 	}
-	model := *models[string(text)]
+	model := *s.models[key]
 	model.Stack = s.stack
 	return &model
 }
@@ -209,7 +226,7 @@ func (s *simulation) exec(plan *schema.Plan, fault fault, at int) (*Outcome, err
 		}
 	}
 	e := &execution{
-		store: s.store, vault: newVault(), writer: &doomedWriter{writer: locked, world: s.world, eager: s.eager},
+		store: s.store, vault: newVault(s.store.secrets), writer: &doomedWriter{writer: locked, world: s.world, eager: s.eager},
 		options: Options{Parallel: s.parallel, Grace: time.Second, Undo: planner.Undo, Events: events},
 	}
 	if plan.Op == schema.OpAbandon {

@@ -12,7 +12,11 @@ import (
 )
 
 // A Store holds the recorded states of stacks. It is safe for concurrent use.
-type Store struct{ db *store.Store }
+type Store struct {
+	db      *store.Store
+	drivers registry
+	secrets secretReader
+}
 
 // OpenStore returns the store at a path or a postgres:// URL, or the read-only
 // export in FILE.json. A database that does not exist reads as empty, and only
@@ -22,7 +26,7 @@ func OpenStore(location string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db}, nil
+	return &Store{db: db, drivers: platforms, secrets: readSecret}, nil
 }
 
 // String returns the store's location, without any password.

@@ -17,8 +17,8 @@ func Survey(ctx context.Context, connection schema.Connection) (_ []*schema.Reso
 	if platforms[connection.Kind] == nil {
 		return nil, nil, fmt.Errorf("unknown platform %q", connection.Kind)
 	}
-	v := newVault()
-	all := newSessions(schema.NewState(""), v)
+	v := newVault(readSecret)
+	all := newSessions(platforms, schema.NewState(""), v)
 	defer all.close()
 	defer func() { err = v.redactError(err) }()
 	through, err := all.connect(ctx, connection, "")

@@ -16,6 +16,7 @@ import (
 // A vault holds the values of secrets. Its redactor knows each of them.
 type vault struct {
 	redactor
+	secrets secretReader
 
 	mu   sync.Mutex
 	read map[string]secretValue // by source, whatever the version
@@ -26,7 +27,9 @@ type secretValue struct {
 	err  error
 }
 
-func newVault() *vault { return &vault{read: map[string]secretValue{}} }
+func newVault(secrets secretReader) *vault {
+	return &vault{secrets: secrets, read: map[string]secretValue{}}
+}
 
 func sourceOf(secret schema.Secret) string {
 	store, name := secret.Source()
@@ -41,7 +44,7 @@ func (v *vault) load(ctx context.Context, value any) {
 		}
 		read, loaded := v.lookUp(part.Secret)
 		if !loaded {
-			read.text, read.err = readSecret(ctx, part.Secret)
+			read.text, read.err = v.secrets(ctx, part.Secret)
 			v.mu.Lock()
 			v.read[sourceOf(part.Secret)] = read
 			v.mu.Unlock()

@@ -84,7 +84,7 @@ func TestEchoesAreRedacted(t *testing.T) {
 		echoes["base64 after "+before] = base64.StdEncoding.EncodeToString([]byte(before + secret + " and more"))
 		echoes["URL base64 after "+before] = base64.URLEncoding.EncodeToString([]byte(before + secret))
 	}
-	v := newVault()
+	v := newVault(nil)
 	v.conceal(secret)
 	for name, echo := range echoes {
 		got := v.redact("bad value " + echo + " here")
@@ -97,7 +97,7 @@ func TestEchoesAreRedacted(t *testing.T) {
 }
 
 func TestRedactionOfLinesAndOverlaps(t *testing.T) {
-	v := newVault()
+	v := newVault(nil)
 	for _, secret := range []string{"-----BEGIN-----\nMIIEvQIBADANBgkqhkiG9w0B\n-----END-----\n", "hunter2", "hunter2-admin", "on"} {
 		v.conceal(secret)
 	}
@@ -113,7 +113,7 @@ func TestRedactionOfLinesAndOverlaps(t *testing.T) {
 }
 
 func TestRedactedErrorsKeepTheirMeaning(t *testing.T) {
-	v := newVault()
+	v := newVault(nil)
 	v.conceal("hunter2")
 	if innocent := fmt.Errorf("open: %w", os.ErrNotExist); !errors.Is(v.redactError(innocent), os.ErrNotExist) {
 		t.Error("an error without a secret lost its cause")
@@ -125,8 +125,6 @@ func TestRedactedErrorsKeepTheirMeaning(t *testing.T) {
 }
 
 func TestWhatIsSeenIsMasked(t *testing.T) {
-	t.Setenv("KEY", "hunter2")
-	t.Setenv("GONE", "")
 	const key, gone = "k=${{ secret.env.KEY }}", "${{ secret.env.GONE }}"
 	type props = schema.Props
 	for name, c := range map[string]struct{ spec, observed, want any }{
@@ -142,7 +140,7 @@ func TestWhatIsSeenIsMasked(t *testing.T) {
 		"a list, by position":    {[]any{"a", key}, []any{"a", "k=hunter1"}, []any{"a", schema.SecretDiffers}},
 		"a list that shifted":    {[]any{key}, []any{"a", "k=hunter1"}, []any{schema.SecretDiffers, schema.SecretDiffers}},
 	} {
-		v := newVault()
+		v := newVault(keyIs("hunter2"))
 		v.load(t.Context(), []any{key, gone})
 		got := masker{vault: v, kind: kinds.Get("lxd.profile")}.fields(props{"field": c.observed, "unnamed": "hunter2"}, []*schema.Resource{{Props: props{"field": c.spec}}})
 		if want := (props{"field": c.want}); !reflect.DeepEqual(got, want) {
@@ -154,23 +152,21 @@ func TestWhatIsSeenIsMasked(t *testing.T) {
 func TestRotationOfWhatCannotBeReadBack(t *testing.T) {
 	const template = "token: ${{ secret.env.KEY }}"
 	hashKey := []byte("of this state")
-	t.Setenv("KEY", "hunter2")
-	loaded := func() *vault {
-		v := newVault()
+	loaded := func(key string) *vault {
+		v := newVault(keyIs(key))
 		v.load(t.Context(), template)
 		return v
 	}
 	record := &schema.Record{
 		Resource:     &schema.Resource{Props: schema.Props{"userData": template}},
-		SecretHashes: map[string]string{"userData": loaded().hash(hashKey, template)},
+		SecretHashes: map[string]string{"userData": loaded("hunter2").hash(hashKey, template)},
 	}
-	if loaded().hash([]byte("of another"), template) == record.SecretHashes["userData"] {
+	if loaded("hunter2").hash([]byte("of another"), template) == record.SecretHashes["userData"] {
 		t.Error("the hash does not depend on its key")
 	}
 	for now, want := range map[string]any{"hunter2": nil, "": nil, "hunter3": schema.SecretDiffers} {
-		t.Setenv("KEY", now)
 		observed := schema.Props{}
-		if loaded().markRotated(observed, record, hashKey); observed["userData"] != want {
+		if loaded(now).markRotated(observed, record, hashKey); observed["userData"] != want {
 			t.Errorf("with the secret %q, userData is seen as %v, want %v", now, observed["userData"], want)
 		}
 	}
