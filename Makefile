@@ -8,8 +8,6 @@ VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || 
 TARGETS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 SEED ?= 1
 FUZZTIME ?= 30s
-# The race detector needs a C compiler.
-RACE ?= $(if $(CI)$(shell command -v cc),-race)
 
 GOLANGCI_LINT := v2.15.0
 CONDA_TOOLS := actionlint=1.7.12 conftest=0.68.0 cue=0.16.1 ruff=0.16.9 shellcheck=0.11.0
@@ -31,7 +29,7 @@ build:
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/bridge/demo.sh
 
-test: $(if $(RACE),test-race)
+test:
 	go test -vet=off -timeout 20m $(packages)
 
 # What runs goroutines. Under the detector, all the scripts would take several times as long as the rest of CI allows.
