@@ -56,7 +56,7 @@ func TestScripts(t *testing.T) {
 
 func scriptDir(area string) string { return filepath.Join(repoRoot, "testdata", "script", area) }
 
-// runScripts runs testdata/script/AREA/*.txtar with the shared commands added to params.
+// runScripts runs testdata/script/AREA/*.txtar, or else params.Files, with the shared commands added to params.
 // $REPO is the root of the checkout.
 func runScripts(t *testing.T, area string, params testscript.Params) {
 	t.Helper()
@@ -73,7 +73,10 @@ func runScripts(t *testing.T, area string, params testscript.Params) {
 	}
 	maps.Copy(commands, params.Cmds)
 	setup := params.Setup
-	params.Dir, params.Cmds, params.UpdateScripts = scriptDir(area), commands, *update
+	if params.Files == nil {
+		params.Dir = scriptDir(area)
+	}
+	params.Cmds, params.UpdateScripts = commands, *update
 	params.RequireExplicitExec, params.RequireUniqueNames = true, true
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("REPO", repo)

@@ -53,9 +53,11 @@ func (s *soak) drawKillPoint(actions, writes int) killPoint {
 	return point
 }
 
-func (s *soak) command(args ...string) *exec.Cmd {
-	fmt.Fprintln(&s.transcript, "$ plan", strings.Join(args, " "))
-	command := exec.Command("plan", args...)
+func (s *soak) command(args ...string) *exec.Cmd { return s.program("plan", args...) }
+
+func (s *soak) program(name string, args ...string) *exec.Cmd {
+	fmt.Fprintln(&s.transcript, "$", name, strings.Join(args, " "))
+	command := exec.Command("env", append([]string{name}, args...)...) // env looks the program up in the script's PATH
 	command.Dir, command.Stderr = s.MkAbs("."), &s.transcript
 	for _, name := range []string{"PATH", "HOME", "TMPDIR", "LXD_CONF", "LXD_DIR", "OS_CLIENT_CONFIG_FILE", "OS_CLOUD", "PLAN_STATE"} {
 		command.Env = append(command.Env, name+"="+s.Getenv(name))

@@ -138,6 +138,8 @@ func soakOnDECORT(ts *testscript.TestScript) soakPlatform {
 	}
 }
 
+var lxdWrites = regexp.MustCompile(`^(POST|PUT|PATCH|DELETE) `)
+
 func soakOnLXD(ts *testscript.TestScript) soakPlatform {
 	lab := ts.Value(lxdLabKey{}).(*lxdLab)
 	return soakPlatform{
@@ -153,7 +155,7 @@ func soakOnLXD(ts *testscript.TestScript) soakPlatform {
 				}
 			}
 		},
-		watch:        watchProxies(regexp.MustCompile(`^(POST|PUT|PATCH|DELETE) `), lab.fronts["a"].faults, lab.fronts["b"].faults),
+		watch:        watchProxies(lxdWrites, lab.fronts["a"].faults, lab.fronts["b"].faults),
 		longestDelay: 500 * time.Millisecond,
 	}
 }

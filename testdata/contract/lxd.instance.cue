@@ -1,0 +1,28 @@
+read: """
+	lxc config show $NAME
+	lxc list $NAME --format csv --columns ns
+	"""
+
+needs: extra: {kind: "lxd.profile", name: "$UNIQUE-extra"}
+
+create: {source: "busybox", forceStop: true, description: "first", config: "user.role": "web", devices: spare: type: "none"}
+
+changes: [
+	{set: name: "$UNIQUE-new", shows: ["$UNIQUE-new,RUNNING"]},
+	{set: state: "frozen", shows: ["FROZEN"]},
+	{set: description: "second", shows: ["description: second"]},
+	{set: profiles: ["default", "$UNIQUE-extra"], shows: ["- $UNIQUE-extra"]},
+	{set: config: "environment.ROLE": "db", shows: ["environment.ROLE: db"], hides: ["user.role"]},
+	{set: devices: other: type: "none", shows: ["other:"], hides: ["spare:"]},
+	{set: ephemeral: true, shows: ["ephemeral: true"]},
+	{set: {source: none: true, state: "stopped"}, hides: ["image.os: busybox"]},
+	{set: {startToFreeze: false, forceStop: false, stopToDelete: false, restartOnChange: false, waitFor: "none", migration: "live"}},
+]
+
+unchanged: {
+	type:         "the lab cannot run virtual machines"
+	architecture: "which ones the lab has depends on its machine"
+	target:       "it needs a cluster: see script/lxd-cluster/target.txtar"
+	migrateFrom:  "it needs a second server: see script/lxd/migrate_from.txtar"
+	copiedTo:     "it needs a second server: see script/lxd/migrate_disks.txtar"
+}
