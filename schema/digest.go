@@ -3,6 +3,8 @@ package schema
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"slices"
 )
 
@@ -46,8 +48,20 @@ func (p *Plan) ComputeDigest() (string, error) {
 		connection.Source = ""
 		bare.Connections[label] = connection
 	}
+	withoutSources := json.WithMarshalers(json.JoinMarshalers(
+		json.MarshalToFunc(func(out *jsontext.Encoder, resource *Resource) error {
+			bare := *resource
+			bare.Source = ""
+			return bare.MarshalJSONTo(out)
+		}),
+		json.MarshalToFunc(func(out *jsontext.Encoder, action *Action) error {
+			type plainAction Action
+			bare := plainAction(*action)
+			bare.Source = ""
+			return json.MarshalEncode(out, &bare)
+		})))
 	hash := sha256.New()
-	if err := writePlan(hash, &bare, layout{withoutSources: true}); err != nil {
+	if err := json.MarshalWrite(hash, &bare, canonical, withoutSources); err != nil {
 		return "", err
 	}
 	return "sha256:" + hex.EncodeToString(hash.Sum(nil)), nil

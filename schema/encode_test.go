@@ -2,7 +2,6 @@ package schema
 
 import (
 	"crypto/sha256"
-	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
 	"testing"
@@ -20,35 +19,17 @@ func planOfSize(n int, source string) *Plan {
 	return plan
 }
 
-func TestPlanInPiecesIsThePlainEncoding(t *testing.T) {
-	for _, n := range []int{0, 1, pieceSize, pieceSize + 1, 70 * pieceSize} {
-		plan := planOfSize(n, "spec.cue:1")
-		want, err := json.Marshal(plan, json.Deterministic(true), jsontext.WithIndent("  "))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := Encode(plan); err != nil || string(got) != string(want)+"\n" {
-			t.Errorf("%d resources: the encoding differs (error: %v)", n, err)
-		}
-		bare, err := json.Marshal(planOfSize(n, ""), json.Deterministic(true))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := plan.ComputeDigest(); err != nil || got != fmt.Sprintf("sha256:%x", sha256.Sum256(bare)) {
-			t.Errorf("%d resources: the digest differs (error: %v)", n, err)
-		}
+func TestDigestLeavesOutOnlyTheSources(t *testing.T) {
+	bare, err := json.Marshal(planOfSize(3, ""), json.Deterministic(true))
+	if err != nil {
+		t.Fatal(err)
 	}
-}
-
-func TestChangeEncodesAsItsFields(t *testing.T) {
-	values := []any{nil, "", "text", "\xff", false, 0.0, 1e21, []any{}, Props{}, Props{"b": nil, "a": []any{"${{ r.id }}"}}, "${{ secret.env.A }}"}
-	for _, from := range values {
-		for _, to := range values {
-			path := Path{"config", "limits.cpu"}
-			want, _ := Encode(wireChange{path, ToWire(from), ToWire(to)})
-			if got, err := Encode(Change{path, from, to}); err != nil || string(got) != string(want) {
-				t.Errorf("got %s (error: %v), want %s", got, err, want)
-			}
-		}
+	plan := planOfSize(3, "spec.cue:1")
+	got, err := plan.ComputeDigest()
+	if want := fmt.Sprintf("sha256:%x", sha256.Sum256(bare)); err != nil || got != want {
+		t.Errorf("got %s (error: %v), want %s", got, err, want)
+	}
+	if plan.Resources["r0"].Source == "" || plan.Actions[0].Source == "" {
+		t.Error("the plan has lost its sources")
 	}
 }

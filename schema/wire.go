@@ -165,31 +165,10 @@ func (c *Connection) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	return propsFromWire(c.Props)
 }
 
-// MarshalJSONTo implements [json.MarshalerTo]. Changes are most of a plan, so it does without reflection.
+// MarshalJSONTo implements [json.MarshalerTo].
 func (c Change) MarshalJSONTo(out *jsontext.Encoder) error {
-	return errors.Join(
-		out.WriteToken(jsontext.BeginObject),
-		out.WriteToken(jsontext.String("path")), out.WriteToken(jsontext.String(c.Path.String())),
-		writeMember(out, "from", c.From), writeMember(out, "to", c.To),
-		out.WriteToken(jsontext.EndObject))
-}
-
-// writeMember writes a JSON value in its wire form under a name, unless it is nil.
-func writeMember(out *jsontext.Encoder, name string, value any) error {
-	if value == nil {
-		return nil
-	}
-	if err := out.WriteToken(jsontext.String(name)); err != nil {
-		return err
-	}
-	switch wire := ToWire(value).(type) {
-	case string:
-		return out.WriteToken(jsontext.String(wire))
-	case bool:
-		return out.WriteToken(jsontext.Bool(wire))
-	default:
-		return json.MarshalEncode(out, wire)
-	}
+	c.From, c.To = ToWire(c.From), ToWire(c.To)
+	return json.MarshalEncode(out, (*wireChange)(&c))
 }
 
 // UnmarshalJSONFrom implements [json.UnmarshalerFrom].
