@@ -8,14 +8,12 @@ import (
 	"cmp"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/cuecontext"
-	"github.com/agnivade/levenshtein"
 
 	"github.com/plan/plan/compiler/internal/caps"
 	"github.com/plan/plan/compiler/internal/source"
@@ -106,9 +104,6 @@ func compile(paths []string, options Options) (outcome, error) {
 		return outcome{}, err
 	}
 	c := newCompilation(files, options)
-	if c.refuseRunaway() {
-		return outcome{}, files.Annotate(c.problems)
-	}
 	c.root = files.Build(cuecontext.New(), c.prepareSyntax()...)
 	if c.readRoot() {
 		c.suggestFields()
@@ -156,7 +151,7 @@ func isSpec(fields []string) bool {
 	return !slices.Contains(fields, "format") && !slices.Contains(fields, "apiVersion") &&
 		slices.ContainsFunc(fields, func(name string) bool {
 			// A misspelt file must be refused, not passed over: its resources would be deleted.
-			return rootDefinition().Fields().Get(name) != nil || levenshtein.ComputeDistance(strings.ToLower(name), "resources") <= 2
+			return rootDefinition().Fields().Get(name) != nil || schema.NearMissWithin(2, name, []string{"resources"}) != ""
 		})
 }
 

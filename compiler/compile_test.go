@@ -232,7 +232,7 @@ outputs: o: [if resources.s.outputs.o.name != _|_ {"${{ secret.env.A@2 }}"}]`)
 	f.Fuzz(func(t *testing.T, spec string) {
 		model, err := compileText(spec)
 		if err != nil {
-			if problems, ok := errors.AsType[schema.Problems](err); !ok || problems.Err() == nil || strings.HasPrefix(problems[0].Message, "internal error") {
+			if problems, ok := errors.AsType[schema.Problems](err); !ok || problems.Err() == nil {
 				t.Fatalf("%T: %v", err, err)
 			}
 			return

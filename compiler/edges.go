@@ -125,7 +125,7 @@ func (k *linker) suggestAddress(given string, scope *stack) string {
 		}
 	}
 	if len(choices) > 0 {
-		return fmt.Sprintf("did you mean %q?", slices.Min(choices))
+		return schema.DidYouMean(slices.Min(choices))
 	}
 	for _, s := range k.stacks {
 		for _, address := range s.members {
@@ -171,13 +171,13 @@ func attributesOf(kind *schema.Kind) []string {
 func suggestAttribute(name string, kind *schema.Kind) string {
 	for _, field := range kind.Outputs() {
 		if slices.Contains(field.Also, name) {
-			return fmt.Sprintf("did you mean %q?", field.Name)
+			return schema.DidYouMean(field.Name)
 		}
 	}
 	if len(name) > 1 {
 		for _, attribute := range attributesOf(kind) {
 			if strings.HasPrefix(attribute, name) {
-				return fmt.Sprintf("did you mean %q?", attribute)
+				return schema.DidYouMean(attribute)
 			}
 		}
 	}

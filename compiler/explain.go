@@ -56,7 +56,8 @@ func (c *compilation) mistakesIn(value cue.Value, address string, field schema.P
 		// CUE names the template or the helper where a shared value stands. A resource's
 		// own mistake, which also spoils all that refers to it, stays with that resource.
 		owner, _ := addressIn(problem.Path)
-		if (owner == "" || owner == address) && (len(problem.Path) < len(at) || !slices.Equal(problem.Path[:len(at)], at)) {
+		inAnotherResource := owner != "" && owner != address
+		if !inAnotherResource && !problem.Path.HasPrefix(at) {
 			problem.Path = at
 		}
 		c.reword(problem)
@@ -103,14 +104,14 @@ func (c *compilation) reword(problem *schema.Problem) {
 			problem.Hint += " that fits " + wanted
 		}
 		// The value belongs where the template is used.
-		if address, field := addressIn(problem.Path); len(field) > 0 && field[0] == "params" || strings.Contains(text, "required") {
+		address, field := addressIn(problem.Path)
+		isParameter := len(field) > 0 && field[0] == "params"
+		if isParameter || strings.Contains(text, "required") {
 			problem.Source = cmp.Or(c.files.LocateIn(c.root, pathOf(address, nil)), problem.Source)
 		}
-	case strings.HasPrefix(problem.Hint, "see also ") && (strings.Contains(text, "conflicting values") || strings.Contains(text, "invalid value")):
-		others := strings.Split(strings.TrimPrefix(problem.Hint, "see also "), ", ")
-		if i := slices.Index(others, own()); i >= 0 {
-			problem.Source, others[i] = others[i], problem.Source
-			problem.Hint = "see also " + strings.Join(others, ", ")
+	case strings.Contains(text, "conflicting values"), strings.Contains(text, "invalid value"):
+		if i := slices.Index(problem.Related, own()); i >= 0 {
+			problem.Source, problem.Related[i] = problem.Related[i], problem.Source
 		}
 	}
 	if problem.Source == "" {

@@ -2,11 +2,9 @@ package compiler
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/ast/astutil"
@@ -194,16 +192,12 @@ func splice(text string, parts map[string]ast.Expr, expr ast.Expr) ast.Expr {
 	return &ast.ParenExpr{Lparen: expr.Pos(), X: wrapper, Rparen: expr.End()}
 }
 
-var guardFailure = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(guardMarker + `(\d+)`) })
-
 // explainGuard rewords the failure of a guard, and reports whether it is one.
+// CUE quotes the constraint that is not met, which is the only way for the number to get out.
 func (c *compilation) explainGuard(problem *schema.Problem) bool {
-	found := guardFailure().FindStringSubmatch(problem.Message + " " + problem.Hint)
-	if found == nil {
-		return false
-	}
-	number, err := strconv.Atoi(found[1])
-	if err != nil || number >= len(c.guards) {
+	_, afterMarker, _ := strings.Cut(problem.Message+" "+problem.Hint, guardMarker)
+	var number uint
+	if _, err := fmt.Sscanf(afterMarker, "%d", &number); err != nil || number >= uint(len(c.guards)) {
 		return false
 	}
 	guard := c.guards[number]

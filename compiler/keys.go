@@ -1,10 +1,7 @@
 package compiler
 
 import (
-	"fmt"
 	"slices"
-
-	"github.com/agnivade/levenshtein"
 
 	"github.com/plan/plan/schema"
 )
@@ -20,31 +17,14 @@ func (k keyChecker) check(kind *schema.Kind, props schema.Props, report schema.R
 	for field, known := range kind.Keys {
 		given, _ := props[field].(schema.Props)
 		for key := range given {
-			meant, seen := k[freeKey{kind.Name, field, key}]
-			if !seen {
-				meant = nearMiss(key, known)
+			meant, checked := k[freeKey{kind.Name, field, key}]
+			if !checked && !slices.Contains(known, key) {
+				meant = schema.NearMissWithin(min(2, len(key)/4), key, known)
 				k[freeKey{kind.Name, field, key}] = meant
 			}
 			if meant != "" {
-				report.Warn(schema.Path{field, key}, "not a known key", fmt.Sprintf("did you mean %q?", meant))
+				report.Warn(schema.Path{field, key}, "not a known key", schema.DidYouMean(meant))
 			}
 		}
 	}
-}
-
-// nearMiss returns the known key that an unknown one is a slip of the finger away from, or "".
-func nearMiss(key string, known []string) (meant string) {
-	if slices.Contains(known, key) {
-		return ""
-	}
-	most := min(2, len(key)/4)
-	for _, other := range known {
-		if len(other) < len(key)-most || len(other) > len(key)+most {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(key, other); distance <= most {
-			meant, most = other, distance-1
-		}
-	}
-	return meant
 }

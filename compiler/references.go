@@ -117,13 +117,14 @@ func adviseOnReference(problem *schema.Problem) string {
 // suggestFields advises on each selector that names no field, once all members are known.
 func (c *compilation) suggestFields() {
 	var names []string
-	hints := map[string]string{}
+	meant := map[string]string{}
 	for i := range c.problems {
 		problem := &c.problems[i]
 		_, name, undefined := strings.Cut(problem.Message, "undefined field: ")
-		if name = strings.Trim(name, `"`); !undefined || problem.Hint != "" && !strings.HasPrefix(problem.Hint, "see also") {
+		if !undefined || problem.Hint != "" {
 			continue
 		}
+		name = strings.Trim(name, `"`)
 		if slices.ContainsFunc(kinds.Names(), func(kind string) bool { return slices.Contains(attributesOf(kinds.Get(kind)), name) }) {
 			problem.Hint = "an attribute of a resource is written resources.KEY.#out." + name
 			continue
@@ -131,11 +132,12 @@ func (c *compilation) suggestFields() {
 		if names == nil {
 			names = c.fieldNames()
 		}
-		if _, known := hints[name]; !known && len(hints) < maxSuggestions {
-			hints[name] = schema.Suggest(name, slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name }))
+		if _, known := meant[name]; !known && len(meant) < maxSuggestions {
+			meant[name] = schema.NearMiss(name, slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name }))
 		}
-		if problem.Hint = hints[name]; !strings.HasPrefix(problem.Hint, "did you mean") {
-			problem.Hint = "declare it, or correct the name"
+		problem.Hint = "declare it, or correct the name"
+		if meant[name] != "" {
+			problem.Hint = schema.DidYouMean(meant[name])
 		}
 	}
 }

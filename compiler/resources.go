@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -88,8 +87,8 @@ func kindOf(fields schema.Props, whole bool, report schema.Report) *schema.Kind 
 // suggestKind also knows a kind by its last word or its platform alone.
 func suggestKind(name string, choices []string, otherwise string) string {
 	words := strings.FieldsFunc(strings.ToLower(name), func(c rune) bool { return strings.ContainsRune("._-: /", c) })
-	if hint := schema.Suggest(strings.Join(words, "."), choices); strings.HasPrefix(hint, "did you mean") {
-		return hint
+	if meant := schema.NearMiss(strings.Join(words, "."), choices); meant != "" {
+		return schema.DidYouMean(meant)
 	}
 	for part := range 2 {
 		near := slices.DeleteFunc(slices.Clone(choices), func(choice string) bool {
@@ -97,7 +96,7 @@ func suggestKind(name string, choices []string, otherwise string) string {
 			return len(halves) < 2 || !slices.Contains(words, halves[part])
 		})
 		if len(near) == 1 {
-			return fmt.Sprintf("did you mean %q?", near[0])
+			return schema.DidYouMean(near[0])
 		}
 		if len(near) > 1 {
 			return "choose from " + strings.Join(near, ", ")

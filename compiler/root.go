@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"fmt"
-	"strings"
 
 	"cuelang.org/go/cue"
 
@@ -28,7 +27,11 @@ func (c *compilation) readRoot() bool {
 	c.readStack(top, c.root, fields)
 	c.finishValueChecks()
 	if c.counted > c.options.MaxResources {
-		c.refuseCount(report.Locate(schema.Path{"resources"}))
+		c.problems = schema.Problems{{
+			Source:  report.Locate(schema.Path{"resources"}),
+			Message: fmt.Sprintf("the spec has more than %d resources", c.options.MaxResources),
+			Hint:    "split it into several specs, or raise --max-resources",
+		}}
 		return false
 	}
 	return true
@@ -49,14 +52,15 @@ func (c *compilation) checkRootFields(fields schema.Props, whole bool, report sc
 			continue
 		}
 		block, _ := fields[key].(schema.Props)
-		hint := c.schemas.of(rootDefinition(), nil).Suggest(key)
+		top := c.schemas.of(rootDefinition(), nil)
+		hint := top.SuggestNear(key)
 		switch {
 		case block["kind"] != nil:
 			hint = "a resource goes inside resources, and a connection inside connections"
 		case key == "rules":
 			hint = "a policy is not part of the spec: pass it to plan review --policy"
-		case !strings.HasPrefix(hint, "did you mean"):
-			hint = fmt.Sprintf("if it is a helper, name it _%s; otherwise %s", key, hint)
+		case hint == "":
+			hint = fmt.Sprintf("if it is a helper, name it _%s; otherwise %s", key, top.Suggest(key))
 		}
 		report.Error(schema.Path{key}, "unknown top-level field", hint)
 		delete(fields, key)

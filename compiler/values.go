@@ -20,7 +20,6 @@ type valueBatch struct {
 	leaves []*leaf
 	// problems have no source yet: only the goroutine that reads the spec may touch CUE.
 	problems []schema.Problems
-	panicked any
 }
 
 // add takes a normalised leaf, which must then not change until [compilation.finishValueChecks].
@@ -44,7 +43,6 @@ func (v *valueChecker) startLast() {
 }
 
 func (b *valueBatch) check() {
-	defer func() { b.panicked = recover() }()
 	b.problems = make([]schema.Problems, len(b.leaves))
 	keys := keyChecker{}
 	for i, l := range b.leaves {
@@ -61,9 +59,6 @@ func (c *compilation) finishValueChecks() {
 	c.values.startLast()
 	c.values.running.Wait()
 	for _, batch := range c.values.batches {
-		if batch.panicked != nil {
-			panic(batch.panicked) // on this goroutine it becomes an internal error
-		}
 		for i, l := range batch.leaves {
 			for _, problem := range batch.problems[i] {
 				problem.Source = l.Locate(problem.Path)

@@ -5,13 +5,12 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
-	"fmt"
+	"io"
 	"strconv"
-	"strings"
 )
 
 // DecodeDocument reads a JSON file of ours, however it was saved. It refuses an
-// unknown or repeated key, and says on which line a mistake is.
+// unknown or repeated key. A mistake on one line is a [LineError].
 func DecodeDocument(data []byte, into any) error {
 	data, err := CleanText(data)
 	if err != nil {
@@ -21,26 +20,27 @@ func DecodeDocument(data []byte, into any) error {
 		return errors.New("the file is empty")
 	}
 	err = json.Unmarshal(data, into, json.RejectUnknownMembers(true))
-	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n")) }
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		atEnd := syntax.ByteOffset >= int64(len(bytes.TrimSpace(data)))
 		switch {
 		case errors.Is(err, jsontext.ErrDuplicateName):
-			return fmt.Errorf("line %d: the key %q is repeated", lineAt(syntax.ByteOffset), syntax.JSONPointer.LastToken())
-		case syntax.ByteOffset >= int64(len(bytes.TrimSpace(data))) || strings.Contains(err.Error(), "unexpected EOF"):
+			return errorAt(data, syntax.ByteOffset, "the key %q is repeated", syntax.JSONPointer.LastToken())
+		case atEnd, errors.Is(err, io.ErrUnexpectedEOF):
 			return errors.New("the file is cut off")
 		}
-		return fmt.Errorf("line %d: not JSON: %w", lineAt(syntax.ByteOffset), syntax.Err)
+		return errorAt(data, syntax.ByteOffset, "not JSON: %w", syntax.Err)
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		offset, pointer := semantic.ByteOffset, semantic.JSONPointer
 		switch {
 		case errors.Is(err, json.ErrUnknownName):
-			return fmt.Errorf("line %d: unknown key %q", lineAt(semantic.ByteOffset), semantic.JSONPointer.LastToken())
+			return errorAt(data, offset, "unknown key %q", pointer.LastToken())
 		case errors.Is(err, strconv.ErrSyntax):
-			return fmt.Errorf("line %d: the value at %q must be a whole number, with no point or exponent", lineAt(semantic.ByteOffset), semantic.JSONPointer)
+			return errorAt(data, offset, "the value at %q must be a whole number, with no point or exponent", pointer)
 		case semantic.Err != nil:
-			return fmt.Errorf("line %d: %s: %w", lineAt(semantic.ByteOffset), semantic.JSONPointer, semantic.Err)
+			return errorAt(data, offset, "%s: %w", pointer, semantic.Err)
 		}
-		return fmt.Errorf("line %d: the value at %q has the wrong type", lineAt(semantic.ByteOffset), semantic.JSONPointer)
+		return errorAt(data, offset, "the value at %q has the wrong type", pointer)
 	}
 	return err
 }

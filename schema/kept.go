@@ -50,7 +50,7 @@ func (f *Field) keepable() bool {
 
 // Keeps reports whether the value at a path is the object's own and not the spec's.
 func (r *Resource) Keeps(path Path) bool {
-	return slices.ContainsFunc(r.Kept, func(kept Path) bool { return len(kept) <= len(path) && slices.Equal(kept, path[:len(kept)]) })
+	return slices.ContainsFunc(r.Kept, path.HasPrefix)
 }
 
 // Keeping returns a copy of r that has an object's own values at the paths. found holds all the object's fields.

@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -71,6 +72,11 @@ func (p Path) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 func (p *Path) UnmarshalText(text []byte) (err error) {
 	*p, err = ParsePath(string(text))
 	return err
+}
+
+// HasPrefix reports whether the path is prefix, or leads through it.
+func (p Path) HasPrefix(prefix Path) bool {
+	return len(p) >= len(prefix) && slices.Equal(p[:len(prefix)], prefix)
 }
 
 // Lookup returns the value at the path, or nil.

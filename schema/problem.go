@@ -2,13 +2,10 @@ package schema
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // A Problem is one mistake in what a user wrote, or one warning about it.
@@ -20,6 +17,8 @@ type Problem struct {
 	Hint    string // the next step
 	Warning bool
 	Excerpt string // the text of the line at Source
+	// Related are the other lines that take part in the mistake. They are shown where there is no hint.
+	Related []string
 }
 
 func (p Problem) Error() string {
@@ -41,8 +40,11 @@ func (p Problem) Error() string {
 		_, line := SplitSource(p.Source)
 		text += "\n    " + strconv.Itoa(line) + " | " + Printable(p.Excerpt)
 	}
-	if p.Hint != "" {
+	switch {
+	case p.Hint != "":
 		text += "\n    " + Printable(p.Hint)
+	case len(p.Related) > 0:
+		text += "\n    see also " + Printable(strings.Join(p.Related, ", "))
 	}
 	return text
 }
@@ -112,30 +114,6 @@ func (r Report) add(path Path, message, hint string, warning bool) {
 		problem.Source = r.Locate(path)
 	}
 	*r.Problems = append(*r.Problems, problem)
-}
-
-// Suggest returns the next step for a word that is not one of the choices: the
-// nearest choice, or else the first few of them.
-func Suggest(word string, choices []string) string {
-	const listed = 8
-	choices = slices.Sorted(slices.Values(choices))
-	plain := strings.NewReplacer("_", "", "-", "")
-	wanted := plain.Replace(strings.ToLower(word))
-	best, least := "", max(len(wanted)/3, 1)+2
-	for _, choice := range choices {
-		if distance := levenshtein.ComputeDistance(wanted, plain.Replace(strings.ToLower(choice))); distance < least && distance < len(wanted) {
-			best, least = choice, distance
-		}
-	}
-	switch {
-	case best != "":
-		return fmt.Sprintf("did you mean %q?", best)
-	case len(choices) == 0:
-		return "there is none to choose from"
-	case len(choices) > listed:
-		return "choose from " + strings.Join(choices[:listed], ", ") + ", …"
-	}
-	return "choose from " + strings.Join(choices, ", ")
 }
 
 // Printable returns text that is safe on one line of a terminal or log: control

@@ -163,7 +163,7 @@ func FuzzCleanText(f *testing.F) {
 		if !utf8.Valid(clean) {
 			t.Fatalf("%q is cleaned to %q", data, clean)
 		}
-		if strings.ContainsAny(string(clean), "\r\ufeff") {
+		if strings.ContainsAny(string(clean), "\r\ufeff\ufffd") {
 			return
 		}
 		var wide []byte

@@ -7,54 +7,43 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// CleanText returns a text file as UTF-8 with LF line ends and no byte-order
-// mark, however an editor or a PowerShell redirect saved it.
+// A LineError is a mistake on one line of a file whose name the caller knows.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+func (e *LineError) Unwrap() error { return e.Err }
+
+// errorAt returns a [LineError] for the line that holds the byte at an offset.
+func errorAt(text []byte, offset int64, format string, args ...any) error {
+	before := text[:min(offset, int64(len(text)))]
+	return &LineError{Line: 1 + bytes.Count(before, []byte("\n")), Err: fmt.Errorf(format, args...)}
+}
+
+// CleanText returns a text file as UTF-8 with LF line ends and no byte-order mark.
+// The file is UTF-8, or UTF-16 with a mark, which is what a PowerShell redirect writes.
 func CleanText(data []byte) ([]byte, error) {
-	if order, wide := utf16Order(data); wide {
-		if len(data)%2 != 0 {
-			return nil, errors.New("the file is UTF-16 and is cut off in the middle of a character")
-		}
-		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
-		if err != nil {
-			return nil, fmt.Errorf("the file is not valid UTF-16: %w", err)
-		}
-		data = decoded
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return nil, fmt.Errorf("line %d is not UTF-8 text: save the file as UTF-8", firstBadLine(data))
+	if bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("the file has NUL bytes, as UTF-16 without a byte-order mark does: save it as UTF-8")
 	}
-	if bytes.IndexByte(data, '\r') >= 0 {
-		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-		if bytes.IndexByte(data, '\n') < 0 {
-			data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-		}
+	// IndexRune finds what is not UTF-8, and the U+FFFD that decoding puts for damaged UTF-16.
+	if at := bytes.IndexRune(text, utf8.RuneError); at >= 0 && !utf8.Valid(data) {
+		return nil, errorAt(text, int64(at), "a character is cut off or not UTF-8: save the file as UTF-8")
 	}
-	return data, nil
-}
-
-// utf16Order recognises UTF-16 by its byte-order mark or by a first character that is ASCII.
-func utf16Order(data []byte) (order unicode.Endianness, wide bool) {
-	switch {
-	case len(data) < 2:
-		return order, false
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
+	if bytes.IndexByte(text, '\r') < 0 {
+		return text, nil
 	}
-	return order, false
-}
-
-func firstBadLine(data []byte) int {
-	number := 1
-	for line := range bytes.Lines(data) {
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			break
-		}
-		number++
+	if bytes.IndexByte(text, '\n') < 0 {
+		return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil
 	}
-	return number
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
 }

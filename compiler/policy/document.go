@@ -41,7 +41,7 @@ func readDocument(path, noun string, belongs func([]string) bool, read func(*doc
 	d := &document{path: path}
 	if strings.HasPrefix(path, "builtin:") || "builtin:"+path == Baseline && !exists(path) {
 		if path != Baseline {
-			return schema.Problems{{Source: path, Message: "no such policy", Hint: fmt.Sprintf("did you mean %q?", Baseline)}}
+			return schema.Problems{{Source: path, Message: "no such policy", Hint: schema.DidYouMean(Baseline)}}
 		}
 		file, err := parser.ParseFile(Baseline, baselineCUE)
 		if err != nil {

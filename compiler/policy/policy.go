@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"cuelang.org/go/cue"
@@ -131,9 +130,9 @@ func (d *document) readTop(wanted string, optional ...string) (value cue.Value) 
 		case field.name == waiversField:
 			d.fail(field.value, "", schema.Path{field.name}, "waivers are not part of a policy", "put them in a file of their own, with no package clause, and pass it with --waivers")
 		case !slices.Contains(optional, field.name):
-			hint := schema.Suggest(field.name, []string{wanted})
-			if !strings.HasPrefix(hint, "did you mean") {
-				hint = fmt.Sprintf("the file holds %s; a helper's name starts with _ or #", wanted)
+			hint := fmt.Sprintf("the file holds %s; a helper's name starts with _ or #", wanted)
+			if schema.NearMiss(field.name, []string{wanted}) != "" {
+				hint = schema.DidYouMean(wanted)
 			}
 			d.fail(field.value, "", schema.Path{field.name}, "unknown field", hint)
 		}

@@ -60,14 +60,7 @@ func (v *Verdict) word() string {
 }
 
 func (v *Verdict) totals() string {
-	return fmt.Sprintf("%s ran, %s", plural(len(v.Rules), "rule"), cmp.Or(v.Summary.describe(), "no violations"))
-}
-
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
+	return fmt.Sprintf("%s ran, %s", schema.Count(len(v.Rules), "rule"), cmp.Or(v.Summary.describe(), "no violations"))
 }
 
 func (c Counts) describe() string {
@@ -77,9 +70,9 @@ func (c Counts) describe() string {
 			parts = append(parts, text)
 		}
 	}
-	add(c.Deny, plural(c.Deny, "denial"))
+	add(c.Deny, schema.Count(c.Deny, "denial"))
 	add(c.Undecided, fmt.Sprintf("%d undecided", c.Undecided))
-	add(c.Warn, plural(c.Warn, "warning"))
+	add(c.Warn, schema.Count(c.Warn, "warning"))
 	add(c.Waived, fmt.Sprintf("%d waived", c.Waived))
 	return strings.Join(parts, ", ")
 }

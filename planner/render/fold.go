@@ -81,7 +81,7 @@ func (f fold) diff(resources map[string]*schema.Resource, most int) []diffLine {
 			differing = append(differing, lines...)
 		}
 		if rest := len(variants) - most; rest > 0 {
-			differing = append(differing, diffLine{same, "… " + plural(rest, "more value") + " of " + pathText(f[0].Changes[n].Path)})
+			differing = append(differing, diffLine{same, "… " + schema.Count(rest, "more value") + " of " + pathText(f[0].Changes[n].Path)})
 		}
 	}
 	return append(common, differing...)

@@ -79,7 +79,7 @@ func aside(heading string, lines []string) string {
 	}
 	lines = mapped(lines, func(line string) string { return clip(line, 2*labelLength) })
 	if kept := within(lines, asideBudget); kept < len(lines) {
-		lines = append(lines[:kept], "… "+plural(len(lines)-kept, "more line"))
+		lines = append(lines[:kept], "… "+schema.Count(len(lines)-kept, "more line"))
 	}
 	return "\n#### " + heading + "\n\n" + fenced("text", lines)
 }
@@ -143,7 +143,7 @@ func (s markdownSection) fit(budget int) string {
 			return text + fmt.Sprintf(cutRemark, "")
 		}
 	}
-	return text + fmt.Sprintf(cutRemark, ", with "+plural(missing, "more action"))
+	return text + fmt.Sprintf(cutRemark, ", with "+schema.Count(missing, "more action"))
 }
 
 // write lists folds until the budget is spent, and counts the actions that it left
@@ -208,12 +208,12 @@ func diffBlock(diff []diffLine, level detailLevel) string {
 		return clip(line.String(), level.lineLength)
 	})
 	if rest := len(diff) - len(lines); rest > 0 {
-		lines = append(lines, "  … "+plural(rest, "more line"))
+		lines = append(lines, "  … "+schema.Count(rest, "more line"))
 	}
 	if len(lines) <= openLines {
 		return fenced("diff", lines)
 	}
-	return "  <details><summary>" + plural(len(diff), "line") + " of changes</summary>\n\n" + fenced("diff", lines) + "\n  </details>\n"
+	return "  <details><summary>" + schema.Count(len(diff), "line") + " of changes</summary>\n\n" + fenced("diff", lines) + "\n  </details>\n"
 }
 
 // fenced returns a code block that no line can close. It is indented, both to

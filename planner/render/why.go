@@ -33,7 +33,7 @@ func Why(w io.Writer, plan *schema.Plan, address string, color bool) error {
 	if len(own) == 0 {
 		t.line(0, span{bold, "The plan has no action on " + address + "."})
 	} else {
-		t.line(0, span{bold, "The plan has " + plural(len(own), "action") + " on " + address + ":"})
+		t.line(0, span{bold, "The plan has " + schema.Count(len(own), "action") + " on " + address + ":"})
 	}
 	for _, i := range own {
 		t.action(g, i, impactTag(g.actions[i]))

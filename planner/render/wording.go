@@ -25,22 +25,17 @@ var sections = [...]section{
 
 const conditionalLegend = "A conditional action is a worst case: exec observes first, and acts only if there is need."
 
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
-}
-
 func counts(summary schema.Summary) string {
 	if summary.Actions == 0 {
 		return "no actions"
 	}
 	return fmt.Sprintf("%s (%d destructive, %d disruptive, %d safe)",
-		plural(summary.Actions, "action"), summary.Destructive, summary.Disruptive, summary.Safe)
+		schema.Count(summary.Actions, "action"), summary.Destructive, summary.Disruptive, summary.Safe)
 }
 
-func syncRemark(count int) string { return plural(count, "sync action") + ", only to order the others" }
+func syncRemark(count int) string {
+	return schema.Count(count, "sync action") + ", only to order the others"
+}
 
 func hasConditional(plan *schema.Plan) bool {
 	conditional := func(action *schema.Action) bool { return action.Conditional }

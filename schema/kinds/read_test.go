@@ -66,7 +66,6 @@ func waysOfSaving(data []byte) map[string][]byte {
 		"byte-order mark":      marked,
 		"UTF-16LE":             wide(marked, binary.LittleEndian),
 		"UTF-16BE":             wide(marked, binary.BigEndian),
-		"UTF-16LE, no mark":    wide(data, binary.LittleEndian),
 		"no final newline":     bytes.TrimSpace(data),
 		"jq -S -c":             must(json.Marshal(tree, json.Deterministic(true))),
 		"jq -S --tab":          must(json.Marshal(tree, json.Deterministic(true), jsontext.WithIndent("\t"))),
@@ -100,9 +99,11 @@ func TestDamageIsNamed(t *testing.T) {
 		}
 		refused(nil, "is empty")
 		refused([]byte("\xff\xfe\r\x00\n\x00"), "is empty")
-		refused(bytes.Replace(r.sound, []byte("shop"), []byte("caf\xe9"), 1), "line 3 is not UTF-8")
+		refused(bytes.Replace(r.sound, []byte("shop"), []byte("caf\xe9"), 1), "line 3: a character is cut off or not UTF-8")
 		refused(bytes.Repeat(r.sound, 2), "not JSON")
-		refused(wide(r.sound, binary.LittleEndian)[:101], "cut off")
+		refused(wide(r.sound, binary.LittleEndian), "UTF-16 without a byte-order mark")
+		refused(wide(r.sound, binary.BigEndian), "UTF-16 without a byte-order mark")
+		refused(wide(append([]byte("\ufeff"), r.sound...), binary.LittleEndian)[:101], "cut off")
 		for size := bytes.IndexByte(r.sound, ','); size < len(bytes.TrimSpace(r.sound)); size += 3 {
 			refused(r.sound[:size], "cut off")
 		}

@@ -78,9 +78,9 @@ func parseSource(text string, report schema.Report) schema.Props {
 		}
 		names = append(names, known.name)
 	}
-	if hint := schema.Suggest(prefix, names); strings.HasPrefix(hint, "did you mean") {
+	if meant := schema.NearMiss(prefix, names); meant != "" {
 		report.Error(schema.Path{"source"}, fmt.Sprintf("%q is not a well-known image server", prefix),
-			fmt.Sprintf(`%s (for a remote of that name, write {alias: %q, remote: %q})`, hint, alias, prefix))
+			fmt.Sprintf(`%s (for a remote of that name, write {alias: %q, remote: %q})`, schema.DidYouMean(meant), alias, prefix))
 	}
 	return schema.Props{"alias": alias, "remote": prefix}
 }

@@ -3,6 +3,7 @@ package caps
 
 import (
 	"fmt"
+	"runtime/debug"
 	"runtime/metrics"
 	"time"
 
@@ -28,10 +29,10 @@ func Run[T any](caps Caps, work func() (T, error)) (none T, _ error) {
 	done := make(chan outcome, 1)
 	go func() {
 		defer func() {
+			// The caller could not recover from a panic on this goroutine.
 			if cause := recover(); cause != nil {
-				done <- outcome{err: schema.Problems{{
-					Message: fmt.Sprintf("internal error while evaluating the %s: %v", caps.Noun, cause), Hint: "please report it, with the " + caps.Noun,
-				}}}
+				done <- outcome{err: fmt.Errorf("internal error while evaluating the %s: %v\nplease report it, with the %[1]s and this trace\n\n%[3]s",
+					caps.Noun, cause, debug.Stack())}
 			}
 		}()
 		value, err := work()

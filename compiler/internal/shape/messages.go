@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue"
-	"github.com/agnivade/levenshtein"
 
 	"github.com/plan/plan/schema"
 )
 
 const maxListed = 12
+
+var numberWithUnit = regexp.MustCompile(`^[\d.]+ ?[A-Za-z]+$`)
 
 // Other tools' fields that no field here can simply take the place of.
 var (
@@ -24,28 +25,30 @@ var (
 // Suggest advises on a key that the struct does not have.
 func (s *Shape) Suggest(key string) string { return s.suggestFor("", key) }
 
-// suggestFor also knows the kind that the struct names, if it does.
-func (s *Shape) suggestFor(kind, key string) string {
+// fieldNames returns the names of the fields that the struct takes.
+func (s *Shape) fieldNames() []string {
 	var names []string
 	for name, member := range s.asStruct().named {
 		if member != nil {
 			names = append(names, name)
 		}
 	}
-	if len(names) == 0 {
-		return "it takes " + s.wanted()
-	}
+	return names
+}
+
+// SuggestNear names the field that a key was probably meant to be, and returns "" if there is none.
+func (s *Shape) SuggestNear(key string) string {
+	names := s.fieldNames()
 	if slices.Contains(names, "verifyCert") && slices.Contains(skipsVerifying, key) {
 		return "to accept any certificate, write verifyCert: false"
 	}
 	for _, field := range s.field.Fields {
 		if slices.Contains(field.Also, key) && slices.Contains(names, field.Name) {
-			return fmt.Sprintf("did you mean %q?", field.Name)
+			return schema.DidYouMean(field.Name)
 		}
 	}
-	hint := schema.Suggest(key, names)
-	if strings.HasPrefix(hint, "did you mean") {
-		return hint
+	if meant := schema.NearMiss(key, names); meant != "" {
+		return schema.DidYouMean(meant)
 	}
 	for _, field := range s.field.Fields {
 		for _, inner := range field.Fields {
@@ -53,6 +56,18 @@ func (s *Shape) suggestFor(kind, key string) string {
 				return fmt.Sprintf("did you mean %q inside %q?", inner.Name, field.Name)
 			}
 		}
+	}
+	return ""
+}
+
+// suggestFor also knows the kind that the struct names, if it does.
+func (s *Shape) suggestFor(kind, key string) string {
+	names := s.fieldNames()
+	if len(names) == 0 {
+		return "it takes " + s.wanted()
+	}
+	if hint := s.SuggestNear(key); hint != "" {
+		return hint
 	}
 	if kind != "" && s.field.Fields.Get("dependsOn") != nil {
 		if slices.Contains(repeats, key) {
@@ -91,29 +106,31 @@ func (s *Shape) mismatch(value any) (message, hint string) {
 	text, isText := value.(string)
 	_, isStruct := value.(schema.Props)
 	_, isList := value.([]any)
-	_, notNumber := strconv.ParseFloat(text, 64)
+	_, parseErr := strconv.ParseFloat(text, 64)
+	spellsNumber, spellsBool := parseErr == nil, text == "true" || text == "false"
+	takesText, takesNumber, takesBool := kinds&cue.StringKind != 0, kinds&cue.NumberKind != 0, kinds&cue.BoolKind != 0
+	fitsUnquoted := spellsNumber && takesNumber || spellsBool && takesBool
+	isScalar := !isList && !isStruct
 	switch {
 	case value == nil:
 		return "has no value", "give it " + s.wanted() + ", or leave the field out"
 	case isText && !schema.Known(text):
 		return message, "this field must be known when the spec is compiled, so it cannot hold a reference or a secret"
 	case isText && len(s.choices()) > 0:
-		// Only a slip of the finger: the nearest word to "started" is "stopped".
-		for _, choice := range s.choices() {
-			if levenshtein.ComputeDistance(strings.ToLower(text), strings.ToLower(choice)) <= 1 {
-				return message, fmt.Sprintf("did you mean %q?", choice)
-			}
+		// Only one edit: the nearest word to "started" is "stopped".
+		if meant := schema.NearMissWithin(1, text, s.choices()); meant != "" {
+			return message, schema.DidYouMean(meant)
 		}
-	case isText && kinds == cue.BoolKind && text != "true" && text != "false":
+	case isText && kinds == cue.BoolKind && !spellsBool:
 		return message, "write true or false, without quotes"
-	case isText && kinds&cue.StringKind == 0 && (notNumber == nil && kinds&cue.NumberKind != 0 || (text == "true" || text == "false") && kinds&cue.BoolKind != 0):
+	case !takesText && fitsUnquoted:
 		return message, "leave out the quotes"
-	case isText && kinds&cue.StringKind == 0 && kinds&cue.NumberKind != 0 && regexp.MustCompile(`^[\d.]+ ?[A-Za-z]+$`).MatchString(text):
+	case !takesText && takesNumber && numberWithUnit.MatchString(text):
 		return message, strings.TrimSuffix("write a plain number, without a unit; "+s.purpose(), "; ")
-	case !isList && kinds == cue.ListKind && !isStruct:
+	case isScalar && kinds == cue.ListKind:
 		return message, "put it in brackets: [" + Describe(value) + "]"
 	case s.field.Name == "timeout":
-	case !isText && !isList && !isStruct && kinds&cue.StringKind != 0 && s.admits(Describe(value)):
+	case isScalar && !isText && takesText && s.admits(Describe(value)):
 		return message, "put it in quotes"
 	}
 	return message, s.purpose()

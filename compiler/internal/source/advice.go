@@ -47,7 +47,7 @@ func (f *Files) advise(problem *schema.Problem, sources []string) {
 	case strings.HasPrefix(text, "imported and not used"):
 		problem.Hint = "remove the import"
 	case len(sources) > 1:
-		problem.Hint = "see also " + strings.Join(sources[1:min(len(sources), 4)], ", ")
+		problem.Related = sources[1:min(len(sources), 4)]
 	}
 }
 
@@ -86,8 +86,8 @@ func (f *Files) undeclared(name, source string) string {
 	if slices.Contains([]string{"json", "yaml", "base64"}, name) {
 		return fmt.Sprintf("add import %q at the top of the file", "encoding/"+name)
 	}
-	if hint := schema.Suggest(name, names); strings.HasPrefix(hint, "did you mean") && !slices.Contains(names, name) {
-		return hint
+	if meant := schema.NearMiss(name, names); meant != "" && meant != name {
+		return schema.DidYouMean(meant)
 	}
 	return "if it is text, put it in quotes; otherwise declare or import it"
 }

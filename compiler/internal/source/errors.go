@@ -33,7 +33,7 @@ func (f *Files) Problems(err error) schema.Problems {
 			alternatives = problem.Path
 			problem.Message = "the value fits none of the alternatives"
 			problems = append(problems, problem)
-		case alternatives != nil && len(problem.Path) >= len(alternatives) && slices.Equal(problem.Path[:len(alternatives)], alternatives):
+		case alternatives != nil && problem.Path.HasPrefix(alternatives):
 			last := &problems[len(problems)-1]
 			last.Source = cmp.Or(last.Source, problem.Source)
 			last.Hint = shorten(strings.TrimPrefix(last.Hint+"; "+problem.Message, "; "))

@@ -90,15 +90,7 @@ func jsonProblem(in input, err error) schema.Problem {
 	if precise := schema.DecodeDocument(in.data, &anything); precise != nil {
 		err = precise
 	}
-	return problemAtLine(in, err.Error())
-}
-
-// problemAtLine moves the "line 3: " that a parser's message starts with into the source.
-func problemAtLine(in input, message string) schema.Problem {
-	if found := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(message); found != nil {
-		return schema.Problem{Source: in.name + ":" + found[1], Message: found[2]}
-	}
-	return schema.Problem{Source: in.name, Message: message}
+	return fileProblem(in.name, err)
 }
 
 // refuseRepeatedKeys catches a pasted block whose key was not changed: CUE would merge the two.

@@ -168,6 +168,9 @@ func cause(err error) error {
 }
 
 func fileProblem(name string, err error) schema.Problem {
+	if mistake, ok := errors.AsType[*schema.LineError](err); ok {
+		return schema.Problem{Source: fmt.Sprintf("%s:%d", name, mistake.Line), Message: mistake.Err.Error()}
+	}
 	problem := schema.Problem{Source: name, Message: cause(err).Error()}
 	if errors.Is(err, errOutside) {
 		problem.Hint = "replace the link with a copy of the file"

@@ -55,8 +55,13 @@ func (f *Files) readYAML(in input) ([]ast.Expr, schema.Problems) {
 }
 
 func yamlProblem(in input, err error) schema.Problem {
-	problem := problemAtLine(in, strings.TrimPrefix(err.Error(), "yaml: "))
-	problem.Message = "not YAML: " + problem.Message
+	// The parser's errors are plain text, such as "yaml: line 3: …".
+	source, message := in.name, strings.TrimPrefix(err.Error(), "yaml: ")
+	if located, hasLine := strings.CutPrefix(message, "line "); hasLine {
+		line, rest, _ := strings.Cut(located, ": ")
+		source, message = source+":"+line, rest
+	}
+	problem := schema.Problem{Source: source, Message: "not YAML: " + message}
 	if bytes.Contains(in.data, []byte("\n\t")) {
 		problem.Hint = "indent with spaces, not tabs"
 	} else if bytes.Contains(in.data, []byte("\u00a0")) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plan/plan/planner/render"
+	"github.com/plan/plan/schema"
 )
 
 func (a *app) applyCommand() *cobra.Command {
@@ -55,7 +56,7 @@ func (a *app) applyCommand() *cobra.Command {
 				return err
 			}
 			if len(plan.Actions) > 0 && !yes {
-				if err := a.confirm("Run " + count(len(plan.Actions), "action") + "?"); err != nil {
+				if err := a.confirm("Run " + schema.Count(len(plan.Actions), "action") + "?"); err != nil {
 					return err
 				}
 			}

@@ -182,14 +182,14 @@ func summaryLine(plan *schema.Plan) string {
 	summary := plan.Summary
 	line := schema.Printable(plan.Stack) + ": no actions"
 	if summary.Actions > 0 {
-		line = fmt.Sprintf("%s: %s (%s)", schema.Printable(plan.Stack), count(summary.Actions, "action"), tally(
+		line = fmt.Sprintf("%s: %s (%s)", schema.Printable(plan.Stack), schema.Count(summary.Actions, "action"), tally(
 			counted{summary.Destructive, string(schema.Destructive)}, counted{summary.Disruptive, string(schema.Disruptive)}, counted{summary.Safe, string(schema.Safe)}))
 	}
 	if plan.Partial != nil {
 		line += fmt.Sprintf("; partial, %d left out", len(plan.Partial.LeftOut))
 	}
 	if len(plan.Notes) > 0 {
-		line += "; plan show has " + count(len(plan.Notes), "note")
+		line += "; plan show has " + schema.Count(len(plan.Notes), "note")
 	}
 	return line
 }

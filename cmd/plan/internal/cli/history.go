@@ -82,5 +82,5 @@ func historyText(runs []*runReport) string {
 			run.Started.Format(time.DateTime), took, run.User, run.Digest[:min(len(run.Digest), shortDigest)],
 		})
 	}
-	return strings.Join(alignColumns(rows), "\n") + "\n"
+	return strings.Join(table(rows), "\n") + "\n"
 }

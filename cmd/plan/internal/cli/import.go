@@ -166,7 +166,7 @@ func suggestSetting(name string, fields map[string]*schema.Field) string {
 	paths := schema.SortedKeys(fields)
 	for _, path := range paths {
 		if strings.HasSuffix(path, "."+name) || slices.Contains(fields[path].Also, name) {
-			return fmt.Sprintf("did you mean %q?", path)
+			return schema.DidYouMean(path)
 		}
 	}
 	return schema.Suggest(name, paths)
@@ -222,8 +222,8 @@ func (a *app) printImport(spec *specgen.Spec, folder string) error {
 		return err
 	}
 	if spec.Saved > 0 {
-		a.say("%s kept out of the spec, in %s", count(spec.Saved, "private value"), folder)
+		a.say("%s kept out of the spec, in %s", schema.Count(spec.Saved, "private value"), folder)
 	}
-	a.say("%s to adopt: next, compile this spec with --live", count(spec.Resources, "resource"))
+	a.say("%s to adopt: next, compile this spec with --live", schema.Count(spec.Resources, "resource"))
 	return nil
 }

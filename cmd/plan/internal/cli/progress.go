@@ -47,7 +47,7 @@ func (p *reporter) event(event executor.Event) {
 	switch event.Type {
 	case executor.RunStarted:
 		if p.ended, p.total = 0, event.Actions; event.Undo {
-			line("undoing", "%s", count(event.Actions, "action"))
+			line("undoing", "%s", schema.Count(event.Actions, "action"))
 		}
 	case executor.ActionStarted:
 		p.running = append(p.running, event.Action)
@@ -68,7 +68,7 @@ func (p *reporter) event(event executor.Event) {
 	case executor.Stopping:
 		line("stopping", "%s", event.Message)
 		if p.live && len(p.running) > 0 {
-			line("", "waiting for %s; Ctrl-C again leaves at once, and the same command finishes the job", count(len(p.running), "action"))
+			line("", "waiting for %s; Ctrl-C again leaves at once, and the same command finishes the job", schema.Count(len(p.running), "action"))
 		}
 	}
 	p.draw()
@@ -139,7 +139,7 @@ func (p *reporter) finish(plan *schema.Plan, outcome *executor.Outcome, dryRun b
 	case outcome.Repeated:
 		p.say("%s: this plan has already run; nothing to do", stack)
 	case dryRun:
-		p.say("%s: the guards hold; %s would run", stack, count(outcome.Actions[schema.Skipped], "action"))
+		p.say("%s: the guards hold; %s would run", stack, schema.Count(outcome.Actions[schema.Skipped], "action"))
 	case len(outcome.Actions) == 0 && err == nil:
 		p.say("%s: nothing to do", stack)
 	default:

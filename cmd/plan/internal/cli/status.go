@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -137,7 +136,7 @@ func (r *statusReport) text(color bool) string {
 	}
 	add(r.Tree, cmp.Or(r.Tree.Address, r.Stack), "")
 	var out strings.Builder
-	for i, line := range alignColumns(rows) {
+	for i, line := range table(rows) {
 		if color {
 			line = strings.Replace(line, "  "+rows[i][1], "  "+paintStatus(rows[i][1]), 1)
 		}
@@ -211,24 +210,4 @@ func indentText(text string) string {
 		out.WriteString("  " + schema.Printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")) + "\n")
 	}
 	return out.String()
-}
-
-// alignColumns returns one printable line for each row. The rows are equally long.
-func alignColumns(rows [][]string) []string {
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = schema.Printable(cell)
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
-		}
-	}
-	lines := make([]string, len(rows))
-	for n, row := range rows {
-		var line strings.Builder
-		for i, cell := range row {
-			line.WriteString(cell + strings.Repeat(" ", 2+widths[i]-utf8.RuneCountInString(cell)))
-		}
-		lines[n] = strings.TrimRight(line.String(), " ")
-	}
-	return lines
 }

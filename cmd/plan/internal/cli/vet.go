@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/plan/plan/schema"
+)
 
 func (a *app) vetCommand() *cobra.Command {
 	var spec specFlags
@@ -18,7 +22,7 @@ standard input. Warnings do not change the exit status.`,
 			if err != nil {
 				return err
 			}
-			a.say("%s: %s, no mistakes", model.Stack, count(len(model.Resources), "resource"))
+			a.say("%s: %s, no mistakes", model.Stack, schema.Count(len(model.Resources), "resource"))
 			return nil
 		},
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue"
-	"github.com/agnivade/levenshtein"
 
 	"github.com/plan/plan/schema"
 )
@@ -131,13 +130,8 @@ func (s Set) nearMiss(name string) string {
 		return ""
 	}
 	digits := strings.NewReplacer("4", "", "6", "")
-	meant, least := "", 3
-	for _, key := range known {
-		if distance := levenshtein.ComputeDistance(name, key); distance < least && digits.Replace(name) != digits.Replace(key) {
-			meant, least = key, distance
-		}
-	}
-	return meant
+	otherFamily := func(key string) bool { return digits.Replace(key) == digits.Replace(name) }
+	return schema.NearMissWithin(2, name, slices.DeleteFunc(known, otherFamily))
 }
 
 func (s Set) lacksField() string {
