@@ -32,6 +32,9 @@ func OpenStore(location string) (*Store, error) {
 // String returns the store's location, without any password.
 func (s *Store) String() string { return s.db.String() }
 
+// OnWait sets the function that is told whom the store is waiting for. It may be called on any goroutine.
+func (s *Store) OnWait(notify func(message string)) { s.db.OnWait(notify) }
+
 // Close releases whatever the store holds.
 func (s *Store) Close() error { return s.db.Close() }
 

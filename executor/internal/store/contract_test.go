@@ -20,25 +20,40 @@ import (
 // runContract holds a backend to what both must do.
 func runContract(t *testing.T, newPlace place) {
 	for name, test := range map[string]func(*testing.T, string){
-		"empty":                  testEmpty,
-		"batches follow a model": testModel,
-		"unsynced batch":         testUnsyncedBatch,
-		"live holder":            testLiveHolder,
-		"one holder at a time":   testExclusion,
-		"killed holder":          testKilledHolder,
-		"snapshots":              testSnapshots,
-		"fence":                  testFence,
-		"cancel":                 testCancel,
-		"observations":           testObservations,
-		"migration":              testMigration,
-		"altered row":            testAlteredRow,
-		"copy":                   testCopy,
+		"empty":                    testEmpty,
+		"batches follow a model":   testModel,
+		"unsynced batch":           testUnsyncedBatch,
+		"live holder":              testLiveHolder,
+		"one holder at a time":     testExclusion,
+		"killed holder":            testKilledHolder,
+		"snapshots":                testSnapshots,
+		"fence":                    testFence,
+		"cancel":                   testCancel,
+		"cancel of a stuck holder": testCancelStuckHolder,
+		"observations":             testObservations,
+		"migration":                testMigration,
+		"altered row":              testAlteredRow,
+		"copy":                     testCopy,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newPlace(t)) })
 	}
 }
 
 func TestSQLite(t *testing.T) { runContract(t, sqlitePlace) }
+
+func testCancelStuckHolder(t *testing.T, location string) {
+	stuck := startStuckWriter(t, location, "shop")
+	s := open(t, location)
+	notices := watchWaits(s)
+	ended := make(chan error)
+	go func() {
+		_, err := s.RequestCancel(t.Context(), "shop", Cancel{})
+		ended <- err
+	}()
+	wantError(t, errors.New(receive(t, notices)), fmt.Sprintf("is being written by stuck on build (pid %d,", stuck.Pid))
+	check(t, stuck.Kill())
+	check(t, receive(t, ended))
+}
 
 func testEmpty(t *testing.T, location string) {
 	s := open(t, location)

@@ -18,14 +18,60 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-const victimVariable = "PLAN_TEST_VICTIM_STATE"
+const (
+	victimVariable = "PLAN_TEST_VICTIM_STATE"
+	stuckVariable  = "PLAN_TEST_STUCK_STATE"
+)
 
 func TestMain(m *testing.M) {
 	if location := os.Getenv(victimVariable); location != "" {
 		fmt.Fprintln(os.Stderr, writeUntilKilled(location))
 		os.Exit(1)
 	}
+	if location := os.Getenv(stuckVariable); location != "" {
+		fmt.Fprintln(os.Stderr, stickInTransaction(location, os.Args[1]))
+		os.Exit(1)
+	}
 	os.Exit(m.Run())
+}
+
+// stickInTransaction stays in the middle of a write, as a stopped process does. It first takes the stack's lock, unless stack is "".
+func stickInTransaction(location, stack string) error {
+	ctx := context.Background()
+	s, err := Open(location)
+	if err == nil && stack != "" {
+		_, err = s.Lock(ctx, stack, Holder{User: "stuck", Host: "build", PID: os.Getpid(), Since: epoch}, 0)
+	}
+	if err != nil {
+		return err
+	}
+	return s.edit(ctx, stack, func(db *session) error {
+		if _, err := db.exec(ctx, `UPDATE plan_stacks SET commits = commits + 1`); err != nil {
+			return err
+		}
+		fmt.Println("stuck")
+		time.Sleep(time.Hour)
+		return nil
+	})
+}
+
+// startStuckWriter runs stickInTransaction in a process of its own, and returns once that is stuck.
+func startStuckWriter(t *testing.T, location, stack string) *os.Process {
+	t.Helper()
+	stuck := exec.CommandContext(t.Context(), os.Args[0], stack)
+	stuck.Env, stuck.Stderr = append(os.Environ(), stuckVariable+"="+location), os.Stderr
+	out := bufio.NewReader(must(stuck.StdoutPipe())(t))
+	check(t, stuck.Start())
+	t.Cleanup(func() { _ = stuck.Wait() })
+	must(out.ReadString('\n'))(t)
+	return stuck.Process
+}
+
+// watchWaits returns what a store says of its waits.
+func watchWaits(s *Store) <-chan string {
+	notices := make(chan string, 10)
+	s.OnWait(func(message string) { notices <- message })
+	return notices
 }
 
 // writeUntilKilled starts run 1, and prints the number of each batch once it is durable.

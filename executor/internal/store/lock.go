@@ -33,11 +33,15 @@ type LockedError struct {
 }
 
 func (e *LockedError) Error() string {
-	who := "another process"
+	return schema.Problem{Message: e.cause(), Hint: "wait for it with --lock-timeout, or stop it with  plan cancel"}.Error()
+}
+
+func (e *LockedError) cause() string {
+	who := unknownBlocker
 	if e.Holder != nil {
 		who = e.Holder.String()
 	}
-	return schema.Problem{Message: fmt.Sprintf("stack %q is locked by %s", e.Stack, who), Hint: "wait for it with --lock-timeout, or stop it with  plan cancel"}.Error()
+	return fmt.Sprintf("stack %q is locked by %s", e.Stack, who)
 }
 
 var errSuperseded = errors.New("another process has taken over the stack's lock")
@@ -54,7 +58,7 @@ func (s *Store) Lock(ctx context.Context, stack string, holder Holder, wait time
 	if s.export != nil {
 		return nil, s.failure(ErrReadOnly)
 	}
-	db, err := s.backend.connect(ctx, true)
+	db, err := s.connect(ctx, stack, true)
 	if err != nil {
 		return nil, s.failure(err)
 	}
@@ -73,18 +77,33 @@ func (s *Store) Lock(ctx context.Context, stack string, holder Holder, wait time
 	return w, nil
 }
 
-func (w *Writer) acquire(ctx context.Context, holder Holder, wait time.Duration) (err error) {
-	b := w.store.backend
-	if err := migrate(ctx, b, w.db, migrations); err != nil {
+func (w *Writer) acquire(ctx context.Context, holder Holder, wait time.Duration) error {
+	if err := migrate(ctx, w.store.backend, w.db, migrations); err != nil {
 		return err
 	}
-	deadline := time.Now().Add(max(wait, lockGrace))
+	err := w.lockWithin(ctx, lockGrace)
+	if locked, ok := errors.AsType[*LockedError](err); ok && wait > lockGrace {
+		w.store.notifyWait(locked.cause())
+		err = w.lockWithin(ctx, wait-lockGrace)
+	}
+	if err != nil {
+		return err
+	}
+	if err := w.announce(ctx, holder); err != nil {
+		w.unlock()
+		return err
+	}
+	return nil
+}
+
+// lockWithin takes the stack's lock, or gives up with a [LockedError].
+func (w *Writer) lockWithin(ctx context.Context, wait time.Duration) error {
+	b, deadline := w.store.backend, time.Now().Add(wait)
 	for {
-		if w.unlock, err = b.tryLock(ctx, w.db, w.stack); err != nil {
+		unlock, err := b.tryLock(ctx, w.db, w.stack)
+		if err != nil || unlock != nil {
+			w.unlock = unlock
 			return err
-		}
-		if w.unlock != nil {
-			break
 		}
 		if time.Now().After(deadline) {
 			h, err := readHead(ctx, b, w.db, w.stack)
@@ -97,11 +116,6 @@ func (w *Writer) acquire(ctx context.Context, holder Holder, wait time.Duration)
 			return err
 		}
 	}
-	if err := w.announce(ctx, holder); err != nil {
-		w.unlock()
-		return err
-	}
-	return nil
 }
 
 // announce names the holder, fences earlier ones out and drops any request that was meant for them.
@@ -159,7 +173,7 @@ func (s *Store) RequestCancel(ctx context.Context, stack string, request Cancel)
 		return Holder{}, err
 	}
 	var changed int64
-	err = s.edit(ctx, func(db *session) (err error) {
+	err = s.edit(ctx, stack, func(db *session) (err error) {
 		changed, err = db.exec(ctx, `UPDATE plan_stacks SET cancel = $1 WHERE name = $2 AND fence = $3 AND holder <> ''`, string(text), stack, h.fence)
 		return err
 	})

@@ -99,7 +99,7 @@ func (p postgres) connect(ctx context.Context, _ bool) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := db.exec(ctx, writerSettings); err != nil {
+	if _, err := db.exec(ctx, fmt.Sprintf("SET lock_timeout = %d; %s", busyPatience.Milliseconds(), writerSettings)); err != nil {
 		db.close()
 		return nil, err
 	}
@@ -121,6 +121,7 @@ func (postgres) tryLock(ctx context.Context, db *session, stack string) (func(),
 	if err := db.row(ctx, []any{&got}, `SELECT pg_try_advisory_lock(`+lockKey+`)`, lockNumber(stack)); err != nil || !got {
 		return nil, err
 	}
+	db.holdsStack = true
 	// Closing the connection frees the lock too, but only a moment later.
 	return func() { _, _ = db.exec(context.Background(), `SELECT pg_advisory_unlock_all()`) }, nil
 }
@@ -132,6 +133,24 @@ func (postgres) locked(ctx context.Context, db *session, stack string) (held boo
 		AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
 		AND ((classid::bigint << 32) | objid::bigint) = `+lockKey+`)`, lockNumber(stack))
 	return held, err
+}
+
+func (postgres) isBusy(err error) bool {
+	const lockNotAvailable = "55P03"
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	return refused && refusal.Code == lockNotAvailable
+}
+
+// blocker names the stack's holder, since a transaction locks the rows of its own stack alone.
+func (p postgres) blocker(ctx context.Context, db *session, stack string) string {
+	if db == nil || db.holdsStack {
+		return unknownBlocker
+	}
+	h, _ := readHead(ctx, p, db, stack) // the wait goes on without a name
+	if h.holder == nil {
+		return unknownBlocker
+	}
+	return describeBlocker(stack, h.holder)
 }
 
 func (postgres) explain(err error) error {

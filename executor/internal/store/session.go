@@ -16,6 +16,10 @@ type session struct {
 	// patience, unless it is 0, is how long the answer to a write may take.
 	patience time.Duration
 	prepared map[string]*sql.Stmt
+	// holdsStack says that the connection itself has a stack's lock, as in PostgreSQL.
+	holdsStack bool
+	// whileBusy, unless it is nil, repeats a transaction or a lone query that another process is in the way of.
+	whileBusy func(ctx context.Context, try func() error) error
 }
 
 func newSession(ctx context.Context, pool *sql.DB, begin string) (*session, error) {
@@ -43,6 +47,17 @@ func (s *session) bounded(ctx context.Context) (context.Context, context.CancelF
 	return context.WithTimeout(ctx, s.patience)
 }
 
+// retrying calls try through whileBusy. What runs inside it is not repeated by itself.
+func (s *session) retrying(ctx context.Context, try func() error) error {
+	whileBusy := s.whileBusy
+	if whileBusy == nil {
+		return try()
+	}
+	s.whileBusy = nil
+	defer func() { s.whileBusy = whileBusy }()
+	return whileBusy(ctx, try)
+}
+
 // exec runs a statement and returns the number of rows that it changed.
 func (s *session) exec(ctx context.Context, query string, args ...any) (changed int64, err error) {
 	ctx, cancel := s.bounded(ctx)
@@ -67,9 +82,11 @@ func (s *session) exec(ctx context.Context, query string, args ...any) (changed 
 
 // row runs a query that gives one short row.
 func (s *session) row(ctx context.Context, into []any, query string, args ...any) error {
-	ctx, cancel := s.bounded(ctx)
-	defer cancel()
-	return s.conn.QueryRowContext(ctx, query, args...).Scan(into...)
+	return s.retrying(ctx, func() error {
+		ctx, cancel := s.bounded(ctx)
+		defer cancel()
+		return s.conn.QueryRowContext(ctx, query, args...).Scan(into...)
+	})
 }
 
 // each scans every row of a query and calls f.
@@ -88,8 +105,12 @@ func (s *session) each(ctx context.Context, into []any, f func(), query string, 
 	return rows.Err()
 }
 
-// transact commits what f writes, or none of it.
+// transact commits what f writes, or none of it. It may call f more than once.
 func (s *session) transact(ctx context.Context, f func() error) error {
+	return s.retrying(ctx, func() error { return s.transactOnce(ctx, f) })
+}
+
+func (s *session) transactOnce(ctx context.Context, f func() error) error {
 	if _, err := s.exec(ctx, s.begin); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -10,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,8 +29,6 @@ type sqliteFile struct{ path string }
 // opening keeps this process's readers out while one of its writers opens a file.
 // SQLite maps a file's shared memory once per process, and readers map it read-only.
 var opening sync.RWMutex
-
-const busyTimeout = time.Minute
 
 var errForeignFile error = schema.Problem{Message: "it is not a state file, or its start is damaged", Hint: "the name of an export must end in .json"}
 
@@ -50,7 +50,7 @@ func (f sqliteFile) open(ctx context.Context, options string) (*session, error) 
 	uri := url.URL{
 		Scheme:   "file",
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(f.path), "/"),
-		RawQuery: fmt.Sprintf("%s&_pragma=busy_timeout(%d)", options, busyTimeout.Milliseconds()),
+		RawQuery: fmt.Sprintf("%s&_pragma=busy_timeout(%d)", options, busyPatience.Milliseconds()),
 	}
 	pool, err := sql.Open("sqlite", uri.String())
 	if err != nil {
@@ -93,8 +93,9 @@ func (f sqliteFile) read(ctx context.Context, body func(*session) error) error {
 			continue
 		}
 		err = f.snapshot(ctx, logOptions, body)
-		code := sqliteCode(err)
-		if failures++; failures > 3 || code != codes.SQLITE_CANTOPEN && code != codes.SQLITE_READONLY && code != codes.SQLITE_PROTOCOL {
+		failures++
+		logUnusable := slices.Contains([]int{codes.SQLITE_CANTOPEN, codes.SQLITE_READONLY, codes.SQLITE_PROTOCOL}, sqliteCode(err))
+		if !logUnusable || failures > 3 {
 			return err
 		}
 		// A writer was opening or closing the log. If that is not it, the log was copied without its index.
@@ -125,12 +126,7 @@ func (f sqliteFile) connect(ctx context.Context, create bool) (*session, error) 
 	if err != nil {
 		return nil, err
 	}
-	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(5 * time.Millisecond) {
-		// SQLite does not wait when two processes turn on the log at once.
-		if db, err := f.openForWriting(ctx); sqliteCode(err) != codes.SQLITE_BUSY || time.Now().After(deadline) {
-			return db, err
-		}
-	}
+	return f.openForWriting(ctx)
 }
 
 // create makes the file private from the start; SQLite gives its companions the same mode.
@@ -219,6 +215,28 @@ func (f sqliteFile) locked(_ context.Context, _ *session, stack string) (bool, e
 	return !free, probe.Unlock()
 }
 
+func (sqliteFile) isBusy(err error) bool { return sqliteCode(err) == codes.SQLITE_BUSY }
+
+// blocker asks the kernel, since the process may be writing any stack, or be no exec at all.
+func (f sqliteFile) blocker(ctx context.Context, db *session, _ string) string {
+	pid := cmp.Or(lockingProcess(f.beside("-shm")), lockingProcess(f.path))
+	if pid == 0 {
+		return unknownBlocker
+	}
+	// The id alone will do if the holders cannot be read.
+	var stack string
+	var held []string
+	if db != nil {
+		_ = db.each(ctx, []any{&stack}, func() { held = append(held, stack) }, `SELECT name FROM plan_stacks WHERE holder <> ''`)
+	}
+	for _, stack := range held {
+		if h, _ := readHead(ctx, f, db, stack); h.holder != nil && h.holder.PID == pid {
+			return describeBlocker(stack, h.holder)
+		}
+	}
+	return fmt.Sprint("process ", pid)
+}
+
 // sqliteCode returns an error's primary result code, or 0.
 func sqliteCode(err error) int {
 	if cause, ok := errors.AsType[*sqlite.Error](err); ok {
@@ -241,8 +259,6 @@ func (sqliteFile) explain(err error) error {
 		return errors.New("it is read-only: this command must be able to write to the file and its folder")
 	case codes.SQLITE_CANTOPEN, codes.SQLITE_PERM:
 		return errors.New("it cannot be opened: check the permissions of the file and its folder, and that the file system is not read-only")
-	case codes.SQLITE_BUSY:
-		return errors.New("another program has kept it busy for a minute")
 	}
 	return err
 }

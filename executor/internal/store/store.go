@@ -43,6 +43,10 @@ type backend interface {
 	tryLock(ctx context.Context, s *session, stack string) (unlock func(), err error)
 	// locked reports whether anyone has the stack's lock, and keeps nobody from getting it.
 	locked(ctx context.Context, s *session, stack string) (bool, error)
+	// isBusy reports whether an error says that another process is in the way, so that it is worth trying again.
+	isBusy(err error) bool
+	// blocker names the process that keeps a writer of the stack waiting. The session may be nil.
+	blocker(ctx context.Context, s *session, stack string) string
 	// explain puts a driver's error into plain words.
 	explain(err error) error
 }
@@ -55,6 +59,7 @@ type Store struct {
 
 	mu      sync.Mutex
 	writers map[*Writer]bool
+	onWait  func(message string)
 }
 
 // Open returns the store at a path or a postgres:// URL, or the export in
@@ -112,7 +117,7 @@ func (s *Store) failure(err error) error {
 
 // view calls f on a snapshot, unless nothing has ever been written to the store.
 func (s *Store) view(ctx context.Context, f func(*session) error) error {
-	err := s.backend.read(ctx, func(db *session) error {
+	read := func(db *session) error {
 		format, err := readFormat(ctx, s.backend, db, schema.StateFormat)
 		if err != nil {
 			return err
@@ -121,16 +126,17 @@ func (s *Store) view(ctx context.Context, f func(*session) error) error {
 			return s.backend.confirmAbsence(ctx, db)
 		}
 		return f(db)
-	})
+	}
+	err := s.whileBusy(ctx, nil, "", func() error { return s.backend.read(ctx, read) })
 	if errors.Is(err, errNoStore) {
 		return nil
 	}
 	return s.failure(err)
 }
 
-// edit calls f in a transaction, without any stack's lock. It returns errNoStore and creates nothing if there is no store.
-func (s *Store) edit(ctx context.Context, f func(*session) error) error {
-	db, err := s.backend.connect(ctx, false)
+// edit calls f in a transaction, without the stack's lock. It returns errNoStore and creates nothing if there is no store.
+func (s *Store) edit(ctx context.Context, stack string, f func(*session) error) error {
+	db, err := s.connect(ctx, stack, false)
 	if err != nil {
 		return err
 	}
@@ -173,7 +179,7 @@ func (s *Store) SaveObservations(ctx context.Context, stack string, serial int, 
 	if s.export != nil {
 		return s.failure(ErrReadOnly)
 	}
-	err := s.edit(ctx, func(db *session) error {
+	err := s.edit(ctx, stack, func(db *session) error {
 		// The write holds the row, so no run can start before the commit.
 		if _, err := db.exec(ctx, `UPDATE plan_stacks SET commits = commits + 1 WHERE name = $1`, stack); err != nil {
 			return err

@@ -30,7 +30,7 @@ func (a *app) applyCommand() *cobra.Command {
 			if !yes && slices.Contains(specs, "-") {
 				return usageError("the spec comes from standard input, so apply cannot ask: add --yes")
 			}
-			store, err := compile.state.open()
+			store, err := a.openStore(compile.state.location())
 			if err != nil {
 				return err
 			}

@@ -34,7 +34,7 @@ unless --rollback has it run its plan's undo.`,
 }
 
 func (a *app) cancel(ctx context.Context, flags *stateFlags, rollback, asJSON bool) error {
-	store, err := flags.open()
+	store, err := a.openStore(flags.location())
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ recorded as (differs).`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			store, err := flags.open()
+			store, err := a.openStore(flags.location())
 			if err != nil {
 				return err
 			}

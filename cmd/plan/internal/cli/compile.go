@@ -104,7 +104,7 @@ look at the real systems.`,
 			if err := flags.check(command, specs); err != nil {
 				return err
 			}
-			store, err := flags.state.open()
+			store, err := a.openStore(flags.state.location())
 			if err != nil {
 				return err
 			}

@@ -3,9 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -75,7 +72,7 @@ longer holds. After a failure or a kill, the same command finishes the job.`,
 			if flags.options.Review, err = a.gate(&flags.policy, plan); err != nil {
 				return err
 			}
-			store, err := state.open()
+			store, err := a.openStore(state.location())
 			if err != nil {
 				return err
 			}
@@ -91,14 +88,10 @@ longer holds. After a failure or a kill, the same command finishes the job.`,
 }
 
 func (a *app) execute(ctx context.Context, store *executor.Store, plan *schema.Plan, f *execFlags) error {
-	ctx, stopListening := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stopListening := stopOnSignal(ctx)
 	defer stopListening()
-	// A second signal ends the process at once, which is safe too.
-	context.AfterFunc(ctx, stopListening)
-	// A reader that goes away must not end the run.
-	signal.Ignore(syscall.SIGPIPE)
-
 	progress := a.newReporter(f.json)
+	store.OnWait(progress.waiting)
 	options := f.options
 	options.Undo, options.Events = planner.Undo, progress.event
 	outcome, err := store.Exec(ctx, plan, options)

@@ -27,7 +27,7 @@ its user, its time and its result. The numbers are those that
 		Args:              stateArguments(0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
-			state, err := flags.load(command.Context(), (*executor.Store).Load)
+			state, err := a.loadStack(command.Context(), &flags, (*executor.Store).Load)
 			if err != nil {
 				return err
 			}

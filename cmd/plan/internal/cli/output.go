@@ -39,7 +39,7 @@ as a cluster's kubeconfig. It needs credentials.`,
 			return flags.completeFromState(command, typed, outputNames)
 		},
 		RunE: func(command *cobra.Command, args []string) error {
-			state, err := flags.load(command.Context(), (*executor.Store).Load)
+			state, err := a.loadStack(command.Context(), &flags, (*executor.Store).Load)
 			if err != nil {
 				return err
 			}

@@ -74,6 +74,15 @@ func (p *reporter) event(event executor.Event) {
 	p.draw()
 }
 
+// waiting tells of a wait for the state, above the line for what is running.
+func (p *reporter) waiting(message string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.erase()
+	p.sayWaiting(message)
+	p.draw()
+}
+
 func describeDrift(change schema.Change) string {
 	value := func(v any) string {
 		if v == nil {

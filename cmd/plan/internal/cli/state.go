@@ -42,7 +42,7 @@ it as --state FILE.json, and 'plan state copy' restores it.`,
 		Args:              stateArguments(0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
-			state, err := flags.load(command.Context(), (*executor.Store).LoadWithRevisions)
+			state, err := a.loadStack(command.Context(), &flags, (*executor.Store).LoadWithRevisions)
 			if err != nil {
 				return err
 			}
@@ -76,7 +76,7 @@ overwritten. FROM stays as it is: stop using it, or the two will part ways.`,
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error {
-			source, err := executor.OpenStore(args[0])
+			source, err := a.openStore(args[0])
 			if err != nil {
 				return err
 			}
@@ -84,7 +84,7 @@ overwritten. FROM stays as it is: stop using it, or the two will part ways.`,
 			if strings.EqualFold(filepath.Ext(args[1]), ".json") && !strings.Contains(args[1], "://") {
 				return usageError("TO cannot be an export: write one with 'plan state export > FILE.json'")
 			}
-			target, err := executor.OpenStore(args[1])
+			target, err := a.openStore(args[1])
 			if err != nil {
 				return err
 			}

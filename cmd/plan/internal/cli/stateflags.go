@@ -16,7 +16,7 @@ import (
 )
 
 // stateFlags say which store, and which stack in it, a command works on.
-type stateFlags struct{ location, stack string }
+type stateFlags struct{ state, stack string }
 
 // add adds --state and --stack.
 func (f *stateFlags) add(command *cobra.Command) {
@@ -31,7 +31,7 @@ func (f *stateFlags) addState(command *cobra.Command) {
 		if location == "" {
 			return errors.New("it is empty; name a state, or leave the flag out")
 		}
-		f.location = location
+		f.state = location
 		return nil
 	})
 }
@@ -41,18 +41,28 @@ func (f *stateFlags) addStack(command *cobra.Command) {
 	// The only error is for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("stack", func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if command.Flags().Lookup("state") == nil && len(args) > 0 {
-			f.location = args[0] // the FROM of state copy
+			f.state = args[0] // the FROM of state copy
 		}
 		return f.complete(command, typed, func(ctx context.Context, store *executor.Store) ([]string, error) { return store.Stacks(ctx) })
 	})
 }
 
 // named returns the location that the user gave, or "".
-func (f *stateFlags) named() string { return cmp.Or(f.location, os.Getenv("PLAN_STATE")) }
+func (f *stateFlags) named() string { return cmp.Or(f.state, os.Getenv("PLAN_STATE")) }
 
-func (f *stateFlags) open() (*executor.Store, error) {
-	return executor.OpenStore(cmp.Or(f.named(), defaultState))
+// location returns that of the state to use.
+func (f *stateFlags) location() string { return cmp.Or(f.named(), defaultState) }
+
+// openStore opens a state that says whom it waits for.
+func (a *app) openStore(location string) (*executor.Store, error) {
+	store, err := executor.OpenStore(location)
+	if err == nil {
+		store.OnWait(a.sayWaiting)
+	}
+	return store, err
 }
+
+func (a *app) sayWaiting(message string) { a.say("%-9s %s", "waiting", schema.Printable(message)) }
 
 // pick returns the stack that --stack names, or the store's only one.
 func (f *stateFlags) pick(ctx context.Context, store *executor.Store) (stack string, err error) {
@@ -72,9 +82,9 @@ func (f *stateFlags) pick(ctx context.Context, store *executor.Store) (stack str
 	return f.stack, nil
 }
 
-// load reads the picked stack with [executor.Store.Load] or [executor.Store.LoadWithRevisions].
-func (f *stateFlags) load(ctx context.Context, read func(*executor.Store, context.Context, string) (*schema.State, error)) (*schema.State, error) {
-	store, err := f.open()
+// loadStack reads the picked stack with [executor.Store.Load] or [executor.Store.LoadWithRevisions].
+func (a *app) loadStack(ctx context.Context, f *stateFlags, read func(*executor.Store, context.Context, string) (*schema.State, error)) (*schema.State, error) {
+	store, err := a.openStore(f.location())
 	if err != nil {
 		return nil, err
 	}
@@ -120,10 +130,10 @@ func (f *stateFlags) completeFromState(command *cobra.Command, typed string, wor
 
 // complete offers nothing if the store is slow or broken: a shell has no place for an error.
 func (f *stateFlags) complete(command *cobra.Command, typed string, list func(context.Context, *executor.Store) ([]string, error)) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if f.location == "-" {
+	if f.state == "-" {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	store, err := f.open()
+	store, err := executor.OpenStore(f.location())
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

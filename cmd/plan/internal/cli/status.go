@@ -30,7 +30,7 @@ exec runs; 'plan check' looks at the real systems.`,
 		Args:              stateArguments(1),
 		ValidArgsFunction: flags.addresses,
 		RunE: func(command *cobra.Command, args []string) error {
-			state, err := flags.load(command.Context(), (*executor.Store).Load)
+			state, err := a.loadStack(command.Context(), &flags, (*executor.Store).Load)
 			if err != nil {
 				return err
 			}
