@@ -26,7 +26,8 @@ func (r *run) checkGuards(o *object, stale schema.Report) error {
 	if err != nil || here == nil {
 		return err
 	}
-	if here.observed.Exists && (!here.observed.Ours || o.record.Token == "") && !r.checkStranger(o, here, stale) {
+	owned := here.observed.Ours && o.record.Token != ""
+	if here.observed.Exists && !owned && !r.checkStranger(o, here, stale) {
 		return nil
 	}
 
@@ -43,10 +44,15 @@ func (r *run) checkGuards(o *object, stale schema.Report) error {
 			o.checkFields(t, here, stale)
 		}
 	case o.pending(schema.Create, schema.Delete, schema.Forget) != nil:
-	case slices.ContainsFunc(o.tasks, func(t *task) bool { return !t.RecordOnly && (!t.Conditional || !r.changesRunStatesOnly()) }):
+	case slices.ContainsFunc(o.tasks, r.needsObject):
 		stale.Error(nil, fmt.Sprintf("%s %q does not exist", o.resource().Kind, o.resource().Name), compileLive)
 	}
 	return nil
+}
+
+// needsObject reports whether a task fails without its object. Suspend and resume pass over what may not be there.
+func (r *run) needsObject(t *task) bool {
+	return !t.RecordOnly && (!t.Conditional || !r.changesRunStatesOnly())
 }
 
 // checkServer reports whether the object is on none of the servers that its tasks reach.
@@ -87,7 +93,8 @@ func (o *object) whereabouts(stale schema.Report) (*probe, error) {
 
 // checkStranger deals with an object that has the name and is not the recorded one. It reports whether the tasks can go ahead.
 func (r *run) checkStranger(o *object, here *probe, stale schema.Report) bool {
-	if o.want == nil || o.record.HoldsObject() && o.pending(schema.Adopt, schema.Create) == nil {
+	keepsRecorded := o.record.HoldsObject() && o.pending(schema.Adopt, schema.Create) == nil
+	if o.want == nil || keepsRecorded {
 		here.raw.Observation, here.observed = schema.Observation{}, &schema.Observation{Server: here.observed.Server}
 		return true // ours is gone, and this one is left alone
 	}
@@ -155,26 +162,31 @@ func (o *object) checkFields(t *task, p *probe, stale schema.Report) {
 func (r *run) needless(t *task, action *schema.Action) bool {
 	o, observed := t.object, t.at.observed
 	migration := o.migration()
+	precedesMigration := migration != nil && t.index < migration.index
+	oneServer := migration != nil && migration.source == migration.at
+	prerequisiteIdle := action.Guard.After != "" && !o.worked[action.Guard.After]
+	nothingPending := action.Guard.Pending && !r.awaitsRestart(t)
+	inOtherRunState := len(t.Guard.Status) > 0 && !slices.Contains(t.Guard.Status, observed.Status)
 	switch {
-	case t.moot, action.Guard.After != "" && !o.worked[action.Guard.After]:
+	case t.moot, prerequisiteIdle, nothingPending:
 		return true
-	case action.Guard.Pending && !r.awaitsRestart(t):
+	case oneServer && (precedesMigration || t == migration) && t.Verb != schema.Adopt:
 		return true
-	case migration != nil && migration.source == migration.at && t.index <= migration.index && t.Verb != schema.Adopt:
-		return true // the two connections are one server
 	case t.Crosses():
-		return !t.source.observed.Exists && !t.source.observed.Unfinished && !observed.Unfinished
+		leftSource := !t.source.observed.Exists && !t.source.observed.Unfinished
+		return leftSource && !observed.Unfinished
 	case t.Verb == schema.Create:
-		return observed.Exists && !observed.Unfinished && (observed.Unhealthy == "" || o.record == nil || !o.record.Uncertain)
+		creationFailed := observed.Unhealthy != "" && o.record.Work().MayBeMissing()
+		return observed.Exists && !observed.Unfinished && !creationFailed
 	case t.Verb == schema.Delete:
 		return !observed.Exists && !observed.Unfinished
 	case !observed.Exists:
-		return t.Conditional || t.Teardown || migration != nil && t.index < migration.index
+		return t.Conditional || t.Teardown || precedesMigration
 	case t.Verb == schema.Forget:
 		return observed.Mark == ""
 	case t.Verb == schema.Adopt:
 		return observed.Ours && observed.Mark != "" && o.record.Token != ""
-	case t.Conditional && len(t.Guard.Status) > 0 && !slices.Contains(t.Guard.Status, observed.Status):
+	case t.Conditional && inOtherRunState:
 		return true
 	case observed.Unfinished || t.Verb == schema.Restart || len(action.Changes) == 0:
 		return false

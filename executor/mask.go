@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 )
 
@@ -170,8 +171,23 @@ func (v *vault) markRotated(observed schema.Props, record *schema.Record, hashKe
 	}
 }
 
-// maskNotes returns facts or outputs without those that quote one of the resources' secrets.
-func (v *vault) maskNotes(notes map[string]string, resources ...*schema.Resource) map[string]string {
+// maskFacts returns facts without those that echo one of the resources' secrets. Recovery needs
+// all others, whatever text they happen to share with a secret.
+func (v *vault) maskFacts(through *session, facts map[string]string, resources ...*schema.Resource) map[string]string {
+	echoer, echoes := through.Session.(driver.Echoer)
+	if !echoes {
+		return facts
+	}
+	harmless, masked := v.withoutQuotes(facts, resources), maps.Clone(facts)
+	maps.DeleteFunc(masked, func(name, _ string) bool {
+		_, isHarmless := harmless[name]
+		return !isHarmless && echoer.Echoes(name)
+	})
+	return masked
+}
+
+// withoutQuotes returns facts or outputs without those that hold one of the resources' secrets.
+func (v *vault) withoutQuotes(notes map[string]string, resources []*schema.Resource) map[string]string {
 	for _, resource := range resources {
 		if resource == nil || len(notes) == 0 {
 			continue

@@ -37,6 +37,8 @@ func (t *task) latestProbe() *probe {
 	return latest
 }
 
+func (t *task) isLast() bool { return t == t.object.tasks[len(t.object.tasks)-1] }
+
 // An object is one real object with the tasks on it, which run one after another.
 // A replacement is two objects.
 type object struct {
@@ -180,7 +182,8 @@ func (r *run) connect(ctx context.Context, o *object) error {
 		if t.at, err = probeThrough(t.Connection, t.Kind); err != nil {
 			return err
 		}
-		if o.record.HoldsObject() && o.record.Moving == nil && t.at.session.server == o.record.Server {
+		atRecordedServer := o.record.HoldsObject() && t.at.session.server == o.record.Server
+		if atRecordedServer && o.record.Phase() != schema.PhaseMigrating {
 			home, t.source = t.at, t.at
 		} else if t.Crosses() {
 			if t.source, err = probeThrough(t.From, t.Kind); err != nil {
@@ -203,10 +206,11 @@ func (o *object) pending(verbs ...schema.Verb) *task {
 
 // lastObservation returns what is known of an object whose tasks did not all succeed, to spare the next plan its worst case.
 func (o *object) lastObservation() *schema.Observation {
-	if o.latest == nil || o.record == nil || o.record.Settled() || o.record.Moving != nil || o.latest.session.server != o.record.Server {
+	phase := o.record.Phase()
+	if o.latest == nil || phase.AtRest() || phase == schema.PhaseMigrating || o.latest.session.server != o.record.Server {
 		return nil
 	}
-	if !o.latest.observed.Exists && o.record.Uncertain {
+	if !o.latest.observed.Exists && o.record.Work().MayBeMissing() {
 		return nil // the server may yet carry out our request
 	}
 	return o.latest.observed

@@ -22,8 +22,8 @@ type observer struct {
 	hashKey, fingerprintKey []byte
 	// reveal lets the server's free text through.
 	reveal bool
-	// owners holds the token of the record that owns each mark's token, or each id where there is no mark.
-	owners map[string]string
+	// owned holds the token and the [idKey] of each recorded object.
+	owned map[string]bool
 }
 
 func (s *Store) newObserver(ctx context.Context, state *schema.State, v *vault) (*observer, error) {
@@ -31,19 +31,17 @@ func (s *Store) newObserver(ctx context.Context, state *schema.State, v *vault) 
 	if err != nil {
 		return nil, err
 	}
-	o := &observer{vault: v, sessions: newSessions(s.drivers, state, v), lineage: state.Lineage, hashKey: hashKey, fingerprintKey: hashKey, owners: map[string]string{}}
+	o := &observer{vault: v, sessions: newSessions(s.drivers, state, v), lineage: state.Lineage, hashKey: hashKey, fingerprintKey: hashKey, owned: map[string]bool{}}
 	for _, record := range state.Records {
 		if record.HoldsObject() && record.Token != "" {
-			o.owners[record.Token] = record.Token
+			o.owned[record.Token] = true
 			if record.ID != "" {
-				o.owners[idKey(record.Server, record.Resource.Kind, record.ID)] = record.Token
+				o.owned[idKey(record.Server, record.Resource.Kind, record.ID)] = true
 			}
 		}
 	}
 	return o, nil
 }
-
-func idKey(server, kind, id string) string { return server + "\x00" + kind + "\x00" + id }
 
 // A subject is an object to observe: a record, a resource or both.
 type subject struct {
@@ -75,7 +73,7 @@ func (o *observer) target(s subject) *driver.Target { return targetOf(s, o.linea
 func targetOf(s subject, lineage string, v *vault) *driver.Target {
 	target := &driver.Target{Address: s.address, Kind: s.resource().Kind, Want: v.expand(s.want)}
 	if record := s.record; record != nil {
-		target.ID, target.Uncertain, target.Facts = record.ID, record.Uncertain, record.Facts
+		target.ID, target.Phase, target.Facts = record.ID, record.Work(), record.Facts
 		if record.Token != "" {
 			target.Mark = schema.NewMark(lineage, record.Token)
 		}
@@ -155,7 +153,8 @@ func (o *observer) observeThrough(ctx context.Context, s *session, probes []*pro
 		return err
 	}
 	for i, p := range probes {
-		if p.raw.Err = raws[i].Err; p.raw.Err == nil {
+		p.raw.Err = raws[i].Err
+		if p.raw.Err == nil {
 			o.take(p, raws[i])
 		}
 	}
@@ -164,43 +163,31 @@ func (o *observer) observeThrough(ctx context.Context, s *session, probes []*pro
 
 // take makes a driver's observation the probe's latest.
 func (o *observer) take(p *probe, raw driver.Observation) {
-	var token, id string
 	var resources []*schema.Resource
 	if p.want != nil {
 		resources = append(resources, p.want)
 	}
 	if p.record != nil {
-		token, id = p.record.Token, p.record.ID
 		resources = slices.Concat(resources, []*schema.Resource{p.record.Resource}, p.record.Attempts)
 	}
-
-	lineage, owner := raw.Mark.Split()
-	inherited := p.record.HoldsObject() && token == ""
-	markPending := p.record != nil && p.record.Adopting // a kind without ids has only its name to go by until then
-	ours := raw.ID == id && (inherited || raw.Mark == "" && (id != "" || markPending))
-	switch {
-	case raw.Mark == "":
-		owner = o.owners[idKey(p.session.server, p.resource().Kind, raw.ID)]
-	case lineage == o.lineage:
-		ours, owner = ours || owner == token, o.owners[owner]
-	default:
-		owner = ""
-	}
-	if raw.Exists && !ours && owner != "" {
-		// The namesake is another record's: the plan frees the name, or the two can share it.
+	owner := o.ownerOf(p, raw)
+	if owner == anotherRecord {
+		// The plan frees the name, or the two can share it.
 		raw = driver.Observation{Observation: schema.Observation{Facts: raw.Facts}}
 	}
 
 	p.raw = raw
 	observed := raw.Observation
-	observed.Server, observed.Ours = p.session.server, raw.Exists && ours
+	observed.Server, observed.Ours = p.session.server, owner == thisRecord || owner == thisRecordUnmarked
+	shouldBeMarked := p.record.HoldsObject() && p.record.Token != "" && !p.record.Work().MayBeUnmarked()
+	observed.MarkLost = owner == thisRecordUnmarked && shouldBeMarked && !raw.Unmarkable && !raw.Unfinished
 	mask := masker{vault: o.vault, kind: kinds.Get(p.resource().Kind), key: o.fingerprintKey, reveal: o.reveal}
 	observed.Fields, observed.Unhealthy = mask.fields(raw.Fields, resources), o.vault.quoteAbout(p, raw.Unhealthy)
 	if observed.Ours {
 		o.vault.markRotated(observed.Fields, p.record, o.hashKey)
 		observed.Unconfined = append(unconfined(mask.kind, raw.Fields, observed.Fields), raw.Unconfined...)
 	}
-	observed.Facts, observed.Outputs = o.vault.maskNotes(raw.Facts, resources...), o.vault.maskNotes(raw.Outputs, resources...)
+	observed.Facts, observed.Outputs = o.vault.maskFacts(p.session, raw.Facts, resources...), o.vault.withoutQuotes(raw.Outputs, resources)
 	observed.Warnings = nil
 	for _, warning := range raw.Warnings {
 		observed.Warnings = append(observed.Warnings, o.vault.quoteAbout(p, warning))

@@ -22,8 +22,12 @@ func (r *run) perform(work context.Context, t *task) {
 	var err error
 	if t.object == nil {
 		r.write(r.journaled(t, t.result, nil), nil)
-	} else if err = r.performOnObject(work, t); err != nil {
-		if t.result = schema.Failed; work.Err() != nil {
+	} else {
+		err = r.performOnObject(work, t)
+	}
+	if err != nil {
+		t.result = schema.Failed
+		if work.Err() != nil {
 			t.result, err = schema.Cancelled, fmt.Errorf("cut short: %w", context.Cause(work))
 		}
 		problem := r.vault.problemAt(t.latestProbe(), err)
@@ -63,8 +67,12 @@ func (r *run) performOnObject(work context.Context, t *task) error {
 		defer cancel()
 		before := t.object.record
 		if err := r.carryOut(ctx, t, action); err != nil {
-			r.recordFailure(work, t, before, ctx.Err() == nil && !driver.IsTransient(err))
+			refused := ctx.Err() == nil && !driver.IsTransient(err)
+			r.recordFailure(work, t, before, refused)
 			return withTimeout(ctx, err, limit)
+		}
+		if r.endsWithoutObject(t) {
+			return fmt.Errorf("%s %q is gone\n%s", t.Kind, t.object.want.Name, compileLive)
 		}
 		if err := t.readBack(action); err != nil {
 			r.recordUnfinished(t, action)
@@ -73,6 +81,13 @@ func (r *run) performOnObject(work context.Context, t *task) error {
 	}
 	r.recordResult(t, action)
 	return nil
+}
+
+// endsWithoutObject reports whether a wanted object has gone, so that its conditional actions found nothing to do.
+func (r *run) endsWithoutObject(t *task) bool {
+	want := t.object.want
+	wanted := want != nil && want.State != schema.Absent && !t.Teardown
+	return wanted && t.isLast() && r.needsObject(t) && !t.at.observed.Exists
 }
 
 // withTimeout puts the limit that ran out in place of Go's words for it.
@@ -96,7 +111,8 @@ func (r *run) fillIn(t *task) (*schema.Action, error) {
 		return t.Action, nil
 	}
 	var misread schema.Problems
-	if schema.CheckDocuments(o.want.Props, r.resolve, misread.About(o.address, o.want)); len(misread) > 0 {
+	schema.CheckDocuments(o.want.Props, r.resolve, misread.About(o.address, o.want))
+	if len(misread) > 0 {
 		return nil, misread[0]
 	}
 	o.want = kinds.Fold(o.want, r.resolve)
@@ -226,7 +242,7 @@ func (r *run) actingStep(t *task, action *schema.Action) *driver.Step {
 	step := r.step(t, action)
 	step.Note = func(facts map[string]string) error {
 		step.Facts = schema.Amend(step.Facts, facts)
-		return r.recordFacts(t.object, facts)
+		return r.recordFacts(t, facts)
 	}
 	step.Warn = func(text string) {
 		r.emit(Event{Type: Warning, Action: t.ID, Resource: t.Resource, Message: r.vault.quoteAbout(t.at, text)})
@@ -235,7 +251,8 @@ func (r *run) actingStep(t *task, action *schema.Action) *driver.Step {
 		now := &probe{subject: t.object.subject, session: t.at.session}
 		r.take(now, raw)
 		var problems schema.Problems
-		if t.object.checkFields(t, now, schema.Report{Problems: &problems}); len(problems) > 0 {
+		t.object.checkFields(t, now, schema.Report{Problems: &problems})
+		if len(problems) > 0 {
 			return problems[0]
 		}
 		return nil

@@ -1,10 +1,7 @@
 package executor
 
 import (
-	"context"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/plan/plan/executor/internal/store"
 	"github.com/plan/plan/schema"
@@ -20,11 +17,9 @@ func (r *run) save(o *object, record *schema.Record, batch store.Batch) {
 // recordIntent durably says what may be true of an object from now on.
 func (r *run) recordIntent(t *task) error {
 	o, record := t.object, r.recordFor(t)
-	switch t.Verb {
-	case schema.Create, schema.Delete:
-		record.Uncertain = true
-	case schema.Adopt, schema.Forget:
-		record.Adopting = true
+	record.Apply(t.openingEvent(record))
+	if t.createsFromNothing() {
+		record.Moving = nil // neither end of a migration had it
 	}
 	if t.Crosses() {
 		other := t.at.session.placement()
@@ -36,7 +31,7 @@ func (r *run) recordIntent(t *task) error {
 	if r.plan.Op == schema.OpSuspend && record.WakeTo == "" {
 		record.WakeTo = t.at.observed.Status
 	}
-	record.Attempts = withAttempt(record, o.want)
+	addAttempt(record, o.want)
 	r.save(o, record, r.journaled(t, schema.Running, nil))
 	return r.writer.Sync()
 }
@@ -51,27 +46,30 @@ func (r *run) recordFor(t *task) *schema.Record {
 	if o.record != nil {
 		record = *o.record
 	}
-	observed := here.observed
-	making := t.Verb == schema.Create && !observed.Exists
+	observed, recorded := here.observed, o.record.HoldsObject()
+	deletesUnmanaged := o.want != nil && o.want.State == schema.Absent && !recorded
+	// The server may still act on an earlier request, or hold pieces, that had the record's token.
+	tokenInUse := recorded && (record.Work() == schema.PhaseCreating || observed.Unfinished)
+	owned := recorded && observed.Ours && record.Token != ""
 	switch {
-	case o.want != nil && o.want.State == schema.Absent && !o.record.HoldsObject():
+	case deletesUnmanaged:
 		record.Resource, record.Status, record.ID = o.want, schema.Absent, observed.ID
-	case making && o.record.HoldsObject() && (record.Uncertain || observed.Unfinished):
-		// The server may still act on the earlier request, which had this token.
+	case t.createsFromNothing() && tokenInUse:
 		record.Resource, record.ID = o.startingPoint(t), ""
-	case making:
+	case t.createsFromNothing():
 		record = schema.Record{Resource: o.startingPoint(t)}
-	case observed.Exists && (!o.record.HoldsObject() || !observed.Ours || record.Token == ""):
+	case observed.Exists && !owned:
 		lineage, _ := observed.Mark.Split()
 		start := o.startingPoint(t)
 		record = schema.Record{
 			Resource: start.WithFields(o.withoutTheirs(schema.Overlay(start.Fields(), observed.Fields))), ID: observed.ID, Status: observed.Status,
-			Facts: t.Facts, Adopting: true, Adopted: lineage != r.lineage, FoundAs: observed.Status,
+			Facts: t.Facts, Unfinished: schema.PhaseAbsent.After(schema.AdoptionBegun), Adopted: lineage != r.lineage, FoundAs: observed.Status,
 		}
 	default:
 		return &record
 	}
-	if record.Placement = here.session.placement(); record.Token == "" {
+	record.Placement = here.session.placement()
+	if record.Token == "" {
 		record.Token = randomHex(8)
 	}
 	return &record
@@ -107,25 +105,14 @@ func (o *object) startingPoint(t *task) *schema.Resource {
 	return &start
 }
 
-// withAttempt returns a record's attempts with one at want; for an object that is leaving, at what it is.
-func withAttempt(record *schema.Record, want *schema.Resource) []*schema.Resource {
-	if want == nil || want.State == schema.Absent {
-		if len(record.Attempts) > 0 {
-			return record.Attempts
-		}
-		want = record.Resource
-	}
-	others := slices.DeleteFunc(slices.Clone(record.Attempts), func(attempt *schema.Resource) bool { return sameFields(attempt, want) })
-	return append(others, want)
-}
-
 func sameFields(a, b *schema.Resource) bool {
 	return a.Name == b.Name && schema.Equal(a.Props, b.Props)
 }
 
-func (r *run) recordFacts(o *object, facts map[string]string) error {
+func (r *run) recordFacts(t *task, facts map[string]string) error {
+	o := t.object
 	record := *o.record
-	record.Facts = schema.Amend(record.Facts, r.vault.maskNotes(facts, o.want, record.Resource))
+	record.Facts = schema.Amend(record.Facts, r.vault.maskFacts(t.at.session, facts, o.want, record.Resource))
 	r.save(o, &record, store.Batch{})
 	return r.writer.Sync()
 }
@@ -134,7 +121,9 @@ func (r *run) recordFacts(o *object, facts map[string]string) error {
 func (r *run) recordResult(t *task, action *schema.Action) {
 	o, batch := t.object, r.journaled(t, t.result, nil)
 	o.worked[t.Verb] = o.worked[t.Verb] || t.result == schema.Done && !t.RecordOnly
-	last := t == o.tasks[len(o.tasks)-1]
+	last := t.isLast()
+	nothingThere := !t.RecordOnly && !t.at.observed.Exists
+	notOursYet := !o.record.HoldsObject() && (t.Teardown || t.result == schema.Unneeded && !last)
 	switch {
 	case t.Verb == schema.Move:
 		record := *o.record
@@ -150,15 +139,15 @@ func (r *run) recordResult(t *task, action *schema.Action) {
 			batch.Revisions = []schema.Revision{{Run: r.entry.Serial, Key: o.key, Before: r.state.Records[o.key], Released: true}}
 		}
 		r.save(o, nil, batch)
-	case !t.at.observed.Exists && !t.RecordOnly, !o.record.HoldsObject() && (t.Teardown || t.result == schema.Unneeded && !last):
-		r.write(batch, nil) // nothing is there, or nothing of ours yet
+	case nothingThere, notOursYet:
+		r.write(batch, nil)
 	default:
 		record := r.recordFor(t)
 		r.advance(t, action, record)
 		if last {
 			r.settle(t, record, &batch)
 		} else if !t.RecordOnly {
-			record.Attempts = withAttempt(record, o.want)
+			addAttempt(record, o.want)
 		}
 		o.latest = t.at
 		r.save(o, record, batch)
@@ -169,7 +158,7 @@ func (r *run) recordResult(t *task, action *schema.Action) {
 func (r *run) recordUnfinished(t *task, action *schema.Action) {
 	o, record := t.object, r.recordFor(t)
 	r.advance(t, action, record)
-	record.Attempts = withAttempt(record, o.want)
+	addAttempt(record, o.want)
 	o.latest = t.at
 	r.save(o, record, store.Batch{})
 }
@@ -200,26 +189,17 @@ func (r *run) advance(t *task, action *schema.Action, record *schema.Record) {
 	if !observed.Exists {
 		return
 	}
-	if t.Verb == schema.Create || !t.Teardown && !observed.Unfinished && o.pending(schema.Create) == nil {
-		record.Uncertain = false
-	}
-	if t.Verb == schema.Adopt || t.Crosses() && t.result == schema.Done && !t.Teardown {
-		record.Adopting = false
+	for _, event := range t.closingEvents() {
+		record.Apply(event)
 	}
 	record.ID, record.Status = observed.ID, observed.Status
-	outputs := maps.Clone(record.Outputs)
-	if outputs == nil {
-		outputs = map[string]string{}
+	record.Outputs = schema.Amend(record.Outputs, observed.Outputs)
+	if observed.ID != "" {
+		record.Outputs["id"] = observed.ID
 	}
-	for _, source := range []map[string]string{observed.Outputs, {"id": observed.ID}, kinds.Get(t.Kind).PredictedOutputs(o.resource())} {
-		for name, value := range source {
-			if value != "" {
-				outputs[name] = value
-			}
-		}
-	}
-	record.Outputs = outputs
-	if t.result == schema.Done && !t.RecordOnly || t.Guard.Pending {
+	record.Outputs = schema.Amend(record.Outputs, kinds.Get(t.Kind).PredictedOutputs(o.resource()))
+	acted := t.result == schema.Done && !t.RecordOnly
+	if acted || t.Guard.Pending {
 		record.Facts = schema.Amend(record.Facts, observed.Facts)
 	}
 	r.hashSecrets(t, action, record)
@@ -246,13 +226,17 @@ func (r *run) hashSecrets(t *task, action *schema.Action, record *schema.Record)
 func (r *run) settle(t *task, record *schema.Record, batch *store.Batch) {
 	o, observed := t.object, t.at.observed
 	if r.changesRunStatesOnly() {
-		record.Attempts = slices.DeleteFunc(slices.Clone(record.Attempts), func(attempt *schema.Resource) bool { return sameFields(attempt, record.Resource) })
+		record.Attempts = attemptsOtherThan(record, record.Resource)
+		if len(record.Attempts) == 0 && record.Work() == schema.PhaseUpdating {
+			record.Apply(schema.WorkFinished)
+		}
 		if r.plan.Op == schema.OpResume {
 			record.WakeTo = ""
 		}
 		return
 	}
-	record.Resource, record.Attempts, record.Adopting = o.want, nil, false
+	record.Resource, record.Attempts = o.want, nil
+	record.Apply(schema.WorkFinished)
 	record.Connection = r.connectionOf(o.want)
 	if observed.Exists && (observed.Unfinished || len(record.Drift(observed)) == 0) {
 		return
@@ -266,32 +250,5 @@ func (r *run) settle(t *task, record *schema.Record, batch *store.Batch) {
 		for _, change := range record.Drift(final.observed) {
 			r.emit(Event{Type: Drift, Resource: o.address, Change: &change})
 		}
-	}
-}
-
-// recordFailure observes an object after a failure. If the server refused for good and
-// nothing is there to show for it, the record goes back to what it was before.
-func (r *run) recordFailure(work context.Context, t *task, before *schema.Record, refused bool) {
-	const patience = 5 * time.Second
-	o := t.object
-	ctx, cancel := context.WithTimeout(work, patience)
-	defer cancel()
-	if o.record == before || r.writer.Err() != nil || work.Err() != nil || r.observeAgain(ctx, t) != nil {
-		return
-	}
-	o.latest = t.at
-	if observed := t.at.observed; !refused || observed.Unfinished {
-		return
-	}
-	record := *o.record
-	switch exists := t.at.observed.Exists; {
-	case t.Verb == schema.Create && !exists && (before == nil || !before.Uncertain):
-		r.save(o, before, store.Batch{})
-	case t.Verb == schema.Delete && exists && before != nil:
-		record.Uncertain = before.Uncertain
-		r.save(o, &record, store.Batch{})
-	case t.Crosses() && !exists && t.source.observed.Exists && t.source.session.server == record.Server:
-		record.Moving, o.latest = nil, t.source
-		r.save(o, &record, store.Batch{})
 	}
 }

@@ -15,7 +15,7 @@ func (s *sessions) recognizes(ctx context.Context, through *session, recorded st
 	var targets []*driver.Target
 	for _, key := range schema.SortedKeys(s.state.Records) {
 		record := s.state.Records[key]
-		if record.HoldsObject() && record.Server == recorded && record.Moving == nil && !record.Uncertain {
+		if record.HoldsObject() && record.Server == recorded && record.Moving == nil && !record.Work().MayBeMissing() {
 			targets = append(targets, targetOf(subject{address: schema.AddressOf(key), record: record}, s.env.Lineage, s.vault))
 		}
 	}

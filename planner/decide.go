@@ -76,7 +76,7 @@ func (p *planning) create(u *unit, request *rules.Request, reason string) {
 	request.Want, request.Changes = u.want, p.creationChanges(u)
 	steps := rulesOf(u.want.Kind).Create(request)
 	if p.Op == schema.OpRollback && len(steps) > 0 && kinds.Get(u.want.Kind).HoldsData {
-		steps[0].Details = merged(steps[0].Details, map[string]string{"data": "not restored: this is a new, empty object"})
+		steps[0].Details = schema.Amend(steps[0].Details, map[string]string{"data": "not restored: this is a new, empty object"})
 	}
 	if p.undoing.worstCase() {
 		steps = p.orSurvivor(u, steps)
@@ -143,7 +143,8 @@ func (p *planning) keep(u *unit, existence presence, have *rules.Object) {
 	if change == otherServer && !kinds.Get(u.want.Kind).Migrates {
 		d.replacing = append(d.replacing, connectionChange(u.record.Connection, p.connectionOf(u.want)))
 	}
-	if len(d.replacing) > 0 || named(p.Replace, u.address) || neverMade(u.record) && have.Unhealthy != "" {
+	creationFailed := neverMade(u.record) && have.Unhealthy != ""
+	if len(d.replacing) > 0 || named(p.Replace, u.address) || creationFailed {
 		p.replace(u, existence, have, d.replacing)
 		return
 	}
@@ -155,11 +156,13 @@ func (p *planning) keep(u *unit, existence presence, have *rules.Object) {
 	switch {
 	case p.inherited[u.origin]:
 		p.adoptInherited(u, have)
-	case u.record.Adopting && u.record.Moving == nil:
+	case u.record.Phase().MayBeUnmarked():
 		p.addAdopt(u, nil, "finish an interrupted adoption")
+	case observed != nil && observed.MarkLost && change == sameServer: // a migration marks the copy
+		p.addAdopt(u, have, "drift: "+markLost)
 	}
 	switch {
-	case kinds.Get(u.want.Kind).Migrates && (change != sameServer || u.record.Moving != nil):
+	case kinds.Get(u.want.Kind).Migrates && (change != sameServer || u.record.Phase() == schema.PhaseMigrating):
 		p.relocate(u, request, change, existence)
 	case existence == perhaps:
 		p.createIfMissing(u, have, "an earlier run was interrupted")

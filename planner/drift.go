@@ -23,6 +23,8 @@ const (
 	Unfinished  Verdict = "unfinished"  // a run left work on it half done
 )
 
+const markLost = "its ownership mark is gone, so another stack could take it"
+
 // A Finding compares one record with its real object.
 type Finding struct {
 	Resource string  `json:"resource"`
@@ -59,6 +61,8 @@ func Compare(state *schema.State, observations map[string]*schema.Observation) [
 			finding.Verdict, finding.Reason = Unhealthy, observed.Unhealthy
 		case len(weakened) > 0:
 			finding.Verdict, finding.Reason = Drifted, unconfinedReason(weakened)
+		case observed.MarkLost:
+			finding.Verdict, finding.Reason = Drifted, markLost
 		case len(finding.Drift) > 0:
 			finding.Verdict = Drifted
 		case pending != "":

@@ -169,11 +169,16 @@ func (p *planning) inherit(address string, record *schema.Record, connection sch
 		Resource: record.Resource, Placement: schema.Placement{Connection: connection, Server: record.Server},
 		ID: record.ID, Status: record.Status, Outputs: record.Outputs, Facts: record.Facts, Attempts: record.Attempts,
 	}
+	if len(record.Attempts) > 0 {
+		p.records[address].Apply(schema.UpdateBegun)
+	}
 	p.origins[address], p.inherited[address] = address, true
 }
 
 // neverMade reports whether a record's object, if there is one, was never finished and so holds nothing.
-func neverMade(record *schema.Record) bool { return record.Uncertain && record.ID == "" }
+func neverMade(record *schema.Record) bool {
+	return record.Work() == schema.PhaseCreating && record.ID == ""
+}
 
 func sameLocation(a, b schema.Connection) bool {
 	return a.Equal(b) || kinds.Location(a) == kinds.Location(b)

@@ -14,7 +14,8 @@ func (p *planning) keepRecorded(u *unit, have *rules.Object) {
 		return
 	}
 	paths := u.unwritten()
-	if beingAdopted := p.inherited[u.origin] || u.record.Adopting && u.record.Adopted; !beingAdopted && p.Op == schema.OpApply {
+	beingAdopted := p.inherited[u.origin] || u.record.Work() == schema.PhaseAdopting && u.record.Adopted
+	if !beingAdopted && p.Op == schema.OpApply {
 		paths = slices.DeleteFunc(slices.Clone(paths), func(path schema.Path) bool { return !u.record.Resource.Keeps(path) })
 	}
 	if len(paths) > 0 {

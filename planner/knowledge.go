@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/plan/plan/planner/internal/rules"
@@ -25,7 +24,7 @@ func (p *planning) observedAtRecord(u *unit) *schema.Observation {
 
 func (p *planning) latestObservation(u *unit) *schema.Observation {
 	switch {
-	case u.record == nil || u.record.Moving != nil:
+	case u.record == nil || u.record.Phase() == schema.PhaseMigrating:
 		return nil // in mid-migration, one end does not tell where the object is
 	case p.Live != nil:
 		return p.Live.Recorded[u.origin]
@@ -68,7 +67,7 @@ func (p *planning) know(u *unit) (presence, *rules.Object) {
 		return there, have
 	}
 	have.Unsure, have.Status = true, ""
-	if record.Uncertain || observed != nil && !observed.Exists {
+	if record.Work().MayBeMissing() || observed != nil && !observed.Exists {
 		return perhaps, have
 	}
 	return there, have
@@ -78,18 +77,7 @@ func (p *planning) know(u *unit) (presence, *rules.Object) {
 func applyObservation(have *rules.Object, observed *schema.Observation) {
 	have.Fields = schema.Overlay(have.Fields, observed.Fields)
 	have.Status, have.Unhealthy, have.ID = observed.Status, observed.Unhealthy, observed.ID
-	have.Outputs, have.Facts = merged(have.Outputs, observed.Outputs), schema.Amend(have.Facts, observed.Facts)
-}
-
-func merged(base, top map[string]string) map[string]string {
-	all := make(map[string]string, len(base)+len(top))
-	maps.Copy(all, base)
-	for key, value := range top {
-		if value != "" {
-			all[key] = value
-		}
-	}
-	return all
+	have.Outputs, have.Facts = schema.Amend(have.Outputs, observed.Outputs), schema.Amend(have.Facts, observed.Facts)
 }
 
 // unrecorded returns what is known of an object that has no record: what an observation

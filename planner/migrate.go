@@ -44,7 +44,7 @@ func (p *planning) relocate(u *unit, request *rules.Request, change serverChange
 		u.up = append(u.up, p.bringBack(u, u.address))
 	}
 	if change == sameServer {
-		if record.Adopting { // only the copy had got the mark
+		if record.Work().MayBeUnmarked() { // only the copy had got the mark
 			p.addAdopt(u, nil, "finish an interrupted adoption")
 		}
 		p.addUp(u, p.update(u, request), request.Have, "")

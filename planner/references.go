@@ -44,7 +44,13 @@ func (p *planning) fold(u *unit) bool {
 		}
 		p.decide(source)
 		value := outputOf(source.want, source.outputs, part.Ref.Attribute)
-		if value == "" && !source.bringsUp() && source.problems.Err() == nil {
+		_, predicted := kinds.Get(source.want.Kind).PredictedOutputs(source.want)[part.Ref.Attribute]
+		switch {
+		case value != "" || source.problems.Err() != nil:
+		case predicted:
+			u.report().Error(nil, fmt.Sprintf("refers to %s, and the spec gives %s none", part.Ref, part.Ref.Address),
+				"remove the reference, or give it one")
+		case !source.bringsUp():
 			u.report().Error(nil, fmt.Sprintf("refers to %s, which has no value, and nothing in this plan gives it one", part.Ref),
 				"if it has one by now, compile with --live")
 		}
@@ -66,7 +72,10 @@ func (p *planning) fold(u *unit) bool {
 
 // outputOf returns what a resource's fields say of an output, or else what is recorded.
 func outputOf(resource *schema.Resource, recorded map[string]string, attribute string) string {
-	return cmp.Or(kinds.Get(resource.Kind).PredictedOutputs(resource)[attribute], recorded[attribute])
+	if value, predicted := kinds.Get(resource.Kind).PredictedOutputs(resource)[attribute]; predicted {
+		return value
+	}
+	return recorded[attribute]
 }
 
 // recordedFold returns a unit's resource with its references as they stand before the plan.

@@ -29,7 +29,7 @@ func (p *planning) remove(u *unit) {
 			Address: u.address, Message: "is protected, and this plan would remove it",
 			Hint: "give it protect: false in the spec and exec that change first",
 		})
-	case existence == missing && !u.record.Uncertain:
+	case existence == missing && !u.record.Work().MayBeMissing():
 		p.forget(u, nil, "it is already gone").Guard.Exists = new(false)
 	default:
 		p.tearDown(u, existence, have, reason, false)
@@ -70,7 +70,8 @@ func (p *planning) retains(u *unit) bool {
 		return false
 	}
 	record := u.record
-	if p.Op == schema.OpAbandon || record.Adopting || record.Adopted && p.Op == schema.OpRollback && u.want == nil {
+	undoesAdoption := record.Adopted && p.Op == schema.OpRollback && u.want == nil
+	if p.Op == schema.OpAbandon || record.Work().MayBeUnmarked() || undoesAdoption {
 		return true
 	}
 	// What was never finished, or was made by the plan that is being undone, has nothing to keep.

@@ -95,6 +95,7 @@ func (p *planning) recordAfter(u *unit) *schema.Record {
 	})
 	record.Connection, record.Moving = p.connectionOf(u.want), nil
 	record.Attempts = append(slices.Clone(record.Attempts), record.Resource)
+	record.Apply(schema.UpdateBegun)
 	if u.want.MigrateFrom != "" && !u.record.HoldsObject() { // it may be half-way here
 		record.Moving = &schema.Placement{Connection: record.Connection}
 		record.Connection = p.plan.Connections[u.want.MigrateFrom]

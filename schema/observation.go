@@ -13,11 +13,14 @@ type Observation struct {
 	Mark Mark `json:"mark,omitzero"`
 	// Ours says that this is the recorded object, not just one of its name.
 	Ours bool `json:"ours,omitzero"`
+	// MarkLost says that it is, and that its mark has been removed, as by the restoring of an older snapshot.
+	MarkLost bool `json:"markLost,omitzero"`
 	// Status is the run state, spelled as in a spec where a spec can ask for it.
 	Status string `json:"status,omitzero"`
 	// Fields are the name and props in the spelling of the spec. A field that is
 	// missing cannot be seen; one that is nil was seen to be unset.
-	Fields  Props             `json:"fields,omitempty"`
+	Fields Props `json:"fields,omitempty"`
+	// Outputs amend the recorded ones. One that is missing cannot be seen now, and one that is "" is gone.
 	Outputs map[string]string `json:"outputs,omitempty"`
 	// Facts are further findings for the kind's diff rules, such as what a name resolves to.
 	// They amend the recorded ones, and an action's own are recorded.

@@ -94,13 +94,12 @@ type Record struct {
 	// Attempts are the targets of unfinished work. While there are any, each
 	// field may have the value of Resource or of an attempt, and Status is a guess.
 	Attempts []*Resource `json:"attempts,omitempty"`
-	// Uncertain says that the object was being made, taken or deleted: it may or may not be there.
-	Uncertain bool `json:"uncertain,omitzero"`
+	// Unfinished is the phase of work that has not ended, or "". See [Record.Phase].
+	Unfinished Phase `json:"phase,omitzero"`
 	// Moving is the other end of a migration that has not finished.
 	Moving *Placement `json:"moving,omitzero"`
-	// Adopted says that the object is older than this record, and Adopting that it is not fully taken over yet.
-	Adopted  bool `json:"adopted,omitzero"`
-	Adopting bool `json:"adopting,omitzero"`
+	// Adopted says that the object is older than this record.
+	Adopted bool `json:"adopted,omitzero"`
 	// FoundAs is the run state in which an adopted object was first seen.
 	FoundAs string `json:"foundAs,omitzero"`
 	// WakeTo is the run state that resume restores, if suspend put the object to sleep.
@@ -112,11 +111,6 @@ type Record struct {
 
 // HoldsObject reports whether there is a record, and of an object and not of its absence.
 func (r *Record) HoldsObject() bool { return r != nil && r.Status != Absent }
-
-// Settled reports whether no work on the object is unfinished.
-func (r *Record) Settled() bool {
-	return len(r.Attempts) == 0 && !r.Uncertain && !r.Adopting && r.Moving == nil
-}
 
 // Amend returns a copy of facts with the amendments set; "" removes one.
 func Amend(facts, amendments map[string]string) map[string]string {

@@ -127,6 +127,9 @@ func recordFault(key string, record *schema.Record) string {
 	if record.Connection.Kind != platform || record.Moving != nil && record.Moving.Connection.Kind != platform {
 		return fmt.Sprintf("its connection must have the kind %q", platform)
 	}
+	if phase := record.Unfinished; phase != "" && !phase.Storable() {
+		return fmt.Sprintf("unknown phase %q", phase)
+	}
 	if slices.ContainsFunc(record.Attempts, func(attempt *schema.Resource) bool { return attempt == nil || attempt.Kind != kind }) {
 		return fmt.Sprintf("each attempt must have the kind %q", kind)
 	}

@@ -51,12 +51,14 @@ func GatewayOutput(key string) string {
 	return ""
 }
 
-// Gateways returns the outputs that follow from a network's configuration.
+// Gateways returns the outputs that follow from a network's configuration; "" for an address that is turned off.
 func Gateways(config map[string]string) map[string]string {
 	outputs := map[string]string{}
 	for _, key := range addressKeys {
 		if prefix, err := netip.ParsePrefix(config[key]); err == nil {
 			outputs[GatewayOutput(key)] = prefix.Addr().String()
+		} else if config[key] == "none" {
+			outputs[GatewayOutput(key)] = ""
 		}
 	}
 	return outputs

@@ -190,7 +190,8 @@ func (a *actor) update(ctx context.Context) error {
 
 // adopt leaves a cluster in the recycle bin for its restore to mark; till then the recorded id stands in.
 func (a *actor) adopt(ctx context.Context) error {
-	if a.Observed.Facts[decort.AdoptedFact] != "" || owner(a.now.cluster) != a.lineage {
+	madeElsewhere := a.Phase.MayBeUnmarked() && owner(a.now.cluster) != a.lineage
+	if a.Observed.Facts[decort.AdoptedFact] != "" || madeElsewhere {
 		if err := a.Note(map[string]string{decort.AdoptedFact: "true"}); err != nil {
 			return err
 		}

@@ -59,7 +59,7 @@ func (s spelling) observation(c *cluster) driver.Observation {
 	if s.facts[decort.AdoptedFact] != "" {
 		observed.Facts[decort.AdoptedFact] = "true"
 	}
-	return driver.Observation{Observation: observed}
+	return driver.Observation{Observation: observed, Unmarkable: !c.live()}
 }
 
 func unhealthy(c *cluster) string {

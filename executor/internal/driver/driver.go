@@ -67,6 +67,12 @@ type Revealer interface {
 	Reveal(ctx context.Context, target *Target) (map[string]string, error)
 }
 
+// An Echoer is a session with facts that repeat values of the spec, such as what a name resolves to.
+// The core drops such a fact if it holds a secret, so recovery must not need it. No other fact may repeat a value.
+type Echoer interface {
+	Echoes(fact string) bool
+}
+
 // A Target says which object is meant. A driver looks for it by Mark, then by
 // ID, then by the name of Had, of Attempts and of Want, and reports the first it finds.
 type Target struct {
@@ -81,9 +87,9 @@ type Target struct {
 	ID       string
 	// Mark is "" in an observation of an object that has no record. It is set in Act.
 	Mark schema.Mark
-	// Uncertain says that a create, adopt or delete was begun and its result never recorded.
-	Uncertain bool
-	Facts     map[string]string
+	// Phase is that of the record, or the one that its migration interrupts.
+	Phase schema.Phase
+	Facts map[string]string
 }
 
 // Resource returns Want, or else Had.
@@ -116,6 +122,8 @@ type Observation struct {
 	schema.Observation
 	// Inherited are the fields that the object gets from others, and that the server may quote about it. They are never published.
 	Inherited schema.Props
+	// Unmarkable says that the object has no place for a mark, or none that can be written now.
+	Unmarkable bool
 	// Err is why this one object cannot be worked on, such as an ambiguous name; see also [Unreachable].
 	Err error
 }

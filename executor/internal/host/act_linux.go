@@ -58,7 +58,7 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (observed driver.O
 		if err := s.visit(ctx, func(n *network) error { return n.act(target, step) }); err != nil {
 			return err
 		}
-		target.Uncertain = false
+		target.Phase = schema.PhaseUpdating
 		return s.visit(ctx, func(n *network) (err error) {
 			observed, err = n.observe(target)
 			return err

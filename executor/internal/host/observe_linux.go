@@ -82,7 +82,7 @@ func (n *network) observe(target *bridgeTarget) (driver.Observation, error) {
 
 	observed := n.describe(link, target.namespace(), held, masquerade)
 	// It may be half made, and have no mark yet, or half deleted.
-	if target.Uncertain && (observed.Mark == target.Mark || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))) {
+	if target.Phase.MayBeMissing() && (observed.Mark == target.Mark || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))) {
 		observed.Unfinished = observed.Mark == "" || !schema.Equal(observed.Fields, target.Resource().Fields())
 		observed.Mark = cmp.Or(observed.Mark, target.Mark)
 	}

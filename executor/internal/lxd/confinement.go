@@ -33,7 +33,8 @@ func (o *object) newWeakenings(t *driver.Target) []schema.Path {
 
 // acceptProfiles records what an instance gets from its profiles, after a step that chose them.
 func (a *act) acceptProfiles(o *object, observed *driver.Observation) {
-	chose := slices.Contains([]schema.Verb{schema.Create, schema.Adopt, schema.Migrate}, a.Action.Verb) || schema.Path{"profiles"}.Overlaps(a.Action.Changes)
+	takesOver := a.Action.Verb == schema.Adopt && a.Phase.MayBeUnmarked()
+	chose := a.Action.Verb == schema.Create || a.Action.Verb == schema.Migrate || takesOver || schema.Path{"profiles"}.Overlaps(a.Action.Changes)
 	if o == nil || o.kind != lxd.InstanceKind || !chose {
 		return
 	}

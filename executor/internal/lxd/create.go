@@ -141,7 +141,7 @@ func (a *act) observeOnceMade(ctx context.Context) (o *object, err error) {
 
 // halfMade reports whether the object is what is left of a create of ours that never ended. Such an instance has never run.
 func (o *object) halfMade(t *driver.Target) bool {
-	if !t.Uncertain || !o.hasAnchor(t.Facts[creatingFact]) {
+	if !t.Phase.MayBeMissing() || !o.hasAnchor(t.Facts[creatingFact]) {
 		return false
 	}
 	if o.kind == lxd.NetworkKind {

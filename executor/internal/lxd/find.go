@@ -179,7 +179,7 @@ func (l *listing) findByName(t *driver.Target) (*object, error) {
 			return o, nil
 		}
 	}
-	if others := schema.SortedKeys(l.unreadable); t.ID != "" && !t.Uncertain && len(others) > 0 {
+	if others := schema.SortedKeys(l.unreadable); t.ID != "" && !t.Phase.MayBeMissing() && len(others) > 0 {
 		return nil, driver.Unreachable(fmt.Errorf("it may have been renamed to %s, which cannot be read: %w", others[0], l.unreadable[others[0]]))
 	}
 	return nil, nil

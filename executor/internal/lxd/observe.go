@@ -65,7 +65,7 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 
 // interrupted reports whether the server may still be working on an earlier request for an instance.
 func interrupted(t *driver.Target) bool {
-	return t.Kind == lxd.InstanceKind && (t.Uncertain || len(t.Attempts) > 0 || t.Facts[authorityFact] != "")
+	return t.Kind == lxd.InstanceKind && (t.Phase.MayBeMissing() || len(t.Attempts) > 0 || t.Facts[authorityFact] != "")
 }
 
 // addressed reports whether anything cares about a target's addresses.
@@ -143,8 +143,8 @@ func respell(values map[string]string, t *driver.Target, path ...string) schema.
 
 func describeNetwork(observed *driver.Observation, o *object, t *driver.Target, config schema.Props) {
 	observed.Fields["type"] = o.Type
-	observed.Outputs = lxd.Gateways(o.Config)
-	observed.Outputs["id"] = o.Name
+	observed.Outputs = map[string]string{"id": o.Name, "gateway": "", "gateway6": ""}
+	maps.Copy(observed.Outputs, lxd.Gateways(o.Config))
 	for _, key := range []string{lxd.IPv4Key, lxd.IPv6Key, "fan.underlay_subnet"} {
 		// LXD stores its choice in place of "auto", and any subnet will do for that.
 		if _, err := netip.ParsePrefix(o.Config[key]); err == nil {

@@ -116,7 +116,7 @@ func TestOnlyAHalfMadeInstanceIsMadeAgain(t *testing.T) {
 	} {
 		s, server := scripted(t, test.fields, test.config)
 		server.replies["DELETE /1.0/instances/c"], server.replies["POST /1.0/instances"] = "{}", "{}"
-		target := driver.Target{Uncertain: true, Facts: map[string]string{creatingFact: test.creating}}
+		target := driver.Target{Phase: schema.PhaseCreating, Facts: map[string]string{creatingFact: test.creating}}
 		_, err := s.Act(t.Context(), stepOn(t, s, schema.Create, target, schema.Props{"source": schema.Props{"alias": "busybox"}}))
 		if err != nil || !slices.Equal(server.writes, test.writes) {
 			t.Errorf("%s: got %v after %q, want %q", name, err, server.writes, test.writes)

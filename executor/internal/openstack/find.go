@@ -58,7 +58,7 @@ func (x *index[T]) find(t *driver.Target) (*T, error) {
 	if recorded := x.withID(id); recorded != nil {
 		return recorded, nil
 	}
-	if len(marked) > 0 && (id == "" || t.Uncertain && t.Facts[idFact(t.Kind)] == "") {
+	if len(marked) > 0 && (id == "" || t.Phase.MayBeMissing() && t.Facts[idFact(t.Kind)] == "") {
 		return marked[0], nil
 	}
 	if t.Want == nil && (id != "" || inDoubt(t)) {

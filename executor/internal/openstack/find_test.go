@@ -22,7 +22,7 @@ func TestARestoredBackupIsNotTakenForItsOriginal(t *testing.T) {
 	// The original's deletion went through, and its result was never recorded.
 	x = indexOf("volume", []*volume{restored, overwritten})
 	deleting := &driver.Target{
-		Kind: openstack.VolumeKind, Had: &schema.Resource{Name: "data"}, ID: original.ID, Mark: "l/t", Uncertain: true,
+		Kind: openstack.VolumeKind, Had: &schema.Resource{Name: "data"}, ID: original.ID, Mark: "l/t", Phase: schema.PhaseCreating,
 		Facts: map[string]string{idFact(openstack.VolumeKind): original.ID},
 	}
 	if got, err := x.find(deleting); got != nil || err != nil {

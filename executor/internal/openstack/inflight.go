@@ -58,7 +58,7 @@ func inDoubt(t *driver.Target) bool {
 func awaitDeletions(ctx context.Context, targets []*driver.Target) error {
 	var wait time.Duration
 	for _, t := range targets {
-		if t.Uncertain && t.Want != nil && t.Want.State != schema.Absent {
+		if t.Phase.MayBeMissing() && t.Want != nil && t.Want.State != schema.Absent {
 			wait = max(wait, min(graceLeft(t.Facts[deletingFact]), t.Want.Deadline()/2))
 		}
 	}

@@ -30,7 +30,8 @@ func sightKeypair(t keypairTarget, k *keypairEntry) driver.Observation {
 	}
 	observed := newObservation(k, driver.ObservedFields(k.Keypair.Name, fields, "publicKey"))
 	observed.Outputs["fingerprint"] = k.Keypair.Fingerprint
-	if holds && t.Uncertain {
+	observed.Unmarkable = true
+	if holds && t.Phase.MayBeMissing() {
 		observed.Mark = t.Mark
 	}
 	return observed

@@ -213,13 +213,14 @@ func (v *networkView) observation(t networkTarget, networks *index[network]) dri
 		fields.MTU = 0 // it is still the cloud's choice
 	}
 	observed := newObservation(n, driver.ObservedFields(n.Name, fields, "subnets", "router", "mtu", "description"))
+	observed.Outputs["subnetID"], observed.Outputs["routerID"] = "", "" // gone, unless it has one
 	if managed := v.managed(all); len(managed) > 0 {
 		observed.Outputs["subnetID"] = managed[0].ID
 	}
 	if v.router != nil {
 		observed.Outputs["routerID"] = v.router.ID
 	}
-	if working := t.Uncertain || len(t.Attempts) > 0; working && observed.Mark == t.Mark {
+	if working := t.Phase.MayBeMissing() || len(t.Attempts) > 0; working && observed.Mark == t.Mark {
 		observed.Unfinished = len(v.managed(all[:1])) < len(all[0].Subnets) || all[0].Router != nil && fields.Router == nil
 	}
 	return observed

@@ -114,7 +114,7 @@ func sightGroup(x *index[securityGroup], t groupTarget, g *securityGroup) driver
 	}
 	fields.Description = g.text()
 	observed := newObservation(g, driver.ObservedFields(g.Name, fields, "rules", "description"))
-	observed.Unfinished = t.Uncertain && observed.Mark == t.Mark && !holds(all[0])
+	observed.Unfinished = t.Phase.MayBeMissing() && observed.Mark == t.Mark && !holds(all[0])
 	return observed
 }
 

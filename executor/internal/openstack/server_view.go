@@ -212,6 +212,7 @@ func (r serverReading) isExternal(p *port) bool {
 func (r serverReading) addAddresses(outputs map[string]string) {
 	var all []string
 	direct := ""
+	outputs["ipv4"], outputs["ipv6"] = "", "" // gone, unless a port has one
 	for _, p := range r.orderedPorts() {
 		for _, ip := range p.FixedIPs {
 			family := "ipv6"

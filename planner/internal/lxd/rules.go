@@ -72,7 +72,9 @@ func networkClaims(r *schema.Resource) []string {
 	gateways := lxd.GatewaysOf(r)
 	var claims []string
 	for _, output := range schema.SortedKeys(gateways) {
-		claims = append(claims, "gateway "+gateways[output])
+		if gateways[output] != "" {
+			claims = append(claims, "gateway "+gateways[output])
+		}
 	}
 	return claims
 }

@@ -1,0 +1,45 @@
+package executor
+
+import (
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+)
+
+// An owner says whose an observed object is, from the side of one record.
+type owner int
+
+const (
+	// noRecord is the owner of an object that the stack does not know, and of one that is not there.
+	noRecord owner = iota
+	thisRecord
+	// thisRecordUnmarked is an object that is known by its id: it has no room for a mark, or the mark is gone or yet to come.
+	thisRecordUnmarked
+	anotherRecord
+)
+
+func idKey(server, kind, id string) string { return server + "\x00" + kind + "\x00" + id }
+
+func (o *observer) ownerOf(p *probe, raw driver.Observation) owner {
+	var record schema.Record
+	if p.record != nil {
+		record = *p.record
+	}
+	lineage, token := raw.Mark.Split()
+	unmarked, ourLineage := raw.Mark == "", raw.Mark != "" && lineage == o.lineage
+	sameID := raw.ID == record.ID
+	// Such a record comes from an adoption document, so the object may have any mark.
+	inherited := p.record.HoldsObject() && record.Token == ""
+	// A kind without ids has only its name to go by while its mark is written or removed.
+	identifiable := record.ID != "" || record.Work().MayBeUnmarked()
+	switch {
+	case !raw.Exists:
+		return noRecord
+	case ourLineage && token == record.Token, inherited && sameID:
+		return thisRecord
+	case unmarked && sameID && identifiable:
+		return thisRecordUnmarked
+	case ourLineage && o.owned[token], unmarked && o.owned[idKey(p.session.server, p.resource().Kind, raw.ID)]:
+		return anotherRecord
+	}
+	return noRecord
+}
