@@ -50,6 +50,13 @@ func checkSize(path schema.Path, value string, report schema.Report) {
 	}
 }
 
+// SizeAtMost reports whether both texts are sizes, and the first is above zero and within the second.
+func SizeAtMost(size, limit string) bool {
+	bytes, sizeErr := units.ParseByteSizeString(size)
+	most, limitErr := units.ParseByteSizeString(limit)
+	return sizeErr == nil && limitErr == nil && 0 < bytes && bytes <= most
+}
+
 var looseSize = regexp.MustCompile(`(?i)^(\d+) ?([kmgtpe])i?b?$`)
 
 func suggestSize(value string) string {

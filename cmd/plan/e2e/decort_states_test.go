@@ -266,7 +266,7 @@ func TestDECORTRenewsItsLogin(t *testing.T) {
 	}
 
 	s.Intercept(decortserver.Times(2, decortserver.Before, "k8s/list", decortserver.Fault{Status: 401}))
-	if status, _, stderr := s.try("check"); status != 1 || !strings.Contains(stderr, "also after a new login") {
-		t.Errorf("a second rejection: exit status %d\n%s", status, stderr)
+	if status, stdout, _ := s.try("check"); status != 3 || !strings.Contains(stdout, "also after a new login") {
+		t.Errorf("a second rejection: exit status %d\n%s", status, stdout)
 	}
 }

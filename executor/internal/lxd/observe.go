@@ -174,6 +174,7 @@ func describeInstance(observed *driver.Observation, o *object, t *driver.Target)
 	if o.runsPrivilegedStill() {
 		observed.Facts[lxd.ChangedFact+schema.Path{"config", lxd.PrivilegedKey}.String()] = o.started()
 	}
+	observed.Inherited = schema.PropsOf(writable{Config: o.ExpandedConfig, Devices: o.ExpandedDevices})
 	observed.Outputs, observed.Unconfined = o.addresses(), o.newWeakenings(t)
 	observed.Status = o.runState()
 	switch observed.Status {

@@ -94,6 +94,10 @@ func (s *session) pullFrom(ctx context.Context, e endpoint, image api.Image) (ap
 	if len(info.Addresses) == 0 {
 		return source, fmt.Errorf("the remote %q does not listen on the network, so no other server can fetch its images\nset core.https_address there", e.Remote)
 	}
+	if holder.features != nil && !lxd.IsTrue(holder.features["features.images"]) {
+		// The image is the default project's, which is the only one that LXD 5.0 pulls from.
+		holder.project = api.ProjectDefaultName
+	}
 	source.Mode, source.Project = "pull", holder.project
 	source.Server, source.Protocol, source.Certificate = info.Addresses[0], s.ownProtocol("lxd"), holder.server.Certificate //nolint:staticcheck // as above
 	if image.Public {

@@ -57,7 +57,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	redirects := response.StatusCode/100 == 3
 	busy := driver.IsTransient(driver.FromHTTP(errors.ErrUnsupported, response.StatusCode, nil)) &&
 		(response.StatusCode != http.StatusInternalServerError || !fromDaemon)
-	if !redirects && !busy {
+	failedOnTheWay := response.StatusCode >= http.StatusBadRequest && !fromDaemon
+	if !redirects && !busy && !failedOnTheWay {
 		return response, nil
 	}
 	defer response.Body.Close()

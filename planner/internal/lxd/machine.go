@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/canonical/lxd/shared/units"
-
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
@@ -58,9 +56,7 @@ func changesLive(path schema.Path, from, to any, architecture string) bool {
 		return isCount(old) && isCount(next) && (architecture == "x86_64" || architecture == "")
 	case "limits.memory":
 		// Memory can shrink, and grow back only up to what the machine booted with.
-		oldSize, oldErr := units.ParseByteSizeString(old)
-		nextSize, nextErr := units.ParseByteSizeString(next)
-		return oldErr == nil && nextErr == nil && 0 < nextSize && nextSize <= oldSize
+		return lxd.SizeAtMost(next, old)
 	default:
 		return lxd.HasAnyPrefix(key, liveKeys) || lxd.HasAnyPrefix(key, containerKeys)
 	}
