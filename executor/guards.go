@@ -95,7 +95,7 @@ func (o *object) whereabouts(stale schema.Report) (*probe, error) {
 func (r *run) checkStranger(o *object, here *probe, stale schema.Report) bool {
 	keepsRecorded := o.record.HoldsObject() && o.pending(schema.Adopt, schema.Create) == nil
 	if o.want == nil || keepsRecorded {
-		here.raw.Observation, here.observed = schema.Observation{}, &schema.Observation{Server: here.observed.Server}
+		here.clear()
 		return true // ours is gone, and this one is left alone
 	}
 	cause, hint := o.want.Claim(here.observed, o.record, r.lineage)

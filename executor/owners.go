@@ -43,3 +43,31 @@ func (o *observer) ownerOf(p *probe, raw driver.Observation) owner {
 	}
 	return noRecord
 }
+
+// dropNamesakes clears each probe that has found, by its name, the object of another probe. It covers
+// what [observer.ownerOf] cannot: an object with neither a mark nor an id, such as one that is half made.
+func dropNamesakes(probes []*probe) {
+	type identity struct {
+		server, kind, id string
+		name             any
+	}
+	identify := func(p *probe) identity {
+		return identity{p.session.server, p.resource().Kind, p.raw.ID, p.raw.Fields["name"]}
+	}
+	owned := map[identity]bool{}
+	for _, p := range probes {
+		if p.observed.Ours {
+			owned[identify(p)] = true
+		}
+	}
+	for _, p := range probes {
+		if p.observed.Exists && !p.observed.Ours && owned[identify(p)] {
+			p.clear()
+		}
+	}
+}
+
+// clear makes a probe show no object, since the one that it has found is not its subject's.
+func (p *probe) clear() {
+	p.raw.Observation, p.observed = schema.Observation{}, &schema.Observation{Server: p.observed.Server}
+}

@@ -217,7 +217,7 @@ func (r *run) observeAgain(ctx context.Context, t *task) error {
 			return errors.Join(err, p.raw.Err)
 		}
 		if p.observed.Exists && !p.observed.Ours && (!known.Exists || known.ID != p.observed.ID) {
-			p.raw.Observation, p.observed = schema.Observation{}, &schema.Observation{Server: p.observed.Server}
+			p.clear()
 			if !t.Teardown {
 				return fmt.Errorf("someone else has made a %s named %q\n%s", t.Kind, p.resource().Name, compileLive)
 			}

@@ -52,6 +52,7 @@ func (r *run) preflight(ctx context.Context) error {
 	if err := r.observe(ctx, append(probes, holders.probes...)); err != nil {
 		return err
 	}
+	dropNamesakes(probes)
 	holders.checkAgreement(&problems)
 
 	for _, o := range r.objects {

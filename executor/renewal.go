@@ -12,6 +12,9 @@ import (
 // recognizes reports whether a session leads to the server that the state knows by another identity, as after
 // its certificate was renewed. It must hold most of that server's objects, and not only copies, which have other ids.
 func (s *sessions) recognizes(ctx context.Context, through *session, recorded string) (bool, error) {
+	if _, renewable := through.Session.(driver.Certified); !renewable {
+		return false, nil
+	}
 	var targets []*driver.Target
 	for _, key := range schema.SortedKeys(s.state.Records) {
 		record := s.state.Records[key]

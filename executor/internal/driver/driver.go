@@ -67,6 +67,11 @@ type Revealer interface {
 	Reveal(ctx context.Context, target *Target) (map[string]string, error)
 }
 
+// A Certified session knows its server by a certificate. Once that is renewed, the core knows the server by the stack's objects.
+type Certified interface {
+	IdentifiedByCertificate()
+}
+
 // An Echoer is a session with facts that repeat values of the spec, such as what a name resolves to.
 // The core drops such a fact if it holds a secret, so recovery must not need it. No other fact may repeat a value.
 type Echoer interface {

@@ -174,6 +174,9 @@ func (s *session) explainUnreachable(err error) error {
 	return fmt.Errorf("cannot reach LXD at %s: %w", s.where, err)
 }
 
+// IdentifiedByCertificate implements [driver.Certified].
+func (*session) IdentifiedByCertificate() {}
+
 // Server implements [driver.Session]. The members of a cluster share their certificate.
 func (s *session) Server() string {
 	const enough = 32
