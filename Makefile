@@ -11,6 +11,7 @@ FUZZTIME ?= 30s
 
 GOLANGCI_LINT := v2.15.0
 CONDA_TOOLS := actionlint=1.7.12 conftest=0.68.0 cue=0.16.1 ruff=0.16.9 shellcheck=0.11.0
+CONDA_BROWSER := firefox=157.0 alsa-lib dbus gtk3 nss
 CONDA_PEERS := opentofu=1.11.5 terraform-provider-openstack=1.31.0
 
 # What make bench measures; BENCH takes the flags of testdata/bench.
@@ -21,7 +22,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-race test-lab test-lxd test-incus test-cluster test-slow test-install soak sweep fuzz lint update bench dist tools peers clean
+.PHONY: build demo test test-race test-lab test-lxd test-incus test-cluster test-slow test-browser test-install soak sweep fuzz lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -70,6 +71,11 @@ fuzz:
 		go test -vet=off -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x "./$${file%/*}" || exit; \
 	done
 
+# This build of Firefox does not find its libraries by itself.
+test-browser: .tools/browser-$(subst =,-,$(subst $() ,_,$(CONDA_BROWSER)))
+	PATH="$(CURDIR)/.tools/browser/bin:$$PATH" LD_LIBRARY_PATH="$(CURDIR)/.tools/browser/lib" \
+		go test -vet=off -timeout 5m -count 1 -tags lab -run '^TestBrowser$$' ./planner/render
+
 test-install:
 	.ci/test-install
 
@@ -108,6 +114,11 @@ endif
 .tools/peers-%:
 	rm -rf .tools/peers .tools/peers-*
 	micromamba create -qy -p "$(CURDIR)/.tools/peers" -c conda-forge $(CONDA_PEERS)
+	touch $@
+
+.tools/browser-%:
+	rm -rf .tools/browser .tools/browser-*
+	micromamba create -qy -p "$(CURDIR)/.tools/browser" -c conda-forge $(CONDA_BROWSER)
 	touch $@
 
 .tools/golangci-lint-%:

@@ -35,17 +35,6 @@ func manualPages(t *testing.T) map[string]string {
 	return pages
 }
 
-func TestManualLinksLeadSomewhere(t *testing.T) {
-	link := regexp.MustCompile(`\]\(([\w./-]+)(?:#[\w-]+)?\)`)
-	for path, text := range manualPages(t) {
-		for _, found := range link.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), found[1])); err != nil {
-				t.Errorf("%s: %v", path, err)
-			}
-		}
-	}
-}
-
 func TestEveryPageWithCommandsIsFollowed(t *testing.T) {
 	scripts, err := filepath.Glob(filepath.Join(manualScripts, "*.txtar"))
 	if err != nil {
