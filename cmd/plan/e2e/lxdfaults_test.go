@@ -86,7 +86,7 @@ type lxdKiller struct {
 func (k *lxdKiller) serve(next http.Handler, w http.ResponseWriter, r *http.Request, server string, body []byte) {
 	line := r.Method + " " + r.URL.Path
 	k.mu.Lock()
-	if k.due == nil || !k.due(line, lxdVolatile.ReplaceAllString(server+line+string(body), "")) {
+	if k.due == nil || !k.due(line, lxdVolatile.ReplaceAllString(server+line+r.URL.Query().Get("target")+string(body), "")) {
 		k.mu.Unlock()
 		next.ServeHTTP(w, r)
 		return
@@ -136,7 +136,8 @@ func killedCommand(ts *testscript.TestScript, lab *lxdLab, args []string) error 
 func killEachCommand(ts *testscript.TestScript, lab *lxdLab, args []string) error {
 	seen := map[string]bool{}
 	var lines []string
-	for {
+	const mostRuns = 60
+	for range mostRuns {
 		killed, err := lab.killer.run(ts, args[0], args[1:], func(line, whole string) bool {
 			if strings.HasPrefix(line, http.MethodGet) || seen[whole] {
 				return false
@@ -149,4 +150,5 @@ func killEachCommand(ts *testscript.TestScript, lab *lxdLab, args []string) erro
 			return err
 		}
 	}
+	return fmt.Errorf("%d runs did not finish the work", mostRuns)
 }
