@@ -70,7 +70,8 @@ func (r *run) review(resource *schema.Resource, action *schema.Action) error {
 func (r *run) reviewEarlier() {
 	for _, action := range r.plan.Actions {
 		resource, result := r.plan.Resources[action.Resource], r.journal[action.ID].Result
-		if (result == schema.Done || result == schema.Unneeded) && !action.Teardown && resource != nil && hasReference(resource.Props) {
+		succeeded := result == schema.Done || result == schema.Unneeded
+		if succeeded && !action.Teardown && resource != nil && hasReference(resource.Props) {
 			_ = r.review(kinds.Fold(resource, r.resolve), action) // what is done cannot be refused
 		}
 	}

@@ -135,7 +135,8 @@ func (e *execution) runAndUndo(ctx context.Context, plan *schema.Plan) (*Outcome
 		}
 	}
 	var undoErr error
-	if outcome.Undo, undoErr = e.undo(ctx, plan); undoErr != nil {
+	outcome.Undo, undoErr = e.undo(ctx, plan)
+	if undoErr != nil {
 		return outcome, joinErrors(err, fmt.Errorf("the rollback failed too: %v", undoErr)) //nolint:errorlint // a stale undo must not pass for a stale plan
 	}
 	return outcome, err

@@ -69,7 +69,8 @@ func (l *liveProbes) addResource(ctx context.Context, address, key string, recor
 		return l.add(ctx, subject{address, want, nil}, schema.ConnectionOf(l.model.Connections, label, want.Kind), label)
 	}
 	wanted := through(want.Connection)
-	if l.wanted[address] = wanted; wanted == nil {
+	l.wanted[address] = wanted
+	if wanted == nil {
 		return
 	}
 	switch {

@@ -126,9 +126,12 @@ func (r *run) attach(t *task) {
 	o.tasks, o.address, o.resumed = append(o.tasks, t), t.Resource, o.resumed || t.resumed
 
 	resource := r.plan.Resources[t.Resource]
+	setsAside := t.Record != "" && t.Verb == schema.Move
+	ofResource := resource != nil && resource.Kind == t.Kind && !setsAside
+	ensuresAbsence := ofResource && resource.State == schema.Absent && t.Record == ""
 	switch {
-	case resource == nil || resource.Kind != t.Kind || t.Record != "" && t.Verb == schema.Move:
-	case !t.Teardown || resource.State == schema.Absent && t.Record == "":
+	case !ofResource:
+	case !t.Teardown, ensuresAbsence:
 		o.want = resource
 	case o.record != nil:
 		o.record = withSettingsOf(resource, o.record)
@@ -175,18 +178,21 @@ func (r *run) connect(ctx context.Context, o *object) error {
 	// The last task's connection comes first: if it leads to the recorded server, an old address is not needed.
 	var home *probe
 	for _, t := range slices.Backward(o.tasks) {
-		if t.at, t.source = home, home; home != nil || !needsObservation(t.Action) {
+		t.at, t.source = home, home
+		if home != nil || !needsObservation(t.Action) {
 			continue
 		}
 		var err error
-		if t.at, err = probeThrough(t.Connection, t.Kind); err != nil {
+		t.at, err = probeThrough(t.Connection, t.Kind)
+		if err != nil {
 			return err
 		}
 		atRecordedServer := o.record.HoldsObject() && t.at.session.server == o.record.Server
 		if atRecordedServer && o.record.Phase() != schema.PhaseMigrating {
 			home, t.source = t.at, t.at
 		} else if t.Crosses() {
-			if t.source, err = probeThrough(t.From, t.Kind); err != nil {
+			t.source, err = probeThrough(t.From, t.Kind)
+			if err != nil {
 				return err
 			}
 		}

@@ -216,7 +216,8 @@ func (r *run) observeAgain(ctx context.Context, t *task) error {
 		if err := r.observeThrough(ctx, p.session, []*probe{p}); err != nil || p.raw.Err != nil {
 			return errors.Join(err, p.raw.Err)
 		}
-		if p.observed.Exists && !p.observed.Ours && (!known.Exists || known.ID != p.observed.ID) {
+		isNew := !known.Exists || known.ID != p.observed.ID
+		if p.observed.Exists && !p.observed.Ours && isNew {
 			p.clear()
 			if !t.Teardown {
 				return fmt.Errorf("someone else has made a %s named %q\n%s", t.Kind, p.resource().Name, compileLive)

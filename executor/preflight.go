@@ -32,7 +32,8 @@ func (r *run) preflight(ctx context.Context) error {
 	var failures distinct
 	var probes []*probe
 	for _, o := range r.objects {
-		if o.want == nil && o.record == nil || o.record == nil && o.tasks[0].Verb == schema.Move {
+		needsRecord := o.want == nil || o.tasks[0].Verb == schema.Move
+		if needsRecord && o.record == nil {
 			return &StaleError{schema.Problems{{Address: o.address, Message: "is not in the state", Hint: "compile it again"}}}
 		}
 		if o.want != nil {
@@ -113,7 +114,9 @@ func (r *run) validate(address string, resource *schema.Resource) schema.Problem
 		check(r.vault.expand(resource), problems.About(address, resource))
 	}
 	for i, problem := range problems {
-		if len(problem.Path) == 0 || schema.BearsSecret(problem.Path[:1].Lookup(resource.Props)) && !schema.Known(problem.Path.Lookup(resource.Props)) {
+		ofOneField := len(problem.Path) > 0
+		ofSecret := ofOneField && schema.BearsSecret(problem.Path[:1].Lookup(resource.Props)) && !schema.Known(problem.Path.Lookup(resource.Props))
+		if !ofOneField || ofSecret {
 			problems[i].Message, problems[i].Hint = "is not valid once its references and secrets are filled in", "check their values"
 		}
 	}
@@ -126,7 +129,10 @@ func (r *run) prepare(ctx context.Context) error {
 	var order []*session
 	bySession := map[*session][]*task{}
 	for _, t := range r.tasks {
-		if t.at == nil || t.RecordOnly || t.Verb == schema.Create && r.needless(t, t.Action) {
+		if t.at == nil || t.RecordOnly {
+			continue
+		}
+		if alreadyMade := t.Verb == schema.Create && r.needless(t, t.Action); alreadyMade {
 			continue
 		}
 		if _, prepares := t.at.session.Session.(driver.Preparer); prepares {
@@ -172,7 +178,8 @@ func (r *run) reportDrift(o *object) {
 		}
 		touched := changedBy(o.tasks)
 		for _, change := range o.record.Drift(p.observed) {
-			if !touched.Overlaps(change.Path) && (o.want == nil || !schema.Equal(change.To, change.Path.Lookup(o.want.Fields()))) {
+			asWanted := o.want != nil && schema.Equal(change.To, change.Path.Lookup(o.want.Fields()))
+			if !touched.Overlaps(change.Path) && !asWanted {
 				o.reported = true
 				r.emit(Event{Type: Drift, Resource: o.address, Change: &change})
 			}

@@ -42,7 +42,8 @@ func withholdRecorded(state *schema.State) {
 // mayHoldObservedValues reports whether a record is of an adopted object with unfinished work.
 // Until its first work ends, such a record has the values that were found on the server.
 func mayHoldObservedValues(record *schema.Record) bool {
-	return (record.Adopted || record.Work().MayBeUnmarked()) && len(record.Attempts) > 0
+	adopted := record.Adopted || record.Work().MayBeUnmarked()
+	return adopted && len(record.Attempts) > 0
 }
 
 // withheld returns masked fields with a marker for each private text that none of the resources has.

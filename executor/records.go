@@ -83,7 +83,9 @@ func (o *object) withoutTheirs(observed schema.Props) schema.Props {
 	for _, change := range schema.Diff(observed, o.want.Fields()) {
 		field := fields.Get(change.Field())
 		freeKey := field != nil && field.Values != nil
-		if _, text := change.From.(string); change.From != nil && (freeKey || text && schema.Withheld(change.From)) {
+		_, isText := change.From.(string)
+		theirs := freeKey || isText && schema.Withheld(change.From)
+		if change.From != nil && theirs {
 			removals = append(removals, schema.Change{Path: change.Path})
 		}
 	}
@@ -95,7 +97,8 @@ func (o *object) startingPoint(t *task) *schema.Resource {
 	later := schema.Props{}
 	for _, next := range o.tasks[slices.Index(o.tasks, t)+1:] {
 		for _, change := range next.Changes {
-			if !next.RecordOnly && (!next.Conditional || t.Verb != schema.Create) {
+			setByCreation := next.Conditional && t.Verb == schema.Create
+			if !next.RecordOnly && !setByCreation {
 				later[change.Field()] = nil
 			}
 		}
@@ -135,7 +138,8 @@ func (r *run) recordResult(t *task, action *schema.Action) {
 	case t.Verb == schema.Delete && o.want != nil:
 		r.save(o, r.absenceOf(o.want), batch)
 	case endsRecord(action):
-		if t.Verb == schema.Forget && (t.Guard.Exists == nil || *t.Guard.Exists) {
+		mayExist := t.Guard.Exists == nil || *t.Guard.Exists
+		if t.Verb == schema.Forget && mayExist {
 			batch.Revisions = []schema.Revision{{Run: r.entry.Serial, Key: o.key, Before: r.state.Records[o.key], Released: true}}
 		}
 		r.save(o, nil, batch)
@@ -215,7 +219,8 @@ func (r *run) hashSecrets(t *task, action *schema.Action, record *schema.Record)
 		if _, visible := t.at.raw.Fields[field]; visible || !schema.BearsSecret(value) {
 			continue
 		}
-		if hashes[field] = record.SecretHashes[field]; hashes[field] == "" || (schema.Path{field}).Overlaps(action.Changes) {
+		hashes[field] = record.SecretHashes[field]
+		if hashes[field] == "" || (schema.Path{field}).Overlaps(action.Changes) {
 			hashes[field] = r.vault.hash(r.hashKey, value)
 		}
 	}
@@ -238,7 +243,8 @@ func (r *run) settle(t *task, record *schema.Record, batch *store.Batch) {
 	record.Resource, record.Attempts = o.want, nil
 	record.Apply(schema.WorkFinished)
 	record.Connection = r.connectionOf(o.want)
-	if observed.Exists && (observed.Unfinished || len(record.Drift(observed)) == 0) {
+	mayBeAsWanted := observed.Exists && (observed.Unfinished || len(record.Drift(observed)) == 0)
+	if mayBeAsWanted {
 		return
 	}
 	final := &probe{subject: subject{o.address, o.want, record}, session: t.at.session}

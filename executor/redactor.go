@@ -80,7 +80,8 @@ func spellingsOf(secret string) []string {
 		}
 	}
 	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); len(line) >= 4*shortestConcealed {
+		line = strings.TrimSpace(line)
+		if len(line) >= 4*shortestConcealed {
 			forms = append(forms, line)
 		}
 	}

@@ -40,7 +40,8 @@ func (s *sessions) recognizes(ctx context.Context, through *session, recorded st
 		}
 		visible++
 		marked := t.Mark != "" && observed.Mark == t.Mark
-		if observed.Exists && observed.ID == t.ID && (marked || t.ID != "") {
+		identifiable := marked || t.ID != ""
+		if observed.Exists && observed.ID == t.ID && identifiable {
 			found, foundByID = found+1, foundByID || t.ID != ""
 		}
 	}

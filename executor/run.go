@@ -46,7 +46,8 @@ func (e *execution) newRun(plan *schema.Plan, state *schema.State, undoes string
 
 // execute returns no outcome if it fails before its first write.
 func (r *run) execute(ctx context.Context) (_ *Outcome, err error) {
-	if r.observer, err = r.store.newObserver(ctx, r.state, r.vault); err != nil {
+	r.observer, err = r.store.newObserver(ctx, r.state, r.vault)
+	if err != nil {
 		return nil, err
 	}
 	defer r.sessions.close()
@@ -141,7 +142,8 @@ func (r *run) write(batch store.Batch, records map[string]*schema.Record) {
 			r.revised[key] = true
 			batch.Revisions = slices.Insert(batch.Revisions, 0, schema.Revision{Run: r.entry.Serial, Key: key, Before: r.records[key]})
 		}
-		if r.records[key] = record; record == nil {
+		r.records[key] = record
+		if record == nil {
 			delete(r.records, key)
 		}
 	}

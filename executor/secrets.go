@@ -41,10 +41,11 @@ func readSecret(ctx context.Context, secret schema.Secret) (string, error) {
 		return "", fmt.Errorf("is missing: the file %s cannot be read: %w", name, err)
 	}
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	damaged := !utf8.Valid(data) && strings.ContainsRune(text, utf8.RuneError) // decoding puts that for what it cannot read
 	switch {
 	case len(data) > maxSecretSize:
 		return "", fmt.Errorf("cannot be used: the file %s is larger than 1 MiB", name)
-	case err != nil || !isText(text) || !utf8.Valid(data) && strings.ContainsRune(text, utf8.RuneError): // decoding puts that for what is damaged
+	case err != nil || !isText(text) || damaged:
 		return "", fmt.Errorf("cannot be used: the file %s is not text in UTF-8, or in UTF-16 with a byte-order mark", name)
 	case strings.TrimSpace(text) == "":
 		return "", fmt.Errorf("is missing: the file %s is empty", name)

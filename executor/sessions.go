@@ -175,7 +175,8 @@ func retry(ctx context.Context, patience time.Duration, notify func(error, time.
 	for {
 		err := attempt()
 		transient, ok := errors.AsType[*driver.TransientError](err)
-		if !ok || ctx.Err() != nil || patience > 0 && time.Since(started) > patience {
+		outOfPatience := patience > 0 && time.Since(started) > patience
+		if !ok || ctx.Err() != nil || outOfPatience {
 			return err
 		}
 		pause := max(pauses.NextBackOff(), transient.After)

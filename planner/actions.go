@@ -56,7 +56,9 @@ func (p *planning) addUp(u *unit, steps []rules.Step, have *rules.Object, reason
 	for _, step := range steps {
 		action := p.action(u, u.want, u.address, step)
 		guard(action, have)
-		if action.Reason == "" && (reason == "" || step.Verb != schema.Create && action.Reaches() != "") {
+		changesRunState := step.Verb != schema.Create && action.Reaches() != ""
+		hasOwnCause := reason == "" || changesRunState
+		if action.Reason == "" && hasOwnCause {
 			action.Reason = p.cause(u, action, have)
 		}
 		action.Reason = cmp.Or(action.Reason, reason)
@@ -132,7 +134,8 @@ func connectionChange(from, to schema.Connection) schema.Change {
 		}
 	}
 	describe := func(fields schema.Props) any {
-		if fields = schema.Overlay(nil, fields); len(fields) == 0 {
+		fields = schema.Overlay(nil, fields)
+		if len(fields) == 0 {
 			return "the default"
 		}
 		return fields

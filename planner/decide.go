@@ -55,13 +55,15 @@ func (p *planning) ensurePresent(u *unit) {
 func (p *planning) createOrAdopt(u *unit, reason string) {
 	observed := p.observedAtWanted(u)
 	mayLinger := rulesOf(u.want.Kind).Lingers && (u.record != nil || p.Op == schema.OpRollback)
+	adopts := u.want.Adopt || u.want.TakeOver != ""
+	mayExist := adopts || mayLinger
 	switch {
 	case u.want.MigrateFrom != "" && !u.record.HoldsObject():
 		p.fetch(u, observed)
 	case observed != nil && observed.Exists:
 		p.adoptObserved(u, observed)
-	case observed == nil && (u.want.Adopt || u.want.TakeOver != "" || mayLinger):
-		if u.want.Adopt || u.want.TakeOver != "" {
+	case observed == nil && mayExist:
+		if adopts {
 			u.keepUnobserved()
 		}
 		p.addAdopt(u, nil, "take it over if it exists")
@@ -161,8 +163,9 @@ func (p *planning) keep(u *unit, existence presence, have *rules.Object) {
 	case observed != nil && observed.MarkLost && change == sameServer: // a migration marks the copy
 		p.addAdopt(u, have, "drift: "+markLost)
 	}
+	mayBeElsewhere := change != sameServer || u.record.Phase() == schema.PhaseMigrating
 	switch {
-	case kinds.Get(u.want.Kind).Migrates && (change != sameServer || u.record.Phase() == schema.PhaseMigrating):
+	case kinds.Get(u.want.Kind).Migrates && mayBeElsewhere:
 		p.relocate(u, request, change, existence)
 	case existence == perhaps:
 		p.createIfMissing(u, have, "an earlier run was interrupted")
@@ -214,14 +217,16 @@ func (p *planning) updateRecord(u *unit, have *rules.Object, changes []schema.Ch
 				changes = append(changes, schema.Change{Path: schema.Path{schema.OutputField, output}, From: schema.Escape(was), To: schema.Escape(now)})
 			}
 		}
-		if record.Resource.State != u.want.State || record.Status != have.Status && have.Status == u.want.State {
+		reachedByHand := record.Status != have.Status && have.Status == u.want.State
+		if record.Resource.State != u.want.State || reachedByHand {
 			changes = append(changes, schema.Change{Path: schema.Path{schema.StateField}, From: record.Resource.State, To: u.want.State})
 		}
 		if len(changes) == 0 && !record.Settled() {
 			reason = "finish an interrupted run: the object is already as wanted"
 		}
 	}
-	if len(changes) == 0 && (!alone || record.Settled()) {
+	settles := alone && !record.Settled()
+	if len(changes) == 0 && !settles {
 		return
 	}
 	update := p.action(u, u.want, u.address, rules.Step{Verb: schema.Update, Part: "record", Reason: reason, Changes: changes})

@@ -42,7 +42,8 @@ func Compare(state *schema.State, observations map[string]*schema.Observation) [
 	for _, key := range schema.SortedKeys(observations) {
 		record, observed := state.Records[key], observations[key]
 		finding := Finding{Resource: key, Kind: record.Resource.Kind, Verdict: InSync, Warnings: observed.Warnings}
-		if observed.Exists && (observed.Ours || !record.HoldsObject()) {
+		meant := observed.Ours || !record.HoldsObject()
+		if observed.Exists && meant {
 			finding.Drift = record.Drift(observed)
 		}
 		asObserved := *record

@@ -67,7 +67,8 @@ func (p *planning) know(u *unit) (presence, *rules.Object) {
 		return there, have
 	}
 	have.Unsure, have.Status = true, ""
-	if record.Work().MayBeMissing() || observed != nil && !observed.Exists {
+	observedMissing := observed != nil && !observed.Exists
+	if record.Work().MayBeMissing() || observedMissing {
 		return perhaps, have
 	}
 	return there, have
@@ -112,6 +113,7 @@ func (p *planning) compare(u *unit, have *rules.Object, observed *schema.Observa
 
 	var d difference
 	request := p.request(u, have)
+	fieldsKnown := have.Recorded != nil || !have.Unsure
 	for i, change := range changes {
 		switch effect := effectOf(request, change); {
 		case effect == schema.RecordOnly:
@@ -120,7 +122,7 @@ func (p *planning) compare(u *unit, have *rules.Object, observed *schema.Observa
 			if p.undoing.allows(u.address, change) {
 				d.inPlace = append(d.inPlace, change)
 			}
-		case i < certain && (have.Recorded != nil || !have.Unsure):
+		case i < certain && fieldsKnown:
 			d.replacing = append(d.replacing, change)
 		}
 	}
@@ -137,7 +139,8 @@ func neverWritten(have *rules.Object, change schema.Change) bool {
 		attempted := change.Path.Lookup(attempt.Props)
 		return schema.Equal(attempted, change.From) || !schema.Known(attempted)
 	}
-	return (recorded == nil || schema.Withheld(recorded)) && !slices.ContainsFunc(have.Attempts, wrote)
+	neverOurs := recorded == nil || schema.Withheld(recorded)
+	return neverOurs && !slices.ContainsFunc(have.Attempts, wrote)
 }
 
 func shows(observed *schema.Observation, field string) bool {

@@ -97,7 +97,8 @@ func (p *planning) migrate(u *unit, request *rules.Request, source string, mayBe
 			from := schema.ConnectionOf(p.plan.Connections, source, u.want.Kind)
 			action.Changes = append([]schema.Change{connectionChange(from, p.connectionOf(u.want))}, action.Changes...)
 		}
-		if mayBeThere && (i <= migration || action.Reaches() != "") {
+		servesMigration := i <= migration || action.Reaches() != ""
+		if mayBeThere && servesMigration {
 			action.Conditional = true
 		}
 	}

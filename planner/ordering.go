@@ -88,7 +88,8 @@ func (o *ordering) actions() ([]*schema.Action, error) {
 	if o.linkDeletionsLast(); o.Undo {
 		o.linkReplacementsLast()
 	}
-	if order, _ = o.Sort(); len(order) < len(o.nodes) {
+	order, _ = o.Sort()
+	if len(order) < len(o.nodes) {
 		return nil, errors.New("the resources depend on each other in a cycle")
 	}
 	return o.withoutJunctions(order), nil
@@ -127,7 +128,8 @@ func (o *ordering) withoutJunctions(order []graph.Node) []*schema.Action {
 		if action == nil && len(needs) > 1 && followers[n] > 1 && len(needs)*followers[n] > mostEdges {
 			action = syncAction(o.nodes[n].scope, syncs)
 		}
-		if standsFor[n] = needs; action != nil {
+		standsFor[n] = needs
+		if action != nil {
 			action.Needs, standsFor[n] = needs, []string{action.ID}
 			actions = append(actions, action)
 		}

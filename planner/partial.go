@@ -17,10 +17,12 @@ func (p *planning) selectUnits(o *ordering) {
 	partial := &schema.Partial{Only: slices.Sorted(slices.Values(p.Only)), Except: slices.Sorted(slices.Values(p.Except))}
 	for _, u := range p.units {
 		u.leftOut = len(p.Only) > 0 && !included[u] || excluded[u]
-		if u.leftOut && (len(u.actions()) > 0 || u.problems.Err() != nil) {
+		needsWork := len(u.actions()) > 0 || u.problems.Err() != nil
+		if u.leftOut && needsWork {
 			partial.LeftOut = append(partial.LeftOut, u.address)
 		}
-		if u.leftOut && (p.Op == schema.OpSuspend || p.Op == schema.OpResume) && u.want != nil {
+		runStatesOnly := p.Op == schema.OpSuspend || p.Op == schema.OpResume
+		if u.leftOut && runStatesOnly && u.want != nil {
 			p.plan.Resources[u.address] = p.resources[u.address]
 		}
 	}

@@ -59,7 +59,8 @@ func Plan(input Input) (*schema.Plan, error) {
 		return nil, err
 	}
 	if input.Undo {
-		if p.plan.Undo, err = p.worstUndo(); err != nil {
+		p.plan.Undo, err = p.worstUndo()
+		if err != nil {
 			return nil, fmt.Errorf("this plan could not be undone:\n%w", err)
 		}
 	}
@@ -80,7 +81,8 @@ func Subjects(input Input) (*schema.Model, *schema.State, error) {
 			p.keepRecorded(u, have)
 		}
 		resource := p.recordedFold(u)
-		if resource.MovedFrom = ""; u.origin != address {
+		resource.MovedFrom = ""
+		if u.origin != address {
 			resource.MovedFrom = u.origin
 		}
 		model.Resources[address] = resource
@@ -161,7 +163,8 @@ func (p *planning) run() error {
 		return slices.DeleteFunc(problems, func(problem schema.Problem) bool { return problem.Warning }).Sorted()
 	}
 	var err error
-	if p.plan.Actions, err = order.actions(); err != nil {
+	p.plan.Actions, err = order.actions()
+	if err != nil {
 		return err
 	}
 	p.addNotes(problems)

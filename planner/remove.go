@@ -43,7 +43,9 @@ func (p *planning) protects(u *unit) bool {
 	if u.record.HoldsObject() && neverMade(u.record) {
 		return false
 	}
-	return u.want != nil && u.want.Protect || u.record.HoldsObject() && u.record.Resource.Protect
+	inSpec := u.want != nil && u.want.Protect
+	inRecord := u.record.HoldsObject() && u.record.Resource.Protect
+	return inSpec || inRecord
 }
 
 // checkProtection refuses every step that would lose the data of a protected object.
@@ -74,11 +76,12 @@ func (p *planning) retains(u *unit) bool {
 	if p.Op == schema.OpAbandon || record.Work().MayBeUnmarked() || undoesAdoption {
 		return true
 	}
-	// What was never finished, or was made by the plan that is being undone, has nothing to keep.
-	if neverMade(record) || p.undoing != nil && u.want == nil {
+	madeByUndonePlan := p.undoing != nil && u.want == nil
+	if neverMade(record) || madeByUndonePlan {
 		return false
 	}
-	return record.Resource.Retain || u.want != nil && u.want.Retain
+	inSpec := u.want != nil && u.want.Retain
+	return record.Resource.Retain || inSpec
 }
 
 func (p *planning) forget(u *unit, have *rules.Object, reason string) *schema.Action {
@@ -148,7 +151,8 @@ func (p *planning) ensureAbsent(u *unit) {
 	const reason = "should be absent"
 	existence, have := p.know(u)
 	observed := p.observedAtWanted(u)
-	if existence == missing && u.record.HoldsObject() && (observed == nil || !observed.Exists) {
+	observedThere := observed != nil && observed.Exists
+	if existence == missing && u.record.HoldsObject() && !observedThere {
 		existence = perhaps // the deletion finds nothing, and records that
 	}
 	if u.record != nil && !u.record.HoldsObject() { // the recorded absence follows a new key
@@ -159,7 +163,13 @@ func (p *planning) ensureAbsent(u *unit) {
 	if !recorded {
 		knownAbsent := u.record != nil && u.record.Settled() && u.record.Resource.Kind == u.want.Kind &&
 			sameLocation(u.record.Connection, p.connectionOf(u.want)) && schema.Equal(u.record.Resource.Fields(), u.want.Fields())
-		if observed == nil && knownAbsent || observed != nil && (!observed.Exists || !p.mayTake(u, observed)) {
+		if observed != nil {
+			knownAbsent = !observed.Exists
+		}
+		if knownAbsent {
+			return
+		}
+		if observedThere && !p.mayTake(u, observed) {
 			return
 		}
 		have = unrecorded(u.want, observed)

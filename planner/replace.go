@@ -44,7 +44,8 @@ func (p *planning) replace(u *unit, existence presence, have *rules.Object, forc
 		return
 	}
 
-	if u.upFirst = p.createsFirst(u, namesakes); u.upFirst && u.key == u.address {
+	u.upFirst = p.createsFirst(u, namesakes)
+	if u.upFirst && u.key == u.address {
 		p.setAside(u, "kept until its replacement is ready")
 	}
 	p.tearDown(u, existence, have, reason, true)
@@ -62,8 +63,9 @@ func (p *planning) createsFirst(u *unit, namesakes bool) bool {
 	}
 	// On another server nothing is in the way, and what uses the old object needs the new one before it can let go.
 	change := p.serverChangeOf(u)
-	return u.want.CreateBeforeDelete || change == otherServer || change == maybeOtherServer && old.Name != u.want.Name ||
-		old.Kind == u.want.Kind && kind.Overlaps != nil && kind.Overlaps(old, u.want)
+	elsewhere := change == otherServer || change == maybeOtherServer && old.Name != u.want.Name
+	overlaps := old.Kind == u.want.Kind && kind.Overlaps != nil && kind.Overlaps(old, u.want)
+	return u.want.CreateBeforeDelete || elsewhere || overlaps
 }
 
 func (p *planning) mayReplace(u *unit, forcing []schema.Change) bool {

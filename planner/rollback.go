@@ -14,7 +14,8 @@ import (
 // setEarlierGoal makes the records as an earlier run left them the goal. An
 // object that has survived since is told by its token, wherever its record is now.
 func (p *planning) setEarlierGoal() (err error) {
-	if p.returnsTo, err = p.rollbackTarget(); err != nil {
+	p.returnsTo, err = p.rollbackTarget()
+	if err != nil {
 		return err
 	}
 	earlier, released := maps.Clone(p.records), map[string]*schema.Record{}
@@ -22,7 +23,8 @@ func (p *planning) setEarlierGoal() (err error) {
 		if revision.Run <= p.returnsTo {
 			break
 		}
-		if earlier[revision.Key] = revision.Before; revision.Released && revision.Before.HoldsObject() {
+		earlier[revision.Key] = revision.Before
+		if revision.Released && revision.Before.HoldsObject() {
 			released[revision.Before.Token] = revision.Before
 		}
 	}

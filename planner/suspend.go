@@ -16,7 +16,8 @@ func (p *planning) sleepOrWake(u *unit) {
 	asleep := rulesOf(u.want.Kind).Asleep
 	switch {
 	case p.Op == schema.OpResume && u.record.WakeTo != "":
-		if u.up = p.changeState(u, existence, have, asleep, u.record.WakeTo, "suspend put it to sleep"); len(u.up) == 0 {
+		u.up = p.changeState(u, existence, have, asleep, u.record.WakeTo, "suspend put it to sleep")
+		if len(u.up) == 0 {
 			p.addUp(u, []rules.Step{{Verb: schema.Update, Part: "record"}}, nil, "it is no longer asleep")
 			u.up[0].RecordOnly = true
 		}
@@ -30,7 +31,8 @@ func (p *planning) sleepOrWake(u *unit) {
 
 // changeState returns the actions from one run state to another; none for an object that is in neither.
 func (p *planning) changeState(u *unit, existence presence, have *rules.Object, from, to, reason string) []*schema.Action {
-	if existence == missing || have.Status != "" && have.Status != from {
+	inOtherState := have != nil && have.Status != "" && have.Status != from
+	if existence == missing || inOtherState {
 		return nil
 	}
 	want := *u.want
@@ -57,7 +59,8 @@ func runStateSteps(u *unit, resource *schema.Resource, have *rules.Object, from,
 
 // checkAwake refuses to change what is suspended: the plan would wake it by surprise.
 func (p *planning) checkAwake(u *unit) {
-	if u.record != nil && u.record.WakeTo != "" && (p.Op == schema.OpApply || p.Op == schema.OpRollback) {
+	changesObjects := p.Op == schema.OpApply || p.Op == schema.OpRollback
+	if u.record != nil && u.record.WakeTo != "" && changesObjects {
 		u.problems = schema.Problems{{
 			Address: u.address, Message: "is suspended",
 			Hint: "wake the stack with  plan compile --op resume | plan exec -  or leave it out with --except " + u.address,

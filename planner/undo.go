@@ -67,7 +67,8 @@ func (p *planning) worstUndo() ([]*schema.Action, error) {
 	}
 	for _, action := range undo {
 		action.Conditional, action.Guard = action.Verb != schema.Sync, schema.Guard{Status: action.Guard.Status}
-		if action.Connection = relabel(action.Connection); action.Crosses() {
+		action.Connection = relabel(action.Connection)
+		if action.Crosses() {
 			action.From = relabel(action.From)
 		}
 		if u := p.wanted[action.Resource]; u != nil {
@@ -165,6 +166,7 @@ func (s *undoScope) lists(action *schema.Action) bool {
 	// Letting go of an object, or waiting for one, is within any step on it.
 	harmless := action.Verb == schema.Forget || action.Verb == schema.Wait
 	return slices.ContainsFunc(s.listed[action.Resource], func(listed *schema.Action) bool {
-		return harmless || listed.Kind == action.Kind && listed.Verb == action.Verb && listed.Impact.Rank() >= action.Impact.Rank()
+		covers := listed.Kind == action.Kind && listed.Verb == action.Verb && listed.Impact.Rank() >= action.Impact.Rank()
+		return harmless || covers
 	})
 }
