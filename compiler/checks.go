@@ -9,7 +9,7 @@ import (
 
 // checkModel makes the static checks that span resources, on those that have no mistake of their own.
 func (c *compilation) checkModel() {
-	c.refuseTwins()
+	c.refuseDuplicates()
 	c.checkMoves()
 	for _, platform := range kinds.Platforms() {
 		if platform.CheckModel != nil {
@@ -21,8 +21,8 @@ func (c *compilation) checkModel() {
 	}
 }
 
-// refuseTwins finds two resources that are the same real object.
-func (c *compilation) refuseTwins() {
+// refuseDuplicates finds two resources that are the same real object.
+func (c *compilation) refuseDuplicates() {
 	first := make(map[string]*leaf, len(c.leaves))
 	for _, l := range c.leaves {
 		if c.broken[l.address] || c.brokenConnections[l.Connection] {

@@ -77,9 +77,9 @@ type compilation struct {
 	counted int
 	values  valueChecker
 
-	escaping *ast.BasicLit                // the switch of the calls that escape placeholders; nil if there is none
-	unquoted map[string]map[string]string // see [schema.Origin]
-	hollow   map[string]string            // likewise
+	escaping         *ast.BasicLit                // the switch of the calls that escape placeholders; nil if there is none
+	unquoted         map[string]map[string]string // see [schema.Origin]
+	withoutResources map[string]string            // likewise
 
 	labels            map[string][]string // of the connections, by platform
 	brokenConnections map[string]bool
@@ -92,7 +92,7 @@ func newCompilation(files *source.Files, options Options) *compilation {
 			Connections: map[string]schema.Connection{}, Resources: map[string]*schema.Resource{}, Outputs: schema.Outputs{},
 		},
 		stacks: map[string]*stack{}, broken: map[string]bool{}, brokenConnections: map[string]bool{},
-		unquoted: map[string]map[string]string{}, hollow: map[string]string{},
+		unquoted: map[string]map[string]string{}, withoutResources: map[string]string{},
 	}
 }
 
@@ -132,7 +132,7 @@ func (c *compilation) answerOnDemand() {
 			return files.LocateIn(valueAt(root(), address), path)
 		}
 	}
-	model.Origin = &schema.Origin{Hollow: c.hollow, Unquoted: c.unquoted, Omitted: func(recorded map[string]string) map[string]string {
+	model.Origin = &schema.Origin{WithoutResources: c.withoutResources, Unquoted: c.unquoted, Omitted: func(recorded map[string]string) map[string]string {
 		lock.Lock()
 		defer lock.Unlock()
 		return omitted(model, files, recorded)

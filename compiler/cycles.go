@@ -22,7 +22,7 @@ func (c *compilation) refuseCycles() {
 		trail = append(trail, visit{address, c.successors(address)})
 	}
 	for _, l := range c.leaves {
-		if _, seen := position[l.address]; !seen {
+		if _, visited := position[l.address]; !visited {
 			enter(l.address)
 		}
 		for len(trail) > 0 {
@@ -35,7 +35,7 @@ func (c *compilation) refuseCycles() {
 			}
 			next := top.edges[0]
 			top.edges = top.edges[1:]
-			if at, seen := position[next]; !seen {
+			if at, visited := position[next]; !visited {
 				enter(next)
 			} else if at >= reported {
 				var cycle []string

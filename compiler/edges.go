@@ -101,7 +101,10 @@ func (k *linker) resolve(given, self string, scope *stack) (address string, excu
 		candidate := scope.addressOf(given)
 		if k.model.Resources[candidate] == nil && k.stacks[candidate] == nil {
 			excused = excused || k.excused(candidate)
-		} else if address = candidate; !schema.Within(self, candidate) {
+			continue
+		}
+		address = candidate
+		if !schema.Within(self, candidate) {
 			break
 		}
 	}
@@ -112,7 +115,8 @@ func (k *linker) resolve(given, self string, scope *stack) (address string, excu
 }
 
 func (k *linker) suggestAddress(given string, scope *stack) string {
-	if k.suggestions++; k.suggestions > maxSuggestions {
+	k.suggestions++
+	if k.suggestions > maxSuggestions {
 		return ""
 	}
 	given = strings.ReplaceAll(strings.ReplaceAll(given, "resources.", ""), ".", "/")

@@ -30,7 +30,8 @@ func fieldTakesText(at schema.Path) bool {
 func leadsToText(field *schema.Field, at schema.Path, underFreeKey bool) bool {
 	if len(at) == 0 {
 		types := strings.Split(field.Type, " | ")
-		return slices.Contains(types, "string") && (underFreeKey || slices.Contains(types, "bool"))
+		takesAnyScalar := underFreeKey || slices.Contains(types, "bool")
+		return slices.Contains(types, "string") && takesAnyScalar
 	}
 	if named := field.Fields.Get(at[0]); named != nil && leadsToText(named, at[1:], false) {
 		return true
@@ -74,7 +75,8 @@ func plainScalar(value cue.Value) (plain any, spelled string, err error) {
 		return truth, strconv.FormatBool(truth), err
 	}
 	number, err := value.Float64()
-	if err != nil && number != 0 || math.Abs(number) > maxExact {
+	overflows := err != nil && number != 0
+	if overflows || math.Abs(number) > maxExact {
 		return nil, "", errTooLarge
 	}
 	number += 0 // without the sign of a negative zero

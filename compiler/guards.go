@@ -111,7 +111,8 @@ func transformed(function string, arguments []ast.Expr) []ast.Expr {
 func inspectsValues(file *ast.File) (found bool) {
 	ast.Walk(file, func(node ast.Node) bool {
 		call, isCall := node.(*ast.CallExpr)
-		found = found || len(inspectionOf(node).operands) > 0 || isCall && marshallers[functionName(call.Fun)] != ""
+		marshals := isCall && marshallers[functionName(call.Fun)] != ""
+		found = found || marshals || len(inspectionOf(node).operands) > 0
 		return !found
 	}, nil)
 	return found

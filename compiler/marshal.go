@@ -41,7 +41,8 @@ func (c *compilation) encoded(node ast.Node, guarded ast.Expr, names placeholder
 		return nil
 	}
 	name, value := functionName(call.Fun), call.Args[len(call.Args)-1]
-	if marshallers[name] == "" && name != "base64.Encode" || !names.reach(value, nil) {
+	encodes := marshallers[name] != "" || name == "base64.Encode"
+	if !encodes || !names.reach(value, nil) {
 		return nil
 	}
 	parts := map[string]ast.Expr{"original": guarded, "function": call.Fun, "value": value}

@@ -94,7 +94,8 @@ func (s *omissionSearch) fileOf(address string) string {
 		return ""
 	}
 	for _, file := range s.beside {
-		if !file.namesStack && !file.Conditional && !file.Ignored && file.declares(address, s.inSpec) {
+		leftOutOnPurpose := file.Conditional || file.Ignored
+		if !file.namesStack && !leftOutOnPurpose && file.declares(address, s.inSpec) {
 			return file.Name
 		}
 	}
@@ -108,7 +109,10 @@ func (s *omissionSearch) mayStillDeclare(file *unreadFile, address string) bool 
 	}
 	isTemplate := schema.Parent(address) != "" && !slices.Contains(s.beside, file)
 	misspelt := len(file.Fields) > 0 && !slices.Contains(file.Fields, "resources") && slices.Contains(s.beside, file)
-	return misspelt || !isTemplate && (file.embeds || len(file.computed) > 0 || file.keeps(address))
+	if misspelt || isTemplate {
+		return misspelt
+	}
+	return file.embeds || len(file.computed) > 0 || file.keeps(address)
 }
 
 func (s *omissionSearch) unreadFile(name string) *unreadFile {
@@ -152,7 +156,10 @@ func (s *omissionSearch) isSeparate(file *unreadFile) bool {
 
 // isPart reports whether the file that a resource was recorded from belongs with those that were read.
 func (s *omissionSearch) isPart(file *unreadFile) bool {
-	return !file.separate || !file.namesStack && s.sharesPackage(file)
+	if !file.separate {
+		return true
+	}
+	return !file.namesStack && s.sharesPackage(file)
 }
 
 func (s *omissionSearch) sharesPackage(file *unreadFile) bool {

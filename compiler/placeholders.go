@@ -116,7 +116,9 @@ func (cs placeholderNames) reach(expr ast.Expr, settled map[ast.Expr]bool) (foun
 			return false
 		}
 		name := nameIn(node)
-		found = found || name != "" && cs[name]
+		if name != "" && cs[name] {
+			found = true
+		}
 		return !found
 	}, nil)
 	return found

@@ -32,15 +32,15 @@ func (u *usage) scan(file *ast.File) {
 	ast.Walk(file, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.Field:
-			// A file that holds one stack has its resources at the top level too.
-			if name := labelOf(n.Label); name == "resources" && !topLevel[n] || name == "kind" && topLevel[n] {
-				u.nested = true
-			}
+			innerResources := labelOf(n.Label) == "resources" && !topLevel[n]
+			fileIsStack := labelOf(n.Label) == "kind" && topLevel[n] // its resources are then at the top level too
+			u.nested = u.nested || innerResources || fileIsStack
 		case *ast.SelectorExpr:
 			if inner, ok := n.X.(*ast.SelectorExpr); ok && labelOf(inner.Sel) == outLabel && isAttribute(labelOf(n.Sel)) {
 				u.attributes[labelOf(n.Sel)], named[inner] = true, true
 			}
-			u.whole = u.whole || labelOf(n.Sel) == outLabel && !named[n]
+			passedWhole := labelOf(n.Sel) == outLabel && !named[n]
+			u.whole = u.whole || passedWhole
 		}
 		return true
 	}, nil)

@@ -73,7 +73,8 @@ func (c *compilation) checkRootFields(fields schema.Props, whole bool, report sc
 	}
 	c.schemas.of(rootDefinition(), nil).Check(fields, report)
 	if name, ok := fields["stack"].(string); ok {
-		if c.model.Stack = name; !schema.ValidStackName(name) {
+		c.model.Stack = name
+		if !schema.ValidStackName(name) {
 			report.Error(schema.Path{"stack"}, shape.Describe(name)+" cannot name a stack", `use up to 100 letters, digits, "_", "-" and "."`)
 		}
 	}

@@ -20,7 +20,8 @@ func (c *compilation) refuseSelfReferences(file *ast.File) {
 	)
 	check := func(node ast.Node) bool {
 		field := fields[len(fields)-1]
-		if node == field.Label || node != field.Value && !slices.Contains(path, "params") {
+		matters := node == field.Value || slices.Contains(path, "params")
+		if node == field.Label || !matters {
 			return true
 		}
 		root, selected := selection(node)

@@ -96,7 +96,7 @@ func (c *compilation) noteMissingResources(s *stack) {
 	if s.parent == nil {
 		s.report.Error(nil, "the spec has no resources field", "is a file missing or cut off? To delete all that is recorded, write resources: {}")
 	} else {
-		c.hollow[s.address] = s.report.Locate(nil)
+		c.withoutResources[s.address] = s.report.Locate(nil)
 	}
 }
 
@@ -192,8 +192,11 @@ func (c *compilation) readNested(parent *stack, address string, value cue.Value,
 	c.schemas.of(stackDefinition(), nil).Check(fields, report)
 	// Every use of a wrong parameter would repeat its mistake.
 	at := schema.Path{"params"}
-	if params := lookup(value, "params"); params.Exists() && (c.explain(params, address, at) || !c.isStruct(params, report, at)) {
-		return
+	if params := lookup(value, "params"); params.Exists() {
+		wrong := c.explain(params, address, at) || !c.isStruct(params, report, at)
+		if wrong {
+			return
+		}
 	}
 	delete(c.broken, address)
 	c.readStack(s, value, fields)

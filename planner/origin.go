@@ -43,7 +43,7 @@ func (p *planning) refuseOmissions() {
 			continue
 		}
 		for stack := schema.Parent(u.address); stack != ""; stack = schema.Parent(stack) {
-			if source, hollow := p.Model.Origin.Hollow[stack]; hollow {
+			if source, withoutResources := p.Model.Origin.WithoutResources[stack]; withoutResources {
 				u.problems = append(u.problems, schema.Problem{
 					Source: source, Address: stack, Message: "the stack has no resources field, so its members would be removed",
 					Hint: "is a file missing or cut off? To remove them, write resources: {}",

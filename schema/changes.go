@@ -19,8 +19,9 @@ func appendDiff(changes []Change, at Path, from, to Props) []Change {
 		innerA, structA := a.(Props)
 		innerB, structB := b.(Props)
 		bothStructs := structA && structB
-		oneStruct := structA && b == nil || structB && a == nil
-		if bothStructs || oneStruct && len(at) == 0 {
+		added, removed := a == nil && structB, structA && b == nil
+		wholeField := len(at) == 0 && (added || removed)
+		if bothStructs || wholeField {
 			changes = appendDiff(changes, path, innerA, innerB)
 		} else {
 			changes = append(changes, Change{Path: path, From: a, To: b})

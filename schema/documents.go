@@ -106,7 +106,8 @@ func asItStands(part Part, word string) string {
 
 func (d document) checkJSON(at Path, report Report) {
 	outline := jsontext.Value(d.with(noPart))
-	if kind := outline.Kind(); kind != '{' && kind != '[' || !outline.IsValid() {
+	isDocument := outline.Kind() == '{' || outline.Kind() == '['
+	if !isDocument || !outline.IsValid() {
 		return
 	}
 	for i, part := range d.parts {
@@ -168,8 +169,8 @@ func (d document) advice(outline *yaml.Node, index int) string {
 }
 
 func inBlock(node *yaml.Node, word string) bool {
-	return isBlock(node) && strings.Contains(node.Value, word) ||
-		slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return inBlock(child, word) })
+	here := isBlock(node) && strings.Contains(node.Value, word)
+	return here || slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return inBlock(child, word) })
 }
 
 // indentationAt returns the number of spaces that the line of a word starts with.
@@ -210,22 +211,25 @@ func (in insertion) gives(outline, filled *yaml.Node) bool {
 		return last == indentFilter && outline.Value == in.standIn // a piece of YAML, put in on purpose
 	}
 	standIn, filters := asItStands(in.part, in.standIn), in.part.Filters
+	escaped := last == EscapeFilter || last == jsonFilter
 	switch {
 	case last == indentFilter:
 		filters = before
-	case outline.Style == yaml.DoubleQuotedStyle && (last == EscapeFilter || last == jsonFilter):
+	case outline.Style == yaml.DoubleQuotedStyle && escaped:
 		standIn, filters = in.standIn, before
 	}
 	value := filters.Apply(in.value)
 	if !isBlock(outline) {
-		return filled.Value == strings.Replace(outline.Value, standIn, value, 1) && (filled.Style != 0 || !respelled.MatchString(filled.Value))
+		staysText := filled.Style != 0 || !respelled.MatchString(filled.Value)
+		return staysText && filled.Value == strings.Replace(outline.Value, standIn, value, 1)
 	}
 	holds := func(value string) bool { // the block's header says how many line ends it keeps
 		return strings.TrimRight(filled.Value, "\n") == strings.TrimRight(strings.Replace(outline.Value, standIn, value, 1), "\n")
 	}
 	// In a block that has indentation of its own, the value's lines may line up with the first.
 	aligned := indentLines(value, indentationAt(outline.Value, standIn))
-	return holds(value) || last == indentFilter && holds(aligned)
+	holdsAligned := last == indentFilter && holds(aligned)
+	return holds(value) || holdsAligned
 }
 
 func isBlock(scalar *yaml.Node) bool { return scalar.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }
@@ -240,7 +244,8 @@ func DropYAMLFilters(scalar *yaml.Node) {
 	for i, part := range parts {
 		before, last := part.Filters.cutLast()
 		wholeValue := last == jsonFilter && scalar.Style == 0 && len(parts) == 1
-		if wholeValue || last == indentFilter || last == EscapeFilter && scalar.Style == yaml.DoubleQuotedStyle {
+		escapedInQuotes := last == EscapeFilter && scalar.Style == yaml.DoubleQuotedStyle
+		if wholeValue || last == indentFilter || escapedInQuotes {
 			parts[i].Filters = before
 			scalar.Value = FormatTemplate(parts)
 		}

@@ -45,7 +45,8 @@ func (fs Fields) Unwritten(written Props) func(normalised Props) []Path {
 
 func (f *Field) keepable() bool {
 	hasDefault := f.Default != nil && (f.Name != StateField || f.Default != Present)
-	return f.Keep || hasDefault && f.Change != RecordOnly
+	defaultReachesObject := hasDefault && f.Change != RecordOnly
+	return f.Keep || defaultReachesObject
 }
 
 // Keeps reports whether the value at a path is the object's own and not the spec's.

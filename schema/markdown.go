@@ -50,7 +50,8 @@ func MarkdownCode(text string) string {
 	for strings.Contains(text, fence) {
 		fence += "`"
 	}
-	if len(fence) > 1 || text[0] == ' ' && text[len(text)-1] == ' ' || text[len(text)-1] == '\\' {
+	wouldLoseSpaces := strings.HasPrefix(text, " ") && strings.HasSuffix(text, " ")
+	if len(fence) > 1 || wouldLoseSpaces || strings.HasSuffix(text, `\`) {
 		text = " " + text + " "
 	}
 	return fence + text + fence

@@ -5,8 +5,8 @@ type Origin struct {
 	// Omitted takes the file:line of each recorded resource by its address. For those that the
 	// model lacks only because a file was not read, it returns that file.
 	Omitted func(recorded map[string]string) map[string]string
-	// Hollow holds the file:line of each nested stack that has no resources field, by address.
-	Hollow map[string]string
+	// WithoutResources holds the file:line of each nested stack that has no resources field, by address.
+	WithoutResources map[string]string
 	// Unescaped returns the resources as they are where marshalled text escapes no placeholder,
 	// which is how the first release recorded them. It is nil if the spec marshals none.
 	Unescaped func() (map[string]*Resource, error)

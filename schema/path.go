@@ -29,8 +29,9 @@ func (p Path) String() string {
 
 func plainKey(key string) bool {
 	for i, c := range key {
-		letter := c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c == '_' || c == '#' && i == 0
-		if !letter && (c < '0' || c > '9') {
+		letter := c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c == '_'
+		digit, startsDefinition := c >= '0' && c <= '9', c == '#' && i == 0
+		if !letter && !digit && !startsDefinition {
 			return false
 		}
 	}
@@ -54,11 +55,13 @@ func ParsePath(text string) (Path, error) {
 			break
 		}
 		path = append(path, key)
-		if rest = rest[length:]; rest == "" {
+		rest = rest[length:]
+		if rest == "" {
 			return path, nil
 		}
 		var more bool
-		if rest, more = strings.CutPrefix(rest, "."); !more {
+		rest, more = strings.CutPrefix(rest, ".")
+		if !more {
 			break
 		}
 	}

@@ -41,7 +41,7 @@ func Withheld(value any) bool {
 	return found
 }
 
-// MayBeSame reports whether two seen values are equal as far as can be told.
+// MayBeSame reports whether two observed values are equal as far as can be told.
 // A marker has no fingerprint where the state's key was not at hand, and then matches any other.
 func MayBeSame(a, b any) bool {
 	plainA, plainB := WithoutFingerprints(a), WithoutFingerprints(b)

@@ -93,7 +93,8 @@ func ParseTemplate(s string) ([]Part, error) {
 			return nil, errors.New("a ${{ is never closed with }}")
 		}
 		s = rest
-		if body = strings.TrimSpace(body); body == "$" {
+		body = strings.TrimSpace(body)
+		if body == "$" {
 			text.WriteByte('$')
 			continue
 		}

@@ -92,7 +92,8 @@ func fromWire(value any) (_ any, err error) {
 		}
 	case []any:
 		for i := range v {
-			if v[i], err = fromWire(v[i]); err != nil {
+			v[i], err = fromWire(v[i])
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -107,7 +108,8 @@ func fromWire(value any) (_ any, err error) {
 
 func propsFromWire(props Props) (err error) {
 	for key, item := range props {
-		if props[key], err = fromWire(item); err != nil {
+		props[key], err = fromWire(item)
+		if err != nil {
 			return err
 		}
 	}
@@ -121,7 +123,8 @@ func wireTemplate(object Props) (_ string, err error) {
 	}
 	parts := make([]Part, len(pieces))
 	for i, piece := range pieces {
-		if parts[i], err = partFromWire(piece); err != nil {
+		parts[i], err = partFromWire(piece)
+		if err != nil {
 			return "", err
 		}
 	}

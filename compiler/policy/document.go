@@ -39,7 +39,8 @@ type document struct {
 // readDocument calls read if the files load and evaluate, and returns the mistakes of both steps.
 func readDocument(path, noun string, belongs func([]string) bool, read func(*document)) schema.Problems {
 	d := &document{path: path}
-	if strings.HasPrefix(path, "builtin:") || "builtin:"+path == Baseline && !exists(path) {
+	lacksPrefix := "builtin:"+path == Baseline && !exists(path)
+	if strings.HasPrefix(path, "builtin:") || lacksPrefix {
 		if path != Baseline {
 			return schema.Problems{{Source: path, Message: "no such policy", Hint: schema.DidYouMean(Baseline)}}
 		}
@@ -84,7 +85,8 @@ func exists(path string) bool {
 func ownFiles(files *source.Files) (own []*ast.File) {
 	name := ""
 	for file := range files.Syntax() {
-		if name = cmp.Or(name, file.PackageName()); file.PackageName() == "" || file.PackageName() == name {
+		name = cmp.Or(name, file.PackageName())
+		if file.PackageName() == "" || file.PackageName() == name {
 			own = append(own, file)
 		}
 	}

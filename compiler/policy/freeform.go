@@ -102,7 +102,8 @@ func (r *rule) violations(filled cue.Value) ([]violation, schema.Problems) {
 
 // addViolation passes over one that may be due to a value that is not known, since the rule is undecided there.
 func (v *review) addViolation(r *rule, item violation, undecided bool) {
-	if undecided && (item.Value == nil || holdsPlaceholder(item.Value)) {
+	mayBeUnknown := item.Value == nil || holdsPlaceholder(item.Value)
+	if undecided && mayBeUnknown {
 		return
 	}
 	s := subject{address: cmp.Or(item.Address, v.stackAddress())}

@@ -33,7 +33,7 @@ type gate struct {
 	caps caps.Caps
 	// gaveUp is set once a check has gone past the caps. That check may still be using the gate.
 	gaveUp  error
-	waivers *waiving
+	waivers *waiverSet
 	// plan is a copy of the reviewed one, which takes in the values that become known.
 	plan schema.Plan
 	// own holds the findings on one resource or action, by the address that they wait for.
@@ -47,7 +47,7 @@ type gate struct {
 	last review
 }
 
-func newGate(plan *schema.Plan, waivers *waiving, findings []Finding, limits caps.Caps) *gate {
+func newGate(plan *schema.Plan, waivers *waiverSet, findings []Finding, limits caps.Caps) *gate {
 	g := &gate{caps: limits, waivers: waivers, plan: *plan, own: map[string][]*Finding{}, waiting: map[string]bool{}, checked: map[string]bool{}}
 	g.plan.Resources, g.plan.Actions = maps.Clone(plan.Resources), slices.Clone(plan.Actions)
 	for _, f := range findings {
@@ -57,7 +57,10 @@ func newGate(plan *schema.Plan, waivers *waiving, findings []Finding, limits cap
 		for _, address := range slices.Compact(slices.Sorted(slices.Values(f.waitsFor))) {
 			if f.rule.Each != eachPlan {
 				g.own[address] = append(g.own[address], &f)
-			} else if g.waiting[address] = true; !slices.Contains(g.wide, f.rule) {
+				continue
+			}
+			g.waiting[address] = true
+			if !slices.Contains(g.wide, f.rule) {
 				g.wide = append(g.wide, f.rule)
 			}
 		}
@@ -111,7 +114,8 @@ func (g *gate) check(resource *schema.Resource, action *schema.Action) error {
 
 func (g *gate) denials(findings []Finding) (denials []Finding) {
 	for _, f := range findings {
-		if g.waivers.apply(&f); f.Status == Deny {
+		g.waivers.apply(&f)
+		if f.Status == Deny {
 			denials = append(denials, f)
 		}
 	}
@@ -162,7 +166,8 @@ func infer(before, after any, values map[schema.Ref]string) {
 		}
 	case string:
 		placeholders := schema.Placeholders(was)
-		if len(placeholders) != 1 || placeholders[0].Secret != "" || placeholders[0].Filters != "" || strings.Contains(after.(string), "${{") {
+		onePlainReference := len(placeholders) == 1 && placeholders[0].Secret == "" && placeholders[0].Filters == ""
+		if !onePlainReference || strings.Contains(after.(string), "${{") {
 			return
 		}
 		prefix, suffix, _ := strings.Cut(was, schema.FormatTemplate(placeholders))

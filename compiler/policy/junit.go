@@ -40,7 +40,8 @@ func (v *Verdict) junit() ([]byte, error) {
 		if blocks {
 			test.Failure = detail
 			suite.Failures++
-		} else if test.Skipped = detail; detail != nil {
+		} else if detail != nil {
+			test.Skipped = detail
 			suite.Skipped++
 		}
 		suite.Cases = append(suite.Cases, test)

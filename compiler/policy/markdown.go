@@ -42,7 +42,8 @@ func prose(text string) string { return schema.MarkdownText(shorten(text)) }
 func writeRows[T any](out *bytes.Buffer, items []T, budget int, cells func(*T) []string) {
 	for i := range items {
 		row := "| " + strings.Join(cells(&items[i]), " | ") + " |\n"
-		if budget -= len(row); budget < 0 {
+		budget -= len(row)
+		if budget < 0 {
 			fmt.Fprintf(out, "\nAnd %d more, which `plan review` lists as text.\n", len(items)-i)
 			return
 		}

@@ -101,7 +101,9 @@ func (d *document) readRules() (rules []*rule) {
 	index := reads.NewIndex(d.syntax)
 	for _, field := range index.Plan {
 		_, plainLabel := field.Label.(*ast.Ident)
-		if value, ok := field.Value.(*ast.Ident); !ok || value.Name != "_" || !plainLabel || field.Alias != nil {
+		value, isIdent := field.Value.(*ast.Ident)
+		takesAnything := isIdent && value.Name == "_"
+		if !takesAnything || !plainLabel || field.Alias != nil {
 			d.problems = append(d.problems, schema.Problem{Source: d.source(field.Pos()), Message: "the field plan receives the plan under review", Hint: "write just plan: _"})
 			return nil
 		}

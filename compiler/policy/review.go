@@ -26,7 +26,7 @@ func (p *Policy) verdict(plan *schema.Plan, now time.Time) (*Verdict, error) {
 		return nil, err
 	}
 	verdict := &Verdict{Format: verdictFormat, Stack: plan.Stack, Digest: plan.Digest, Findings: run.findings}
-	waivers := newWaiving(p, plan.Stack, now)
+	waivers := newWaiverSet(p, plan.Stack, now)
 	for i := range verdict.Findings {
 		waivers.apply(&verdict.Findings[i])
 	}
@@ -148,8 +148,9 @@ func (v *review) finding(r *rule, s subject, undecided bool, evidence []pattern.
 		f.Status = Undecided
 		// Nothing judges a server later, so one that cannot be told is on no list of allowed ones.
 		unlisted := s.hiddenServer && r.require != nil
-		passes := r.Undecided == undecidedAllow && !unlisted || r.Undecided == undecidedDefer && !neverKnown
-		f.Blocks = f.Blocks && !passes
+		allowed := r.Undecided == undecidedAllow && !unlisted
+		deferred := r.Undecided == undecidedDefer && !neverKnown
+		f.Blocks = f.Blocks && !allowed && !deferred
 	}
 	return f
 }

@@ -77,8 +77,10 @@ func (d *document) readRule(name string, v cue.Value, index *reads.Index) *rule 
 	_, freeForm := nested["violations"]
 	_, requires := nested["require"]
 	_, forbids := nested["forbid"]
+	judgesParts := r.Each != "" && r.Each != eachPlan
+	hasPatternFields := len(nested) > 1 || judgesParts
 	switch {
-	case freeForm && (len(nested) > 1 || r.Each != "" && r.Each != eachPlan):
+	case freeForm && hasPatternFields:
 		d.fail(v, label, nil, "a rule with violations judges the whole plan by itself", "remove each, where, require and forbid")
 	case freeForm:
 		r.Each = eachPlan
@@ -114,7 +116,8 @@ func (r *rule) readPatterns(label string, values map[string]cue.Value) {
 		compiled.Check(shapes, report)
 		return compiled
 	}
-	if r.where = compile("where"); r.where != nil {
+	r.where = compile("where")
+	if r.where != nil {
 		shapes = r.where.Narrow(shapes)
 		r.seesAbsent = r.where.Spells("state", schema.Absent)
 	}
@@ -132,7 +135,8 @@ func anyNames(field string, patterns ...*pattern.Pattern) bool {
 func (r *rule) judge(value schema.Props) (selected bool, outcome pattern.Outcome, evidence []pattern.Evidence) {
 	applies, required, forbidden := pattern.Yes, pattern.Yes, pattern.No
 	if r.where != nil {
-		if applies = r.where.Match(value); applies == pattern.No {
+		applies = r.where.Match(value)
+		if applies == pattern.No {
 			return false, pattern.No, nil
 		}
 	}

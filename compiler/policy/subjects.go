@@ -20,8 +20,8 @@ type subject struct {
 	step *schema.Action
 	// hiddenServer says that the subject is a server whose address is not known.
 	hiddenServer bool
-	// seenAgain says that exec shows the subject to [Verdict.Recheck] before it acts on it.
-	seenAgain bool
+	// rechecked says that exec shows the subject to [Verdict.Recheck] before it acts on it.
+	rechecked bool
 }
 
 // subjects makes the subjects of a plan when the first rule asks for them.
@@ -83,14 +83,14 @@ func (s *subjects) resource(address string) subject {
 	resource := s.plan.Resources[address]
 	value := shape.View(resource)
 	value[shape.Address] = address
-	return subject{address: address, source: resource.Source, value: value, resource: resource, seenAgain: true}
+	return subject{address: address, source: resource.Source, value: value, resource: resource, rechecked: true}
 }
 
 func (s *subjects) actions(actions []*schema.Action, forward bool) []subject {
 	list := make([]subject, len(actions))
 	for i, action := range actions {
 		list[i] = s.action(action)
-		list[i].seenAgain = forward && !action.Teardown && action.Verb != schema.Move
+		list[i].rechecked = forward && !action.Teardown && action.Verb != schema.Move
 	}
 	return list
 }
@@ -152,12 +152,13 @@ func (s *subjects) fileOf(name string) string {
 // awaited returns the resource whose values settle an unknown one at a path in a
 // subject, or "" if exec never shows that value to policy.
 func (s *subjects) awaited(each string, of subject, path schema.Path) string {
-	if each == eachPlan && len(path) > 2 && (path[0] == "resources" || path[0] == "actions") {
+	insideMember := len(path) > 2 && slices.Contains([]string{"resources", "actions"}, path[0])
+	if each == eachPlan && insideMember {
 		address, _ := s.owner(path)
-		of, path = subject{address: address, seenAgain: true}, path[2:]
+		of, path = subject{address: address, rechecked: true}, path[2:]
 	}
 	switch {
-	case !of.seenAgain || len(path) > 0 && path[0] == "references":
+	case !of.rechecked || path.HasPrefix(schema.Path{"references"}):
 		return ""
 	case each == eachResource && len(path) > 1 && path[0] == shape.Uses:
 		return path[1]

@@ -14,7 +14,8 @@ func (s *subjects) uses(resource *schema.Resource) schema.Props {
 		return used
 	}
 	used, kind := schema.Props{}, kinds.Get(resource.Kind)
-	if s.used[resource] = used; len(resource.DependsOn) == 0 || kind == nil || kind.Uses == nil {
+	s.used[resource] = used
+	if len(resource.DependsOn) == 0 || kind == nil || kind.Uses == nil {
 		return used
 	}
 	named := kind.Uses(resource, schema.ConnectionOf(s.plan.Connections, resource.Connection, resource.Kind))
@@ -22,7 +23,8 @@ func (s *subjects) uses(resource *schema.Resource) schema.Props {
 		other := s.plan.Resources[address]
 		// A name that is not known yet can only be that of something the resource depends on.
 		if other != nil && slices.ContainsFunc(named, func(use schema.Use) bool {
-			return use.Kind == other.Kind && (use.Name == other.Name || !schema.Known(use.Name))
+			mayNameIt := use.Name == other.Name || !schema.Known(use.Name)
+			return use.Kind == other.Kind && mayNameIt
 		}) {
 			used[address] = s.view(other)
 		}
@@ -30,7 +32,7 @@ func (s *subjects) uses(resource *schema.Resource) schema.Props {
 	// A name that was put together from references has no edge to the object that bears it.
 	if len(resource.References) > 0 {
 		for _, use := range named {
-			for _, address := range s.bearers(objectName{s.location(resource), use.Kind, use.Name}) {
+			for _, address := range s.resourcesNamed(objectName{s.location(resource), use.Kind, use.Name}) {
 				used[address] = s.view(s.plan.Resources[address])
 			}
 		}
@@ -40,7 +42,7 @@ func (s *subjects) uses(resource *schema.Resource) schema.Props {
 
 type objectName struct{ location, kind, name string }
 
-func (s *subjects) bearers(name objectName) []string {
+func (s *subjects) resourcesNamed(name objectName) []string {
 	if s.byName == nil {
 		s.byName = map[objectName][]string{}
 		for address, r := range s.plan.Resources {
@@ -65,7 +67,9 @@ func (s *subjects) location(r *schema.Resource) string {
 func (s *subjects) foreign(action *schema.Action) []any {
 	resource, kind := s.plan.Resources[action.Resource], kinds.Get(action.Kind)
 	found := []any{}
-	if resource == nil || resource.Kind != action.Kind || kind.Uses == nil || action.Teardown || action.RecordOnly || len(action.Changes) == 0 {
+	inPlan := resource != nil && resource.Kind == action.Kind
+	setsFields := !action.Teardown && !action.RecordOnly && len(action.Changes) > 0
+	if !inPlan || !setsFields || kind.Uses == nil {
 		return found
 	}
 	named := resource.WithFields(schema.Fold(resource.Unfolded().Fields(), s.nameIn).(schema.Props))
@@ -74,7 +78,7 @@ func (s *subjects) foreign(action *schema.Action) []any {
 			return use.Path.Overlaps([]schema.Change{change}) && !holds(change.From, use.Name)
 		})
 		samePlatform := schema.PlatformOf(use.Kind) == resource.Platform()
-		if added && samePlatform && len(s.bearers(objectName{s.location(resource), use.Kind, use.Name})) == 0 {
+		if added && samePlatform && len(s.resourcesNamed(objectName{s.location(resource), use.Kind, use.Name})) == 0 {
 			found = append(found, shape.View(shape.Object{Kind: use.Kind, Name: use.Name}))
 		}
 	}
@@ -84,7 +88,8 @@ func (s *subjects) foreign(action *schema.Action) []any {
 // nameIn is a [schema.Resolver] that puts a resource's name in place of its name or id.
 // Any other placeholder could name anything, so it becomes text that is no resource's name.
 func (s *subjects) nameIn(part schema.Part) (string, bool) {
-	if target := s.plan.Resources[part.Ref.Address]; target != nil && (part.Ref.Attribute == "name" || part.Ref.Attribute == "id") {
+	identifies := part.Ref.Attribute == "name" || part.Ref.Attribute == "id"
+	if target := s.plan.Resources[part.Ref.Address]; target != nil && identifies {
 		return target.Name, true
 	}
 	return "(not known)", true

@@ -155,7 +155,8 @@ func encodeJSON(document any) ([]byte, error) {
 	data, err := schema.Encode(document)
 	var out strings.Builder
 	for _, c := range string(data) {
-		if c == '\n' || c >= ' ' && c < 0x7f || c > 0xffff || schema.Printable(string(c)) == string(c) {
+		plainASCII := c == '\n' || c >= ' ' && c < 0x7f
+		if plainASCII || c > 0xffff || schema.Printable(string(c)) == string(c) {
 			out.WriteRune(c)
 		} else {
 			fmt.Fprintf(&out, `\u%04x`, c)

@@ -64,15 +64,17 @@ func (d *document) readWaiver(label string, v cue.Value) *Waiver {
 	waiver.addresses = regexp.MustCompile("^" + wildcards.Replace(regexp.QuoteMeta(waiver.Address)) + "$")
 	if day, err := time.Parse(time.DateOnly, waiver.Expires); err == nil {
 		waiver.end = day.AddDate(0, 0, 1)
-	} else if waiver.end, err = time.Parse(time.RFC3339, waiver.Expires); err != nil && waiver.Expires != "" {
+	} else if moment, err := time.Parse(time.RFC3339, waiver.Expires); err == nil {
+		waiver.end = moment
+	} else if waiver.Expires != "" {
 		at := schema.Path{"expires"}
 		d.fail(v.LookupPath(cue.ParsePath(at.String())), label, at, fmt.Sprintf("%q is not a date", waiver.Expires), `write the year, month and day, as in "2030-01-31"`)
 	}
 	return &waiver
 }
 
-// waiving applies the waivers for one stack, and remembers which were of use.
-type waiving struct {
+// waiverSet applies the waivers for one stack, and remembers which were of use.
+type waiverSet struct {
 	policy *Policy
 	now    time.Time
 	all    []*Waiver
@@ -82,8 +84,8 @@ type waiving struct {
 	used      map[*Waiver]bool
 }
 
-func newWaiving(policy *Policy, stack string, now time.Time) *waiving {
-	w := &waiving{policy: policy, now: now, exact: map[[2]string][]*Waiver{}, wildcards: map[string][]*Waiver{}, used: map[*Waiver]bool{}}
+func newWaiverSet(policy *Policy, stack string, now time.Time) *waiverSet {
+	w := &waiverSet{policy: policy, now: now, exact: map[[2]string][]*Waiver{}, wildcards: map[string][]*Waiver{}, used: map[*Waiver]bool{}}
 	for _, waiver := range policy.waivers {
 		if waiver.Stack != "" && waiver.Stack != stack {
 			continue
@@ -100,9 +102,9 @@ func newWaiving(policy *Policy, stack string, now time.Time) *waiving {
 	return w
 }
 
-func (w *waiving) expired(waiver *Waiver) bool { return !w.now.Before(waiver.end) }
+func (w *waiverSet) expired(waiver *Waiver) bool { return !w.now.Before(waiver.end) }
 
-func (w *waiving) apply(f *Finding) {
+func (w *waiverSet) apply(f *Finding) {
 	for _, waiver := range slices.Concat(w.wildcards[f.Rule], w.exact[[2]string{f.Rule, f.Address}]) {
 		if waiver.addresses.MatchString(f.Address) {
 			f.Status, f.Blocks, f.Waiver, w.used[waiver] = Waived, false, waiver, true
@@ -110,7 +112,7 @@ func (w *waiving) apply(f *Finding) {
 	}
 }
 
-func (w *waiving) idle() (idle []IdleWaiver) {
+func (w *waiverSet) idle() (idle []IdleWaiver) {
 	names := w.policy.Rules()
 	for _, waiver := range w.all {
 		switch {

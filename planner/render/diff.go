@@ -52,7 +52,8 @@ func changeLines(change schema.Change) []diffLine {
 	from, fromShape := split(change.From)
 	to, toShape := split(change.To)
 	alike := fromShape == toShape || change.From == nil || change.To == nil
-	if alike && max(len(from), len(to)) > 1 && (len(text) > wideValue || fromShape == textShape || toShape == textShape) {
+	needsLines := len(text) > wideValue || fromShape == textShape || toShape == textShape
+	if alike && needsLines && max(len(from), len(to)) > 1 {
 		if lines := compareLines(from, to); len(lines) > 0 && keepsEnding(change) {
 			return append([]diffLine{{mark, label}}, lines...)
 		}

@@ -53,7 +53,7 @@ func (f fold) variants(n int) []variant {
 	for _, action := range f {
 		change := action.Changes[n]
 		key := [2]string{Value(change.From), Value(change.To)}
-		if _, seen := index[key]; !seen {
+		if _, listed := index[key]; !listed {
 			index[key] = len(found)
 			found = append(found, variant{change: change})
 		}
@@ -91,7 +91,8 @@ func (f fold) diff(resources map[string]*schema.Resource, most int) []diffLine {
 func (f fold) setsDefaultNames(n int, resources map[string]*schema.Resource) bool {
 	return !slices.ContainsFunc(f, func(action *schema.Action) bool {
 		change, resource := action.Changes[n], resources[action.Resource]
-		return change.Field() != "name" || change.From != nil || resource == nil || !resource.DefaultName
+		setsFirstName := change.Field() == "name" && change.From == nil
+		return !setsFirstName || resource == nil || !resource.DefaultName
 	})
 }
 

@@ -137,7 +137,8 @@ func (s markdownSection) fit(budget int) string {
 			level.names = math.MaxInt
 		}
 		last := i == len(detailLevels)-1
-		if text, missing = s.write(level, budget, last); missing == 0 && i == 0 {
+		text, missing = s.write(level, budget, last)
+		if missing == 0 && i == 0 {
 			return text
 		} else if missing == 0 {
 			return text + fmt.Sprintf(cutRemark, "")
@@ -222,7 +223,8 @@ func fenced(language string, lines []string) string {
 	body := "  " + strings.Join(lines, "\n  ") + "\n"
 	longest, run := 2, 0
 	for i := range len(body) {
-		if run++; body[i] != '`' {
+		run++
+		if body[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -245,7 +247,8 @@ func codeList(names []string, most, budget int) string {
 // within counts the leading items that fit in the budget, with room to separate them.
 func within(items []string, budget int) int {
 	for i, item := range items {
-		if budget -= len(item) + len("\n  "); budget < 0 {
+		budget -= len(item) + len("\n  ")
+		if budget < 0 {
 			return i
 		}
 	}

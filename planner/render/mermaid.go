@@ -49,7 +49,8 @@ func mermaidLabel(lines ...string) string {
 		var out strings.Builder
 		line = clip(line, labelLength)
 		for at, c := range line {
-			harmless := unicode.IsLetter(c) && c < unicode.MaxASCII || c >= '0' && c <= '9' || strings.ContainsRune(" .,/-()", c)
+			letter, digit := unicode.IsLetter(c) && c < unicode.MaxASCII, c >= '0' && c <= '9'
+			harmless := letter || digit || strings.ContainsRune(" .,/-()", c)
 			// "direction LR" is a statement wherever it stands, and "www." starts a link.
 			if before := line[:at]; harmless && !strings.HasSuffix(before, "direction") && !strings.HasSuffix(before, "www") {
 				out.WriteRune(c)

@@ -92,7 +92,8 @@ func (t *terminal) actionHeading(indent int, action *schema.Action, tags []strin
 	if action.Source != "" {
 		where += ", " + action.Source
 	}
-	if tags = append(tags, flags(action)...); len(tags) > 0 {
+	tags = append(tags, flags(action)...)
+	if len(tags) > 0 {
 		tagged = " [" + strings.Join(tags, ", ") + "]"
 	}
 	if action.Reason != "" {

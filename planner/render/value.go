@@ -48,7 +48,8 @@ func mapped[In, Out any](items []In, f func(In) Out) []Out {
 func clip(text string, length int) string {
 	text = schema.Printable(text)
 	for at := range text {
-		if length--; length < 0 {
+		length--
+		if length < 0 {
 			return text[:at] + "…"
 		}
 	}

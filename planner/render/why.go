@@ -21,7 +21,8 @@ func Why(w io.Writer, plan *schema.Plan, address string, color bool) error {
 	neededBy := make([][]int, len(g.actions))
 	for i, action := range g.actions {
 		movesAway := action.Verb == schema.Move && schema.Within(schema.AddressOf(action.From), address)
-		if !g.isSync(i) && (schema.Within(action.Resource, address) || movesAway) {
+		concerned := schema.Within(action.Resource, address) || movesAway
+		if concerned && !g.isSync(i) {
 			own = append(own, i)
 		}
 		for _, need := range g.needs[i] {
@@ -83,15 +84,15 @@ func Addresses(plan *schema.Plan) []string {
 
 // chain writes the actions that edges lead to from the starts as a tree, each once, by its shortest way.
 func (t *terminal) chain(title string, g *graph, starts []int, edges [][]int) {
-	seen, children := make([]bool, len(edges)), make([][]int, len(edges))
+	visited, children := make([]bool, len(edges)), make([][]int, len(edges))
 	for _, i := range starts {
-		seen[i] = true
+		visited[i] = true
 	}
 	found := false
 	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
 		for _, next := range edges[queue[0]] {
-			if !seen[next] {
-				seen[next], found = true, found || !g.isSync(next)
+			if !visited[next] {
+				visited[next], found = true, found || !g.isSync(next)
 				children[queue[0]], queue = append(children[queue[0]], next), append(queue, next)
 			}
 		}

@@ -46,7 +46,9 @@ func IsSecret(at schema.Path, template string) bool {
 	}
 	text := literalText(template)
 	inPasswordList := slices.Contains(at, "chpasswd") && slices.Contains(at, "list")
-	return namedSecret(keyOf(at), text) && !schema.BearsSecret(template) || inPasswordList && hasLogin(text) || textHoldsSecret(text)
+	underSecretName := namedSecret(keyOf(at), text) && !schema.BearsSecret(template)
+	listsPassword := inPasswordList && hasLogin(text)
+	return underSecretName || listsPassword || textHoldsSecret(text)
 }
 
 // keyOf returns the last key of a path that is not a position in a list.

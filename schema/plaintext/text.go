@@ -64,13 +64,10 @@ func lineHoldsSecret(line, onwards string) bool {
 			return true
 		}
 	}
-	switch {
-	case strings.Contains(line, "@") && (capturesPassword(urlPassword(), line) || capturesPassword(dsnPassword(), line)):
-		return true
-	case strings.Contains(line, "?") && capturesPassword(urlKey(), line):
-		return true
-	}
-	return mayBeSecretName(lower) && (setsSecret(setting(), line, onwards) || setsSecret(flag(), line, onwards))
+	inLogin := strings.Contains(line, "@") && (capturesPassword(urlPassword(), line) || capturesPassword(dsnPassword(), line))
+	inQuery := strings.Contains(line, "?") && capturesPassword(urlKey(), line)
+	inSetting := mayBeSecretName(lower) && (setsSecret(setting(), line, onwards) || setsSecret(flag(), line, onwards))
+	return inLogin || inQuery || inSetting
 }
 
 func capturesPassword(shape *regexp.Regexp, text string) bool {

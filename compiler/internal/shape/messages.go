@@ -111,6 +111,7 @@ func (s *Shape) mismatch(value any) (message, hint string) {
 	takesText, takesNumber, takesBool := kinds&cue.StringKind != 0, kinds&cue.NumberKind != 0, kinds&cue.BoolKind != 0
 	fitsUnquoted := spellsNumber && takesNumber || spellsBool && takesBool
 	isScalar := !isList && !isStruct
+	isNumberOrBool := isScalar && !isText
 	switch {
 	case value == nil:
 		return "has no value", "give it " + s.wanted() + ", or leave the field out"
@@ -130,7 +131,7 @@ func (s *Shape) mismatch(value any) (message, hint string) {
 	case isScalar && kinds == cue.ListKind:
 		return message, "put it in brackets: [" + Describe(value) + "]"
 	case s.field.Name == "timeout":
-	case isScalar && !isText && takesText && s.admits(Describe(value)):
+	case isNumberOrBool && takesText && s.admits(Describe(value)):
 		return message, "put it in quotes"
 	}
 	return message, s.purpose()
@@ -198,7 +199,8 @@ func (s *Shape) describeType(value cue.Value) string {
 		return slices.Contains([]string{"string", "int", "number", "float"}, term)
 	})
 	if i := slices.Index(bounds, "uint"); i >= 0 {
-		if bounds[i] = ">=0"; strings.Contains(text, ">") {
+		bounds[i] = ">=0"
+		if strings.Contains(text, ">") {
 			bounds = slices.Delete(bounds, i, i+1)
 		}
 	}

@@ -74,13 +74,15 @@ func (s *Shape) check(value any, at schema.Path, report schema.Report) {
 	fits := false
 	switch v := value.(type) {
 	case schema.Props:
-		if fits = s.asStruct().possible; fits {
+		fits = s.asStruct().possible
+		if fits {
 			s.checkMembers(v, at, report)
 			s.checkRequired(v, at, report)
 		}
 	case []any:
 		elements := s.asList(len(v))
-		if fits = elements != nil; fits {
+		fits = elements != nil
+		if fits {
 			for i, item := range v {
 				elements[min(i, len(elements)-1)].check(item, append(at, strconv.Itoa(i)), report)
 			}
@@ -125,7 +127,8 @@ func (s *Shape) asStruct() *members {
 	}
 	m := &members{named: map[string]*Shape{}}
 	s.members = m
-	if m.possible = s.value.IncompleteKind()&cue.StructKind != 0; !m.possible {
+	m.possible = s.value.IncompleteKind()&cue.StructKind != 0
+	if !m.possible {
 		return m
 	}
 	if s.value.IncompleteKind() == cue.TopKind {
@@ -217,7 +220,8 @@ func (s *Shape) admits(scalar any) bool {
 	case string:
 		kind = cue.StringKind
 	case float64:
-		if kind = cue.FloatKind; v == float64(int64(v)) {
+		kind = cue.FloatKind
+		if v == float64(int64(v)) {
 			kind, literal = cue.IntKind, int64(v)
 		}
 	}

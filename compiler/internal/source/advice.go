@@ -16,6 +16,7 @@ func (f *Files) advise(problem *schema.Problem, sources []string) {
 	text := problem.Message
 	_, quoted, _ := strings.Cut(text, `"`)
 	quoted, _, _ = strings.Cut(quoted, `"`)
+	unexpectedToken := strings.HasPrefix(text, "expected ") || strings.HasPrefix(text, "missing ") || strings.HasPrefix(text, "illegal ")
 	incomplete := strings.Contains(text, "incomplete ") || strings.Contains(text, "non-concrete value")
 	switch {
 	case strings.HasPrefix(text, "reference ") && strings.HasSuffix(text, " not found"):
@@ -35,7 +36,7 @@ func (f *Files) advise(problem *schema.Problem, sources []string) {
 		problem.Hint = "remove the use of the template from inside it"
 	case strings.Contains(text, "cannot embed files when not in a module"), strings.Contains(text, "imports are unavailable"):
 		problem.Hint = "make the folder a CUE module: cue mod init, or a cue.mod/module.cue with module and language.version"
-	case len(problem.Path) == 0 && (strings.HasPrefix(text, "expected ") || strings.HasPrefix(text, "missing ") || strings.HasPrefix(text, "illegal ")):
+	case len(problem.Path) == 0 && unexpectedToken:
 		problem.Hint = syntaxHint(f.line(problem.Source))
 	case incomplete && f.unsetTag(sources) != "":
 		problem.Message = fmt.Sprintf("needs the tag %s, which is not set", f.unsetTag(sources))
@@ -120,7 +121,7 @@ func (f *Files) unsetTag(sources []string) string {
 	return ""
 }
 
-// syntaxHint recognises, on a line that does not parse, the habits of other languages.
+// syntaxHint recognises, on a line that does not parse, the syntax of other languages.
 func syntaxHint(line string) string {
 	bare := regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllString(line, `""`)
 	for _, mistake := range [][2]string{

@@ -34,7 +34,11 @@ func (f *Files) readFolder(arg argument, options Options) (cuePackage string, lo
 		}
 		if name := packageOf(in); name != "" {
 			packages[name] = append(packages[name], in)
-		} else if fields := f.outline(in).Fields; options.Belongs(fields) || len(fields) == 0 && in.format == cueFormat {
+			continue
+		}
+		fields := f.outline(in).Fields
+		holdsOnlyHelpers := len(fields) == 0 && in.format == cueFormat
+		if options.Belongs(fields) || holdsOnlyHelpers {
 			f.mount(&in, true)
 			loose = append(loose, in)
 		}
@@ -75,7 +79,8 @@ func (f *Files) readEntry(name string, entry fs.DirEntry, options Options) (inpu
 		return in, false
 	}
 	var err error
-	if in.data, err = fs.ReadFile(f.sandbox, name); err != nil {
+	in.data, err = fs.ReadFile(f.sandbox, name)
+	if err != nil {
 		f.problems = append(f.problems, fileProblem(name, err))
 		return in, false
 	}

@@ -169,11 +169,13 @@ func (f *Files) readArgument(arg argument, options Options) (input, bool) {
 		in.data, err = readFile(under(options.Dir, arg.given))
 	default:
 		bound := f.sandbox.root
-		if in.name, inside = relative(bound, arg.path); !inside {
+		in.name, inside = relative(bound, arg.path)
+		if !inside {
 			bound = arg.home()
 		}
 		var target string
-		if target, err = confine(bound, arg.path); err == nil {
+		target, err = confine(bound, arg.path)
+		if err == nil {
 			in.data, err = readRegular(target)
 		}
 	}
@@ -191,7 +193,8 @@ func (f *Files) readArgument(arg argument, options Options) (input, bool) {
 		f.fail(in.name, "the file is empty", "is it the right file, and was it saved whole?")
 		return in, false
 	}
-	if in.format = formatOf(in.name); in.format == unknownFormat {
+	in.format = formatOf(in.name)
+	if in.format == unknownFormat {
 		in.format = guessFormat(in.data)
 	}
 	if in.format == cueFormat && isIgnored(in) {
@@ -206,8 +209,9 @@ func (f *Files) readArgument(arg argument, options Options) (input, bool) {
 func (f *Files) mount(in *input, inside bool) {
 	const special = ":@" // they start a qualifier and a version
 	in.path = in.name
-	misleads := strings.ContainsAny(in.name, special) || path.Ext(in.name) != ".cue" || leftOutByName(path.Base(in.name)) != ""
-	if !inside || in.format == cueFormat && misleads {
+	oddName := strings.ContainsAny(in.name, special) || path.Ext(in.name) != ".cue" || leftOutByName(path.Base(in.name)) != ""
+	misleadsLoader := in.format == cueFormat && oddName
+	if !inside || misleadsLoader {
 		folder := "."
 		if inside && !strings.ContainsAny(path.Dir(in.name), special) {
 			folder = path.Dir(in.name)

@@ -42,7 +42,9 @@ func (f *Files) Locate(value cue.Value) string {
 		if node == nil || f.Position(node.Pos()) == "" {
 			continue
 		}
-		if rank := rankOf(node); rank > bestRank || rank == bestRank && node.Pos().Compare(best) < 0 {
+		rank := rankOf(node)
+		winsTie := rank == bestRank && node.Pos().Compare(best) < 0
+		if rank > bestRank || winsTie {
 			best, bestRank = node.Pos(), rank
 		}
 	}
@@ -83,7 +85,8 @@ func rankOf(node ast.Node) int {
 func (f *Files) LocateIn(value cue.Value, path schema.Path) string {
 	source := ""
 	for _, key := range path {
-		if value = child(value, key); !value.Exists() {
+		value = child(value, key)
+		if !value.Exists() {
 			break
 		}
 		source = cmp.Or(f.Locate(value), source)

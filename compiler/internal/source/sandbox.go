@@ -67,7 +67,8 @@ func (s *sandbox) Open(name string) (fs.File, error) {
 	}
 	data, err := readRegular(target)
 	if err == nil && formatOf(name) != unknownFormat {
-		if data, err = schema.CleanText(data); err == nil {
+		data, err = schema.CleanText(data)
+		if err == nil {
 			s.mount(name, data)
 		}
 	}

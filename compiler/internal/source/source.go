@@ -143,12 +143,12 @@ func (f *Files) loadCUE(arguments, tags []string) {
 			f.instance.Module, f.instance.Root = module.QualifiedModule(), "/"
 		}
 	}
-	seen := map[string]bool{}
+	visited := map[string]bool{}
 	f.instance.Files = slices.DeleteFunc(f.instance.Files, func(file *ast.File) bool {
-		if file == nil || seen[file.Filename] {
+		if file == nil || visited[file.Filename] {
 			return true
 		}
-		seen[file.Filename] = true
+		visited[file.Filename] = true
 		return false
 	})
 }

@@ -82,7 +82,8 @@ func (r *yamlReader) position(node *yaml.Node) token.Pos {
 
 func (r *yamlReader) value(node *yaml.Node, at schema.Path) ast.Expr {
 	if len(r.expanding) > 0 {
-		if r.aliasNodes++; r.aliasNodes == maxAliasNodes {
+		r.aliasNodes++
+		if r.aliasNodes == maxAliasNodes {
 			r.fail(r.expanding[0], fmt.Sprintf("aliases expand to more than %d nodes", maxAliasNodes), "write the spec in CUE, with a definition")
 		}
 		if r.aliasNodes >= maxAliasNodes {

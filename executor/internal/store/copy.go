@@ -13,7 +13,8 @@ import (
 // and returns it. It replaces only an earlier state of the same stack; written
 // is false if the target has this very one.
 func (s *Store) CopyTo(ctx context.Context, target *Store, stack string, holder Holder, wait time.Duration) (state *schema.State, written bool, err error) {
-	if state, err = s.Load(ctx, stack, true); err != nil {
+	state, err = s.Load(ctx, stack, true)
+	if err != nil {
 		return nil, false, err
 	}
 	source, err := s.head(ctx, stack)
@@ -37,7 +38,9 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, stack string, holder 
 	if conflict := conflict(state, there); conflict != "" {
 		return nil, false, schema.Problem{Message: fmt.Sprintf("%s holds %s", target, conflict), Hint: "nothing was copied; choose another target"}
 	}
-	if there.Lineage != "" && there.Serial == state.Serial && (!unfinished(there) || unfinished(state)) {
+	sameRun := there.Lineage != "" && there.Serial == state.Serial
+	endedSince := unfinished(there) && !unfinished(state)
+	if sameRun && !endedSince {
 		return state, false, nil
 	}
 	w.enqueue(func(c *changeSet) { c.replace(state, source.hashKey) })

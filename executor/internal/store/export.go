@@ -18,7 +18,8 @@ const maxExport = 1 << 30
 func readExport(path string) (_ *schema.State, err error) {
 	file := os.Stdin
 	if path != "-" {
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return nil, withoutPath(err)
 		}
 		defer func() { _ = file.Close() }()

@@ -43,7 +43,8 @@ func readHead(ctx context.Context, b backend, db *session, stack string) (h head
 		return h, err
 	}
 	if hashKey != "" {
-		if h.hashKey, err = hex.DecodeString(hashKey); err != nil {
+		h.hashKey, err = hex.DecodeString(hashKey)
+		if err != nil {
 			return h, damaged("its hash key cannot be read")
 		}
 	}
@@ -84,7 +85,8 @@ func (s *Store) Load(ctx context.Context, stack string, revisions bool) (*schema
 	for {
 		state, h := schema.NewState(stack), head{}
 		err := s.view(ctx, func(db *session) (err error) {
-			if h, err = readHead(ctx, s.backend, db, stack); err != nil {
+			h, err = readHead(ctx, s.backend, db, stack)
+			if err != nil {
 				return err
 			}
 			if h.lineage == "" {
@@ -116,7 +118,8 @@ func (s *Store) Load(ctx context.Context, stack string, revisions bool) (*schema
 func markInterrupted(state *schema.State, latestIsLive bool) {
 	for i := range state.Runs {
 		run := &state.Runs[i]
-		run.Interrupted = run.Result == schema.Running && (!latestIsLive || run.Serial != state.Serial)
+		live := latestIsLive && run.Serial == state.Serial
+		run.Interrupted = run.Result == schema.Running && !live
 	}
 }
 
@@ -153,7 +156,8 @@ func readState(ctx context.Context, db *session, stack string, h head, withRevis
 	}
 	var row item
 	err := db.each(ctx, []any{(*string)(&row.part), &row.key, &row.body, &row.checksum}, func() {
-		if rows = append(rows, row); len(rows) == rowsPerTask {
+		rows = append(rows, row)
+		if len(rows) == rowsPerTask {
 			decode()
 		}
 	}, query, stack)

@@ -187,7 +187,8 @@ func (s *Store) RequestCancel(ctx context.Context, stack string, request Cancel)
 func (s *Store) AwaitRelease(ctx context.Context, stack string, holder Holder) error {
 	for {
 		h, err := s.head(ctx, stack)
-		if err != nil || h.holder == nil || h.holder.PID != holder.PID || !h.holder.Since.Equal(holder.Since) {
+		stillHolds := h.holder != nil && h.holder.PID == holder.PID && h.holder.Since.Equal(holder.Since)
+		if err != nil || !stillHolds {
 			return err
 		}
 		if err := pause(ctx); err != nil {

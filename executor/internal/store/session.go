@@ -68,7 +68,8 @@ func (s *session) exec(ctx context.Context, query string, args ...any) (changed 
 	}
 	statement := s.prepared[query]
 	if statement == nil {
-		if statement, err = s.conn.PrepareContext(ctx, query); err != nil {
+		statement, err = s.conn.PrepareContext(ctx, query)
+		if err != nil {
 			return 0, err
 		}
 		s.prepared[query] = statement

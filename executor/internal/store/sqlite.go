@@ -147,7 +147,8 @@ func (f sqliteFile) openForWriting(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	// Another program's database is refused before its journal mode is changed.
-	if _, err = f.hasTables(ctx, db); err == nil {
+	_, err = f.hasTables(ctx, db)
+	if err == nil {
 		_, err = db.exec(ctx, "PRAGMA journal_mode = WAL")
 	}
 	if err == nil {

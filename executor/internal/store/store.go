@@ -69,7 +69,8 @@ func Open(location string) (*Store, error) {
 	var err error
 	switch {
 	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
-		if s.backend, s.name, err = openPostgres(location); err != nil {
+		s.backend, s.name, err = openPostgres(location)
+		if err != nil {
 			return nil, err
 		}
 	case location == "", regexp.MustCompile(`(?i)://|password\s*=|^postgres(ql)?:|^[^/\\:]{2,}:.*@`).MatchString(location):

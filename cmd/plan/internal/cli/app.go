@@ -61,7 +61,8 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	status := exitError
 	if e, ok := errors.AsType[*exit](err); ok {
-		if status = e.status; e.err == nil {
+		status = e.status
+		if e.err == nil {
 			return status
 		}
 	} else if _, stale := errors.AsType[*executor.StaleError](err); stale {

@@ -52,7 +52,8 @@ func (a *app) applyCommand() *cobra.Command {
 			if err := render.Text(shown, plan, wantsColor(shown)); err != nil {
 				return err
 			}
-			if exec.options.Review, err = a.gate(&exec.policy, plan); err != nil {
+			exec.options.Review, err = a.gate(&exec.policy, plan)
+			if err != nil {
 				return err
 			}
 			if len(plan.Actions) > 0 && !yes {
@@ -75,7 +76,8 @@ func (a *app) confirm(question string) error {
 	if !isTerminal(a.stdin) || err != nil {
 		a.say("")
 	}
-	switch answer = strings.ToLower(strings.TrimSpace(answer)); {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	switch {
 	case answer == "y" || answer == "yes":
 		return nil
 	case answer == "" && err != nil:

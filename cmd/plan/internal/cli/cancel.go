@@ -41,7 +41,8 @@ func (a *app) cancel(ctx context.Context, flags *stateFlags, rollback, asJSON bo
 	defer func() { _ = store.Close() }()
 	// A named stack need not be recorded: a first exec holds the lock before it writes.
 	stack, unrecorded := flags.pick(ctx, store)
-	if stack = cmp.Or(stack, flags.stack); stack == "" {
+	stack = cmp.Or(stack, flags.stack)
+	if stack == "" {
 		return unrecorded
 	}
 	before, err := store.Load(ctx, stack)
@@ -66,12 +67,14 @@ func (a *app) cancel(ctx context.Context, flags *stateFlags, rollback, asJSON bo
 		return err
 	}
 	run := report.Run
-	if run == nil || before.LiveRun() == nil && after.Serial == before.Serial {
+	noRunBegan := before.LiveRun() == nil && after.Serial == before.Serial
+	if run == nil || noRunBegan {
 		a.say("It stopped before it changed anything.")
 		return nil
 	}
 	outcome := fmt.Sprintf("Run %d (%s): %s", run.Serial, run.operation(), run.Result)
-	if rollback && (run.Undoes == "" || run.Result != schema.Done) {
+	rolledBack := run.Undoes != "" && run.Result == schema.Done
+	if rollback && !rolledBack {
 		return schema.Problem{Message: "it has stopped, but is not rolled back. " + outcome, Hint: "see  plan status, and plan the way back with  plan compile --op rollback"}
 	}
 	a.say("It has stopped. %s.", outcome)

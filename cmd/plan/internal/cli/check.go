@@ -70,7 +70,7 @@ recorded as (differs).`,
 type checkReport struct {
 	Stack  string `json:"stack"`
 	InSync bool   `json:"inSync"`
-	// Stored says that the next compile will know what was seen.
+	// Stored says that the next compile will know what was observed.
 	Stored    bool              `json:"stored"`
 	Resources []planner.Finding `json:"resources"`
 }

@@ -82,7 +82,8 @@ func (f *compileFlags) check(command *cobra.Command, specs []string) error {
 			return usageError("--%s goes with --op %s", flag.name, flag.op)
 		}
 	}
-	if f.input.Op = op; command.Flags().Changed("to") {
+	f.input.Op = op
+	if command.Flags().Changed("to") {
 		f.input.To = &f.to
 	}
 	return nil
@@ -96,7 +97,7 @@ func (a *app) compileCommand() *cobra.Command {
 		Short: "Turn a spec and the recorded state into a plan",
 		Long: `Compile writes a plan to standard output. It reads the spec and the recorded
 state and nothing else, so it needs no credentials; --live adds one read-only
-look at the real systems.`,
+observation of the real systems.`,
 		Example: `  plan compile spec.cue > plan.json
   plan compile --live -t env=prod . > plan.json
   plan compile --op destroy | plan exec -`,
@@ -139,7 +140,8 @@ func (a *app) makePlan(ctx context.Context, store *executor.Store, specs []strin
 		if err != nil {
 			return nil, err
 		}
-		if input.Live, err = store.Observe(ctx, model, state); err != nil {
+		input.Live, err = store.Observe(ctx, model, state)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -150,20 +152,27 @@ func (a *app) readInput(ctx context.Context, store *executor.Store, specs []stri
 	input = f.input
 	var stack string
 	if input.Op != schema.OpApply {
-		if stack, err = f.state.pick(ctx, store); err != nil {
+		stack, err = f.state.pick(ctx, store)
+		if err != nil {
 			return input, err
 		}
-	} else if input.Model, err = a.loadSpec(specs, &f.spec); err != nil {
-		return input, err
-	} else if stack = input.Model.Stack; f.state.stack != "" && f.state.stack != stack {
-		return input, usageError("--stack is %q, but the spec is of stack %q", f.state.stack, stack)
+	} else {
+		input.Model, err = a.loadSpec(specs, &f.spec)
+		if err != nil {
+			return input, err
+		}
+		stack = input.Model.Stack
+		if f.state.stack != "" && f.state.stack != stack {
+			return input, usageError("--stack is %q, but the spec is of stack %q", f.state.stack, stack)
+		}
 	}
 	if f.adoption != "" {
 		data, err := a.readFile(f.adoption)
 		if err != nil {
 			return input, err
 		}
-		if input.Adoption, err = kinds.ReadAdoption(data); err != nil {
+		input.Adoption, err = kinds.ReadAdoption(data)
+		if err != nil {
 			return input, fileError(f.adoption, err)
 		}
 	}

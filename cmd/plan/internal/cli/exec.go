@@ -69,7 +69,8 @@ longer holds. After a failure or a kill, the same command finishes the job.`,
 			if command.Flags().Changed("digest") && digest != plan.Digest {
 				return &exit{exitStale, fmt.Errorf("this is not the approved plan, and nothing was changed\n    approved  %s\n    this one  %s", digest, plan.Digest)}
 			}
-			if flags.options.Review, err = a.gate(&flags.policy, plan); err != nil {
+			flags.options.Review, err = a.gate(&flags.policy, plan)
+			if err != nil {
 				return err
 			}
 			store, err := a.openStore(state.location())

@@ -56,7 +56,8 @@ that git ignores, and the spec refers to them. So run plan in this folder.`,
 				return err
 			}
 			if names := args[1:]; len(names) > 0 {
-				if resources, err = selectNames(names, resources); err != nil {
+				resources, err = selectNames(names, resources)
+				if err != nil {
 					return err
 				}
 			}
@@ -186,7 +187,7 @@ func settingValue(field *schema.Field, text string) (any, error) {
 	case kind == "string":
 		_, err := schema.ParseTemplate(text)
 		return text, err
-	case kind == "bool" && (text == "true" || text == "false"):
+	case kind == "bool" && slices.Contains([]string{"true", "false"}, text):
 		return text == "true", nil
 	case kind == "bool":
 		return nil, errors.New("must be true or false")

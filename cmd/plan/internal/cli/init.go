@@ -30,7 +30,8 @@ add the workflow or the schemas to a project.`,
 			if !slices.Contains(platforms, project.Platform) {
 				return usageError("there is no starter for %q: %s", project.Platform, schema.Suggest(project.Platform, platforms))
 			}
-			if project.Stack, err = starterStack(project); err != nil {
+			project.Stack, err = starterStack(project)
+			if err != nil {
 				return err
 			}
 			files, err := project.Files()

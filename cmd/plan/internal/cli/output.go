@@ -82,7 +82,8 @@ func recordedOutputs(state *schema.State, name string) (schema.Props, error) {
 	selected := schema.SortedKeys(state.Outputs)
 	if name != "" {
 		all := outputNames(state)
-		if selected = []string{name}; !slices.Contains(all, name) {
+		selected = []string{name}
+		if !slices.Contains(all, name) {
 			selected = slices.DeleteFunc(slices.Clone(all), func(other string) bool { return !strings.HasPrefix(other, name+".") })
 		}
 		if len(selected) == 0 {
@@ -117,7 +118,9 @@ func revealOutputs(ctx context.Context, state *schema.State, name string) (schem
 	var failures []error
 	for _, key := range schema.SortedKeys(state.Records) {
 		record := state.Records[key]
-		if name != "" && key != wanted || key != schema.AddressOf(key) || !record.HoldsObject() || silentKinds[record.Resource.Kind] {
+		asked := name == "" || key == wanted
+		current := key == schema.AddressOf(key) && record.HoldsObject()
+		if !asked || !current || silentKinds[record.Resource.Kind] {
 			continue
 		}
 		attributes, err := executor.Reveal(ctx, state, key)
@@ -176,7 +179,8 @@ func missingValues(state *schema.State, value any) (reasons []string) {
 // printOutputs prints one bare value if name is among the values, and otherwise all of them by name.
 func (a *app) printOutputs(values schema.Props, name string, asJSON bool) error {
 	value, single := values[name]
-	if single = single && name != ""; !single {
+	single = single && name != ""
+	if !single {
 		value = values
 	}
 	if asJSON {

@@ -72,7 +72,9 @@ func findPolicyTests(dir string) (tests []policyTest, err error) {
 			return nil, fileError(filepath.Join(dir, outcome), err)
 		}
 		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), ".") && (entry.IsDir() || isSpecFile(entry.Name())) {
+			hidden := strings.HasPrefix(entry.Name(), ".")
+			mayBeSpec := entry.IsDir() || isSpecFile(entry.Name())
+			if mayBeSpec && !hidden {
 				tests = append(tests, policyTest{filepath.Join(dir, outcome, entry.Name()), outcome == "fail"})
 			}
 		}
@@ -112,7 +114,9 @@ func (t policyTest) run(rules *policy.Policy, limits policy.Options) (violated [
 			continue
 		}
 		found[f.Rule] = true
-		if f.Blocks && !t.mustFail || pinned != nil && !slices.Contains(pinned, f.Rule) {
+		blocksWrongly := f.Blocks && !t.mustFail
+		notPinned := pinned != nil && !slices.Contains(pinned, f.Rule)
+		if blocksWrongly || notPinned {
 			faults = append(faults, fmt.Errorf("unexpected %s: %s: %s [%s]", f.Status, f.Address, f.Message, f.Rule))
 		}
 	}

@@ -46,7 +46,8 @@ func (p *reporter) event(event executor.Event) {
 	}
 	switch event.Type {
 	case executor.RunStarted:
-		if p.ended, p.total = 0, event.Actions; event.Undo {
+		p.ended, p.total = 0, event.Actions
+		if event.Undo {
 			line("undoing", "%s", schema.Count(event.Actions, "action"))
 		}
 	case executor.ActionStarted:

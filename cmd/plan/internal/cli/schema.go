@@ -63,7 +63,8 @@ func (a *app) printTopic(name, format string) error {
 	case "cue":
 		text = topic.CUE()
 	case "jsonschema":
-		if text, err = topic.JSONSchema(); err != nil {
+		text, err = topic.JSONSchema()
+		if err != nil {
 			return err
 		}
 	default:

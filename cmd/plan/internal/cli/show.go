@@ -27,7 +27,8 @@ changes. Text is coloured on a terminal, unless NO_COLOR is set.`,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(command *cobra.Command, args []string) error {
 			explain := command.Flags().Changed("why")
-			if explain && (format != "text" || why == "") {
+			canExplain := format == "text" && why != ""
+			if explain && !canExplain {
 				return usageError("--why takes an address and answers in text")
 			}
 			plan, err := a.readPlan(args[0])

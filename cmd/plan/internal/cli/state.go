@@ -2,6 +2,7 @@ package cli
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,7 +71,8 @@ overwritten. FROM stays as it is: stop using it, or the two will part ways.`,
 		Example: `  plan state copy .plan/state.db postgres://plan@db.example.com/plan
   plan state copy shop.json .plan/state.db`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 2 || args[0] == "" || args[1] == "" || args[1] == "-" {
+			twoLocations := len(args) == 2 && !slices.Contains(args, "")
+			if !twoLocations || args[1] == "-" {
 				return usageError("copy needs two locations, FROM and TO")
 			}
 			return nil

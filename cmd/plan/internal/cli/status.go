@@ -23,7 +23,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show how a stack and each of its members stand",
 		Long: `Show a stack as a tree, each level with its last action and how that went,
 followed by the cause of any failure. It reads the state alone, also while an
-exec runs; 'plan check' looks at the real systems.`,
+exec runs; 'plan check' observes the real systems.`,
 		Example: `  plan status
   plan status site/app
   plan status --stack shop --json`,
@@ -122,7 +122,9 @@ func (r *statusReport) text(color bool) string {
 		if node.Kind == "" && node.label() == "ROLLBACK_COMPLETE" {
 			row[2] = "(removed)"
 		}
-		if r.Run != nil && node.Run != 0 && node.Run != r.Run.Serial && node.Status != statusComplete && node.Status != statusPending {
+		fromEarlierRun := r.Run != nil && node.Run != 0 && node.Run != r.Run.Serial
+		unresolved := node.Status != statusComplete && node.Status != statusPending
+		if fromEarlierRun && unresolved {
 			row[1] += fmt.Sprintf(" in run %d", node.Run)
 		}
 		rows = append(rows, row)

@@ -52,7 +52,7 @@ type statusNode struct {
 	ID    string `json:"id,omitzero"`
 	State string `json:"state,omitzero"`
 	Error string `json:"error,omitzero"`
-	// Finding is what the last look at the object found wrong.
+	// Finding is what the last observation of the object showed to be wrong.
 	Finding string        `json:"finding,omitzero"`
 	Members []*statusNode `json:"members,omitempty"`
 }
@@ -185,8 +185,10 @@ func resourceStatus(key string, record *schema.Record, finding string, entries [
 	if node.Status != statusComplete {
 		return node
 	}
-	switch overall := runProgress(run); {
-	case !record.Settled() && len(entries) > 0 && (overall == statusInProgress || overall == statusInterrupted):
+	overall := runProgress(run)
+	runIsOpen := overall == statusInProgress || overall == statusInterrupted
+	switch {
+	case !record.Settled() && len(entries) > 0 && runIsOpen:
 		node.Status = overall // it is between two of its actions
 	case !record.Settled():
 		node.Status = statusUnfinished
@@ -224,8 +226,9 @@ func actionOfVerbs(entries []schema.Entry) string {
 	has := func(verb schema.Verb) bool {
 		return slices.ContainsFunc(entries, func(entry schema.Entry) bool { return entry.Verb == verb })
 	}
+	hadObject := has(schema.Delete) || has(schema.Forget) || has(schema.Move)
 	switch {
-	case has(schema.Create) && (has(schema.Delete) || has(schema.Forget) || has(schema.Move)):
+	case has(schema.Create) && hadObject:
 		return "UPDATE"
 	case has(schema.Create):
 		return "CREATE"

@@ -61,7 +61,8 @@ func explainFlagError(command *cobra.Command, err error) error {
 	}
 	typed := "--" + unknown.GetSpecifiedName()
 	if unknown.GetSpecifiedShortnames() != "" {
-		if typed = typed[1:]; typed != "-o" {
+		typed = typed[1:]
+		if typed != "-o" {
 			return err // one letter is too little to guess from
 		}
 	}
@@ -78,14 +79,16 @@ func adviseOnFlag(command *cobra.Command, typed string) string {
 		}
 	})
 	namesOutput := slices.Contains([]string{"-o", "--out", "--output"}, typed)
+	asksForFormat := typed == "--format" || namesOutput
+	printsDocument := formats != nil || slices.Contains([]string{"compile", "import", "export"}, command.Name())
 	switch {
 	case slices.Contains(names, otherToolsWords[typed]):
 		return "use " + otherToolsWords[typed]
 	case slices.Contains(formats, typed[2:]):
 		return "use --format " + typed[2:]
-	case (typed == "--format" || namesOutput) && slices.Contains(names, "--json"):
+	case asksForFormat && slices.Contains(names, "--json"):
 		return "it prints text, or JSON with --json"
-	case namesOutput && (formats != nil || slices.Contains([]string{"compile", "import", "export"}, command.Name())):
+	case namesOutput && printsDocument:
 		return "it writes to standard output, so redirect that with > FILE"
 	case typed == "--dry-run" && command.Name() == "apply":
 		return "to see the plan and change nothing, use  plan compile --live SPEC | plan show -"

@@ -73,7 +73,7 @@ func annotate(at any, fields schema.Fields, definitions node) {
 			if field.Values != nil {
 				annotate(property["additionalProperties"], field.Values.Fields, definitions)
 			}
-		} else if field.Required && properties == nil && current["type"] == "object" && current["additionalProperties"] == nil {
+		} else if isBareObject := properties == nil && current["type"] == "object" && current["additionalProperties"] == nil; field.Required && isBareObject {
 			if required, _ := current["required"].([]string); !slices.Contains(required, field.Name) {
 				current["required"] = append(required, field.Name)
 			}

@@ -11,9 +11,9 @@ import (
 
 // admit returns, in order, the resources that a spec can describe and that adopt can tell apart by name.
 func (s *Spec) admit(resources []*schema.Resource, obstacles map[*schema.Resource]string) []*entry {
-	namesakes := map[string]int{}
+	sameName := map[string]int{}
 	for _, resource := range resources {
-		namesakes[kinds.Identity(resource, schema.Connection{})]++
+		sameName[kinds.Identity(resource, schema.Connection{})]++
 	}
 	var entries []*entry
 	for _, resource := range resources {
@@ -26,8 +26,8 @@ func (s *Spec) admit(resources []*schema.Resource, obstacles map[*schema.Resourc
 			})
 		case obstacles[resource] != "":
 			s.leaveOut(resource, schema.Problem{Message: obstacles[resource]})
-		case namesakes[identity] > 1:
-			s.leaveOut(resource, schema.Problem{Message: fmt.Sprintf("%d objects have this name: rename all but one", namesakes[identity])})
+		case sameName[identity] > 1:
+			s.leaveOut(resource, schema.Problem{Message: fmt.Sprintf("%d objects have this name: rename all but one", sameName[identity])})
 		default:
 			if normal, problems := normalize(kind, resource, resource.Props); !s.refuse(resource, problems) {
 				entries = append(entries, &entry{identity: identity, kind: kind, resource: normal})

@@ -52,5 +52,6 @@ func isAddress(text string) bool {
 	_, errAddress := netip.ParseAddr(text)
 	_, errPrefix := netip.ParsePrefix(text)
 	_, errPort := netip.ParseAddrPort(text)
-	return (errAddress == nil || errPrefix == nil || errPort == nil) && !strings.Contains(text, "%")
+	parses := errAddress == nil || errPrefix == nil || errPort == nil
+	return parses && !strings.Contains(text, "%")
 }

@@ -65,7 +65,8 @@ func (c *concealer) resource(e *entry) (*schema.Resource, error) {
 		inName := c.names[private.text] || slices.ContainsFunc(own, func(name string) bool { return strings.Contains(name, private.text) })
 		field := withoutPositions(at, e.resource.Props)
 		fromServer := e.kind.Fields().Effect(field) != schema.RecordOnly
-		if c.Reveal || !fromServer || inName || e.kind.Publishes(field) || harmless(private.text) {
+		public := inName || e.kind.Publishes(field) || harmless(private.text)
+		if c.Reveal || !fromServer || public {
 			return piece{}
 		}
 		return private

@@ -66,7 +66,11 @@ func (s *shortener) members(at schema.Path, fields schema.Fields) {
 	case schema.Props:
 		for _, field := range slices.Backward(fields) { // of two that imply each other, the first stays
 			path := below(at, field.Name)
-			if path.Lookup(s.props) != nil && (field.Required || !s.try(path, nil)) && len(field.Fields) > 0 {
+			stays := path.Lookup(s.props) != nil
+			if stays && !field.Required {
+				stays = !s.try(path, nil)
+			}
+			if stays && len(field.Fields) > 0 {
 				s.members(path, field.Fields)
 				s.collapse(path, field)
 			}
@@ -112,7 +116,9 @@ func (s *shortener) collapse(path schema.Path, field *schema.Field) {
 		}
 		_, isText := only.(string)
 		_, isBool := only.(bool)
-		if types := words(field.Type); isText && slices.Contains(types, "string") || isBool && strings.HasPrefix(field.Type, "bool ") {
+		fitsAsText := isText && slices.Contains(words(field.Type), "string")
+		fitsAsBool := isBool && strings.HasPrefix(field.Type, "bool ")
+		if fitsAsText || fitsAsBool {
 			s.try(path, only)
 		}
 	}

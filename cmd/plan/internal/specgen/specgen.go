@@ -4,6 +4,7 @@ package specgen
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,11 +113,9 @@ func keyFor(name string) string {
 	return cmp.Or(strings.Join(words(name), "-"), "unnamed")
 }
 
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(c rune) bool {
-		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '_'
-	})
-}
+var word = regexp.MustCompile(`\w+`)
+
+func words(text string) []string { return word.FindAllString(text, -1) }
 
 // unique takes a name, with a number after it if it is already taken.
 func unique(name, separator string, taken map[string]bool) string {

@@ -158,7 +158,8 @@ func (f File) Create(dir string) (created bool, err error) {
 		return false, err
 	}
 	_, err = file.WriteString(f.Text)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		// Half a file would be kept by the next run.
 		return false, errors.Join(err, os.Remove(path))
 	}

@@ -119,7 +119,8 @@ func (n *field) check(shapes shape.Set, c checker) {
 		return
 	}
 	inner, mismatch := shapes.Field(n.name)
-	if c = c.below(n.name); c.passes(n.source, mismatch) {
+	c = c.below(n.name)
+	if c.passes(n.source, mismatch) {
 		n.pattern.check(inner, c)
 	}
 }

@@ -60,7 +60,8 @@ func (c compiler) below(key string) *compiler {
 // compile works from the expression and not its value wherever it can: CUE drops
 // a broken alternative, and merges those that one comprehension makes of one pattern.
 func (c compiler) compile(v cue.Value) node {
-	if c.outer, c.depth = c.source(v), c.depth+1; c.depth > maxDepth {
+	c.outer, c.depth = c.source(v), c.depth+1
+	if c.depth > maxDepth {
 		return c.fail(v, "the pattern contains itself", "write out the levels that it needs")
 	}
 	if c.refersWithin(v) && !v.IsConcrete() {
@@ -73,7 +74,7 @@ func (c compiler) compile(v cue.Value) node {
 	switch {
 	case op == cue.OrOp:
 		return anyOf(c.compileAll(operands))
-	case op == cue.AndOp && (slices.ContainsFunc(conjuncts(v), standsApart) || !v.IsConcrete() && v.Err() == nil):
+	case op == cue.AndOp && needsEachConjunct(v):
 		return c.compileConjunction(conjuncts(v))
 	case v.Err() != nil:
 		return c.failCUE(v)
@@ -209,13 +210,19 @@ func (c *compiler) compileStruct(v cue.Value) node {
 	return parts
 }
 
+// needsEachConjunct reports whether a conjunction means more than the one value that CUE makes of it.
+func needsEachConjunct(v cue.Value) bool {
+	isConstraint := !v.IsConcrete() && v.Err() == nil
+	return isConstraint || slices.ContainsFunc(conjuncts(v), standsApart)
+}
+
 func (c *compiler) compileList(v cue.Value) node {
 	inner := c.below(anyKey)
 	n := &list{source: c.source(v), first: inner.compileAll(itemsOf(v))}
 	if rest := v.LookupPath(cue.MakePath(cue.AnyIndex)); rest.Exists() {
 		// [x, ...] asks nothing of the elements that may follow.
-		every := c.Every || len(n.first) > 0 && rest.IncompleteKind() == cue.TopKind && fmt.Sprint(rest) == "_"
-		n.rest = &elements{len(n.first), inner.compile(rest), every}
+		asksNothing := len(n.first) > 0 && rest.IncompleteKind() == cue.TopKind && fmt.Sprint(rest) == "_"
+		n.rest = &elements{len(n.first), inner.compile(rest), c.Every || asksNothing}
 	}
 	return n
 }

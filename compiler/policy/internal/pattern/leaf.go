@@ -81,14 +81,16 @@ func (c *compiler) compileLeaf(v cue.Value) node {
 		operand = scalar(operands[0])
 	}
 	text, isText := operand.(string)
+	excludesNull := op == cue.NotEqualOp && operands[0].IsNull()
+	isRegexp := op == cue.RegexMatchOp || op == cue.NotRegexMatchOp
 	switch {
-	case op == cue.NoOp || op == cue.NotEqualOp && operands[0].IsNull():
+	case op == cue.NoOp, excludesNull:
 		if n.types == cue.IntKind {
 			n.test = func(value any) bool { return value == math.Trunc(value.(float64)) }
 		}
 	case operand == nil:
 		n.test, n.counts = askCUE(v), countsMembers.MatchString(n.text)
-	case isText && (op == cue.RegexMatchOp || op == cue.NotRegexMatchOp):
+	case isText && isRegexp:
 		expression, err := regexp.Compile(text)
 		if err != nil {
 			return c.fail(v, err.Error(), "the syntax is RE2's")

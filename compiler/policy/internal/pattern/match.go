@@ -93,8 +93,11 @@ func (y *tally) add(n node, value any, key *string) bool {
 		}
 	}
 	outcome := n.match(value, own)
-	if y.result != y.decisive && (outcome == y.decisive || outcome >= Unknown && outcome > y.result) {
-		if y.result = outcome; own != nil {
+	lessCertain := outcome >= Unknown && outcome > y.result
+	prevails := outcome == y.decisive || lessCertain
+	if y.result != y.decisive && prevails {
+		y.result = outcome
+		if own != nil {
 			y.trail.found = nil
 		}
 	}
@@ -132,7 +135,11 @@ func (n anyOf) match(value any, t *trail) Outcome {
 	y := some(t)
 	judged := slices.ContainsFunc(n, func(alternative node) bool { return takes(alternative, value) })
 	for _, alternative := range n {
-		if (!judged || takes(alternative, value)) && !y.add(alternative, value, nil) {
+		if judged && !takes(alternative, value) {
+			continue
+		}
+		needsMore := y.add(alternative, value, nil)
+		if !needsMore {
 			break
 		}
 	}
@@ -221,7 +228,8 @@ func (n *list) match(value any, t *trail) Outcome {
 	if !ok {
 		return t.note(Clash, value, "a list")
 	}
-	if len(items) < len(n.first) || n.rest == nil && len(items) > len(n.first) {
+	tooMany := n.rest == nil && len(items) > len(n.first)
+	if len(items) < len(n.first) || tooMany {
 		return t.note(No, value, "")
 	}
 	y := all(t)
@@ -358,7 +366,8 @@ func (n *counted) match(value any, t *trail) Outcome {
 	result := n.count.match(float64(byOutcome[Yes]), nil)
 	for more := range byOutcome[Unknown] + byOutcome[Clash] {
 		if n.count.match(float64(byOutcome[Yes]+more+1), nil) != result {
-			if result = Unknown; byOutcome[Clash] > 0 {
+			result = Unknown
+			if byOutcome[Clash] > 0 {
 				result = Clash
 			}
 			break

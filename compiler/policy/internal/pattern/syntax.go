@@ -25,7 +25,8 @@ func Prepare(files []*ast.File) {
 			switch n := cursor.Node().(type) {
 			case *ast.StructLit:
 				_, yielded := cursor.Parent().Node().(*ast.Comprehension)
-				if slices.ContainsFunc(n.Elts, isConstraint) || !yielded && onlyEmbeds(n) {
+				isWrapper := !yielded && onlyEmbeds(n)
+				if isWrapper || slices.ContainsFunc(n.Elts, isConstraint) {
 					n.Elts = append(n.Elts, mark())
 				}
 			case *ast.ListLit:

@@ -107,5 +107,7 @@ func (ts Trees) unknowns(value any, at schema.Path, visit func(schema.Path, stri
 
 // keepsSpelling is true of the places whose references are never replaced by values.
 func keepsSpelling(at schema.Path) bool {
-	return len(at) == 1 && at[0] == "outputs" || len(at) == 3 && at[0] == "resources" && at[2] == "references"
+	isOutputs := len(at) == 1 && at[0] == "outputs"
+	isReferences := len(at) == 3 && at[0] == "resources" && at[2] == "references"
+	return isOutputs || isReferences
 }

@@ -15,7 +15,7 @@ import (
 
 // Of returns what one rule reads, and reports each read that can never succeed.
 func (x *Index) Of(rule string, report func(token.Pos, schema.Path, *shape.Mismatch)) *Tree {
-	w := walker{Index: x, report: report, seen: map[ast.Node]*flow{}}
+	w := walker{Index: x, report: report, visited: map[ast.Node]*flow{}}
 	w.plan = &flow{tree: &Tree{}, shapes: shape.All().Plan, at: schema.Path{PlanField}}
 	w.useAll(x.rules[rule])
 	w.useAll(x.shared)
@@ -54,9 +54,9 @@ func (f *flow) use() {
 
 type walker struct {
 	*Index
-	plan   *flow
-	seen   map[ast.Node]*flow
-	report func(token.Pos, schema.Path, *shape.Mismatch)
+	plan    *flow
+	visited map[ast.Node]*flow
+	report  func(token.Pos, schema.Path, *shape.Mismatch)
 }
 
 func (w *walker) useAll(nodes []ast.Node) {
@@ -68,11 +68,11 @@ func (w *walker) useAll(nodes []ast.Node) {
 // follow returns the flow of an expression, or what a declaration adds to its
 // struct. The caller passes the result on or marks it as used.
 func (w *walker) follow(n ast.Node) *flow {
-	result, seen := w.seen[n]
-	if !seen {
-		w.seen[n] = nil // ends a cycle
+	result, visited := w.visited[n]
+	if !visited {
+		w.visited[n] = nil // ends a cycle
 		result = w.visit(n)
-		w.seen[n] = result
+		w.visited[n] = result
 	}
 	return result
 }
@@ -101,7 +101,9 @@ func (w *walker) visit(node ast.Node) *flow {
 	case *ast.BinaryExpr:
 		return w.binary(n)
 	case *ast.CallExpr:
-		if name, ok := n.Fun.(*ast.Ident); ok && name.Name == "len" && name.Node == nil && len(n.Args) == 1 {
+		name, named := n.Fun.(*ast.Ident)
+		isBuiltinLen := named && name.Name == "len" && name.Node == nil
+		if isBuiltinLen && len(n.Args) == 1 {
 			w.follow(n.Args[0]).member()
 			return nil
 		}
@@ -157,7 +159,8 @@ func (w *walker) field(n *ast.Field) *flow {
 	value := w.follow(n.Value)
 	switch label := n.Label.(type) {
 	case *ast.ParenExpr, *ast.Interpolation:
-		if w.follow(label).use(); n.Alias == nil {
+		w.follow(label).use()
+		if n.Alias == nil {
 			return value.wrap(1)
 		}
 	case *ast.Ident:
@@ -221,7 +224,8 @@ func (w *walker) selectField(from *flow, name string, pos token.Pos) *flow {
 	inner := &flow{tree: from.tree.field(name), at: append(slices.Clip(from.at), name)}
 	if len(from.shapes) > 0 && !strings.HasPrefix(name, "$") {
 		var mismatch *shape.Mismatch
-		if inner.shapes, mismatch = from.shapes.Field(name); mismatch != nil {
+		inner.shapes, mismatch = from.shapes.Field(name)
+		if mismatch != nil {
 			w.report(pos, inner.at, mismatch)
 		}
 	}
@@ -229,17 +233,22 @@ func (w *walker) selectField(from *flow, name string, pos token.Pos) *flow {
 }
 
 func (w *walker) binary(n *ast.BinaryExpr) *flow {
-	if preferred, ok := n.X.(*ast.UnaryExpr); ok && n.Op == token.OR && preferred.Op == token.MUL && isEmpty(n.Y) {
+	preferred, isUnary := n.X.(*ast.UnaryExpr)
+	hasDefault := isUnary && n.Op == token.OR && preferred.Op == token.MUL
+	if hasDefault && isEmpty(n.Y) {
 		return w.follow(preferred.X) // *r.devices | {}
 	}
 	for _, sides := range [][2]ast.Expr{{n.X, n.Y}, {n.Y, n.X}} {
 		f := w.follow(sides[0])
 		compared := n.Op == token.EQL || n.Op == token.NEQ
-		if _, existence := sides[1].(*ast.BottomLit); f == nil || compared && existence {
+		_, isBottom := sides[1].(*ast.BottomLit)
+		testsExistence := compared && isBottom
+		if f == nil || testsExistence {
 			continue
 		}
 		f.use()
-		if other := constant(sides[1]); compared && other != nil && f.wrapped == 0 && len(f.shapes) > 0 {
+		shapeKnown := f.wrapped == 0 && len(f.shapes) > 0
+		if other := constant(sides[1]); compared && other != nil && shapeKnown {
 			mismatch := f.shapes.Clash(shape.TypeOf(other))
 			if word, ok := other.(string); ok && mismatch == nil {
 				mismatch = f.shapes.Word(word)

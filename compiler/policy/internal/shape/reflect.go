@@ -29,7 +29,8 @@ func membersOf(t reflect.Type) []member {
 	for i := range t.NumField() {
 		field := t.Field(i)
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "-" || !field.IsExported() && !field.Anonymous {
+		private := !field.IsExported() && !field.Anonymous
+		if name == "-" || private {
 			continue
 		}
 		if name == "" && !field.Anonymous && options != "embed" {
@@ -120,10 +121,12 @@ func viewStruct(v reflect.Value) schema.Props {
 		if m.omitZero && field.Kind() != reflect.Bool && field.IsZero() {
 			continue
 		}
-		switch value := view(field); {
+		value := view(field)
+		empty := schema.Empty(value) || value == ""
+		switch {
 		case m.name == "":
 			maps.Copy(props, value.(schema.Props))
-		case !m.omitEmpty || !schema.Empty(value) && value != "":
+		case !m.omitEmpty || !empty:
 			props[m.name] = value
 		}
 	}

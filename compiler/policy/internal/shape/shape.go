@@ -71,7 +71,8 @@ func (s Set) Names() (names []string, open bool) {
 	var all []map[string]Set
 	for _, shape := range s {
 		all = append(all, shape.Fields)
-		open = open || shape.Types&cue.StructKind != 0 && shape.Fields == nil
+		takesAnyKey := shape.Types&cue.StructKind != 0 && shape.Fields == nil
+		open = open || takesAnyKey
 	}
 	return schema.SortedKeys(all...), open
 }
@@ -197,7 +198,8 @@ func (s Set) Word(word string) *Mismatch {
 	for _, key := range path {
 		// In a list, a path selects an element by its name or index.
 		inner, mismatch := within.Field(key)
-		if within = append(inner, within.Elements(cue.ListKind)...); len(within) == 0 {
+		within = append(inner, within.Elements(cue.ListKind)...)
+		if len(within) == 0 {
 			return &Mismatch{fmt.Sprintf("no change has the path %s", word), mismatch.Hint}
 		}
 	}

@@ -35,7 +35,8 @@ func (k *linker) keyedAs(l *leaf, use schema.Use) *leaf {
 	for scope := l.parent; scope != nil; scope = scope.parent {
 		for _, other := range k.keyed[unprefixedName(scope.addressOf(use.Name))] {
 			sameServer := other.Platform() != l.Platform() || k.location(other.Resource) == k.location(l.Resource)
-			if other.Kind == use.Kind && other.State != schema.Absent && sameServer && schema.Within(other.address, scope.address) {
+			usable := other.Kind == use.Kind && other.State != schema.Absent && sameServer
+			if usable && schema.Within(other.address, scope.address) {
 				return other
 			}
 		}
