@@ -113,6 +113,11 @@ func (c *contract) change(change sampleChange) {
 	c.want(c.created)
 	rollback := c.compile(rollbackTo(plan.Basis.Serial)...)
 	c.plan(c.execArguments()...)
+	if change.OneWay {
+		c.expectOnServer(change.Shows, change.Hides)
+		rollback = c.compile("spec.cue")
+		c.plan(c.execArguments()...)
+	}
 	c.expectConverged()
 	c.expectOnServer(change.Hides, change.Shows)
 
@@ -129,7 +134,7 @@ func (c *contract) change(change sampleChange) {
 	c.expectCheck(0, "1 ok")
 	c.expectOnServer(change.Shows, nil)
 	c.want(c.created)
-	c.apply("spec.cue")
+	c.apply("spec.cue", "--live") // the repair may have left what its spec does not list
 }
 
 func (c *contract) expectPromiseKept(promised promise, plan *schema.Plan, writes int) {
@@ -143,6 +148,8 @@ func (c *contract) expectPromiseKept(promised promise, plan *schema.Plan, writes
 		c.fail("it is declared to be safe, and the plan says that it is not")
 	case promised == writesNothing && writes > 0:
 		c.fail("it is declared to change only the record, and exec wrote to the server")
+	case promised != writesNothing && writes == 0:
+		c.fail("exec has sent no write at which it could be killed")
 	}
 }
 
@@ -256,6 +263,7 @@ func (c *contract) applyWithKills(compile ...string) (plan *schema.Plan, writes 
 			c.compile(compile...)
 		}
 	}
+	c.report("killed at %d writes", len(killedAt))
 	return plan, len(killedAt)
 }
 

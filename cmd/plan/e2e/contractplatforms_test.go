@@ -14,6 +14,7 @@ import (
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
+	"github.com/plan/plan/testdata/decortserver"
 	"github.com/plan/plan/testdata/faultproxy"
 )
 
@@ -42,6 +43,26 @@ var contractPlatforms = map[string]contractPlatform{
 			return lastRequest(ts.Value(lxdLabKey{}).(*lxdLab).fronts["a"].faults, lxdWrites)
 		},
 	},
+	"openstack": {
+		run:    func(t *testing.T, params testscript.Params) { runScripts(t, "", withOpenStack(params)) },
+		server: soakOnOpenStack, commands: scriptCommands{"api": apiScriptCommand, "inventory": inventoryScriptCommand},
+		// A create that never arrives is waited for, half a minute each time. The soak has those.
+		moments: []string{afterWrite},
+		lastWrite: func(ts *testscript.TestScript) string {
+			return lastRequest(projectOf(ts).proxy, requestPattern("writes"))
+		},
+	},
+	"decort": {
+		run: func(t *testing.T, params testscript.Params) {
+			params.Setup = setupDECORT
+			runScripts(t, "", params)
+		},
+		server: soakOnDECORT, commands: scriptCommands{"decort": decortScriptCommand}, moments: []string{beforeWrite, afterWrite},
+		lastWrite: func(ts *testscript.TestScript) string {
+			calls := ts.Value(decortKey{}).(*decortserver.Server).Calls()
+			return describeWrites(calls[len(calls)-1:])
+		},
+	},
 }
 
 func lastRequest(proxy *faultproxy.Proxy, match *regexp.Regexp) string {
@@ -65,9 +86,6 @@ func runContracts(t *testing.T, slow bool) {
 	t.Parallel()
 	scripts := map[string][]string{}
 	for _, kind := range kinds.Names() {
-		if schema.PlatformOf(kind) != "lxd" {
-			continue
-		}
 		s, err := readSample(kind, "unique")
 		if err != nil {
 			t.Fatal(err)

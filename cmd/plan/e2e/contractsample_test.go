@@ -35,9 +35,10 @@ type sample struct {
 }
 
 type sampleChange struct {
-	Set   schema.Props `json:"set"`
-	Shows []string     `json:"shows"`
-	Hides []string     `json:"hides"`
+	Set    schema.Props `json:"set"`
+	Shows  []string     `json:"shows"`
+	Hides  []string     `json:"hides"`
+	OneWay bool         `json:"oneWay"`
 }
 
 func (c sampleChange) String() string {
@@ -79,11 +80,13 @@ func (s *sample) promiseOf(name string) promise {
 		return keepsObject
 	case field == nil: // the name, where the kind says nothing about it
 		return isSafe
-	case field.Change == schema.RecordOnly:
-		return writesNothing
 	case field.Change == schema.Replaces:
 		return replacesObject
-	case (field.Change == "" || field.Change == schema.InPlace) && field.Worst == "":
+	case field.Worst != "":
+		return keepsObject
+	case field.Change == schema.RecordOnly:
+		return writesNothing
+	case field.Change == "" || field.Change == schema.InPlace:
 		return isSafe
 	}
 	return keepsObject
@@ -101,8 +104,8 @@ func (s *sample) promiseFor(change sampleChange) promise {
 func (s *sample) mistakes() []string {
 	var mistakes []string
 	add := func(format string, args ...any) { mistakes = append(mistakes, fmt.Sprintf(format, args...)) }
-	if !strings.Contains(s.Read, "$NAME") {
-		add("read must be a command that prints the object $NAME")
+	if s.Read == "" {
+		add("read needs a command that prints the object")
 	}
 	fields := append(kinds.Get(s.kind).Fields().Names(), "name")
 	tested := map[string]bool{schema.StateField: true} // the suite makes every object absent
@@ -134,9 +137,6 @@ func (s *sample) mistakes() []string {
 
 func TestEveryKindHasASample(t *testing.T) {
 	for _, kind := range kinds.Names() {
-		if schema.PlatformOf(kind) != "lxd" {
-			continue
-		}
 		s, err := readSample(kind, "unique")
 		if err != nil {
 			t.Error(err)
@@ -159,7 +159,7 @@ func TestMistakesInASampleAreFound(t *testing.T) {
 		Unchanged: map[string]string{"name": "it is changed", "colour": "it is no field"},
 	}
 	want := []string{
-		"read must be a command that prints the object $NAME",
+		"read needs a command that prints the object",
 		"the change of description, name needs shows or hides, to find it on the server",
 		"the change of config leaves config as it was created",
 		"description needs a change in which no other field costs more, or a reason in unchanged",

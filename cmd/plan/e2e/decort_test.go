@@ -75,6 +75,7 @@ var ownershipTag = regexp.MustCompile(`\[plan:[^\] ]+`)
 // decortScriptCommand works on the cloud of [setupDECORT]:
 //
 //	decort dump                         prints every cluster, group and node
+//	decort show NAME                    prints, as JSON, the clusters of that name that are not destroyed
 //	decort writes                       prints the changes asked for since the last time
 //	decort add JSON                     makes a decortserver.Cluster by hand; ids start at 101
 //	decort edit ID JSON                 sets fields of a cluster
@@ -105,6 +106,10 @@ func decortScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 	switch fmt.Sprint(args[0], len(args)-1) {
 	case "dump0":
 		fmt.Fprint(ts.Stdout(), ownershipTag.ReplaceAllString(server.Dump(), "[plan:MARK"))
+	case "show1":
+		server.Settle()
+		clusters := slices.DeleteFunc(server.Clusters(), func(c decortserver.Cluster) bool { return c.Name != args[1] || c.Status == "DESTROYED" })
+		ts.Check(json.MarshalWrite(ts.Stdout(), clusters))
 	case "writes0":
 		fmt.Fprint(ts.Stdout(), describeWrites(server.Calls()))
 	case "add1":

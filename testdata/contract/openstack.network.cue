@@ -1,0 +1,15 @@
+read: """
+	api GET network/networks?name=$NAME
+	inventory subnets routers
+	"""
+
+create: {description: "first", cidr: "10.0.0.0/24"}
+
+changes: [
+	{set: {name: "$UNIQUE-new", description: "second", mtu: 1300}, shows: ["$UNIQUE-new", "second", #""mtu": ?1300"#]},
+	{set: cidr: "10.0.1.0/24", shows: ["10.0.1.0/24"], hides: ["10.0.0.0/24"]},
+	{set: {cidr: null, subnets: [{cidr: "10.0.0.0/24"}, {cidr: "10.0.2.0/24"}]}, shows: ["10.0.2.0/24"]},
+	{set: router: externalNetwork: "public", shows: ["gateway=public joins=$UNIQUE"]},
+]
+
+slow: true

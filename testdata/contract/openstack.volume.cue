@@ -1,0 +1,14 @@
+read: "api GET volumev3/volumes/detail?name=$NAME"
+
+create: {size: 1, description: "first", meta: role: "web"}
+
+changes: [
+	{set: {name: "$UNIQUE-new", description: "second", meta: tier: "gold"}, shows: ["$UNIQUE-new", "second", "gold"], hides: ["role"]},
+	{set: size: 2, shows: [#""size": ?2"#], oneWay: true},
+	{set: image: "lab-image", shows: ["lab-image"]},
+]
+
+unchanged: {
+	type:             "the lab has one"
+	availabilityZone: "the lab has one"
+}
