@@ -1,7 +1,8 @@
 # One build configuration for everything but the race detector, so that dependencies are compiled once.
+# It has no debug information, which takes time to compile and to link.
 export GOTOOLCHAIN := go1.27.3
 export CGO_ENABLED := 0
-export GOFLAGS := $(GOFLAGS) -trimpath
+export GOFLAGS := $(GOFLAGS) -trimpath -gcflags=all=-dwarf=false -ldflags=-w
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/conda/bin:$(PATH)
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0)
@@ -30,8 +31,9 @@ build:
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/bridge/demo.sh
 
+# From a cold cache most of the time goes to compiling, which is quicker with more memory.
 test:
-	go test -vet=off -timeout 20m $(packages)
+	GOGC=400 go test -vet=off -timeout 20m $(packages)
 
 # What runs goroutines. Under the detector, all the scripts would take several times as long as the rest of CI allows.
 race = CGO_ENABLED=1 go test -race -vet=off -timeout 20m
