@@ -3,7 +3,7 @@ read: """
 	inventory subnets routers
 	"""
 
-create: {description: "first", cidr: "10.0.0.0/24"}
+create: {description: "first", mtu: 1400, cidr: "10.0.0.0/24"}
 
 changes: [
 	{set: {name: "$UNIQUE-new", description: "second", mtu: 1300}, shows: ["$UNIQUE-new", "second", #""mtu": ?1300"#]},
@@ -11,5 +11,7 @@ changes: [
 	{set: {cidr: null, subnets: [{cidr: "10.0.0.0/24"}, {cidr: "10.0.2.0/24"}]}, shows: ["10.0.2.0/24"]},
 	{set: router: externalNetwork: "public", shows: ["gateway=public joins=$UNIQUE"]},
 ]
+
+notImported: mtu: "Neutron does not say whether it was asked for or is the cloud's choice"
 
 slow: true

@@ -31,6 +31,9 @@ type Rule struct {
 type Fault struct {
 	// Before and After are called around the forwarding, which goes on even if the client has gone.
 	Before, After func()
+	// Admit and Answered are those two for a test that tells requests apart. A request that is not admitted is dropped.
+	Admit    func(Request) bool
+	Answered func(Request)
 	// Delay holds the request back before it is forwarded.
 	Delay time.Duration
 	// PageSize, if set, becomes the request's "limit" parameter.
@@ -118,7 +121,7 @@ func (p *Proxy) Requests(match *regexp.Regexp) []Request {
 	return slices.DeleteFunc(slices.Clone(p.log), func(r Request) bool { return !match.MatchString(r.Line) })
 }
 
-func (p *Proxy) admit(request Request) Fault {
+func (p *Proxy) faultFor(request Request) Fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.log = append(p.log, request)
@@ -143,7 +146,11 @@ func (p *Proxy) serve(server string, w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	fault := p.admit(Request{Line: r.Method + " " + r.URL.RequestURI(), Header: r.Header.Clone(), Body: body})
+	request := Request{Line: r.Method + " " + r.URL.RequestURI(), Header: r.Header.Clone(), Body: body}
+	fault := p.faultFor(request)
+	if fault.Admit != nil && !fault.Admit(request) {
+		panic(http.ErrAbortHandler)
+	}
 	if fault.Before != nil {
 		fault.Before()
 	}
@@ -155,6 +162,9 @@ func (p *Proxy) serve(server string, w http.ResponseWriter, r *http.Request) {
 	}
 	if fault.After != nil {
 		fault.After()
+	}
+	if fault.Answered != nil {
+		fault.Answered(request)
 	}
 
 	switch {

@@ -27,8 +27,7 @@ func init() {
 			platform.env = []string{"GODEBUG=asyncpreemptoff=1"} // a signal would make a held call begin again, and count twice
 			return platform
 		},
-		moments:   []string{beforeWrite, afterWrite},
-		lastWrite: func(ts *testscript.TestScript) string { return ts.Value(netlinkWatchKey{}).(*netlinkWatch).lastWrite() },
+		moments: []string{beforeWrite, afterWrite},
 	}
 }
 
@@ -36,11 +35,10 @@ func init() {
 // and receive of a script's programs, so that a test can step in around those that change something.
 type netlinkWatch struct {
 	mu     sync.Mutex
-	before func() bool
-	after  func()
-	last   string
-	// unanswered says that a write has been sent, and its reply not yet read.
-	unanswered bool
+	before func(write string) bool
+	after  func(write string)
+	// unanswered is the write that has been sent, until its reply is read.
+	unanswered string
 }
 
 type netlinkWatchKey struct{}
@@ -66,22 +64,16 @@ func watchNetlink(env *testscript.Env) error {
 		return fmt.Errorf("cannot watch netlink through seccomp: %w", errno)
 	}
 	watch := &netlinkWatch{}
-	watch.set(func() bool { return true }, func() {})
+	watch.set(func(string) bool { return true }, func(string) {})
 	env.Values[netlinkWatchKey{}] = watch
 	go watch.serve(int(listener))
 	return nil
 }
 
-func (w *netlinkWatch) set(before func() bool, after func()) {
+func (w *netlinkWatch) set(before func(string) bool, after func(string)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.before, w.after, w.unanswered = before, after, false
-}
-
-func (w *netlinkWatch) lastWrite() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.last
+	w.before, w.after, w.unanswered = before, after, ""
 }
 
 // A heldCall is the kernel's struct seccomp_notif, and a callVerdict its seccomp_notif_resp.
@@ -127,9 +119,9 @@ func (w *netlinkWatch) serve(listener int) {
 func (w *netlinkWatch) admits(call heldCall) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.unanswered {
-		w.unanswered = false
-		w.after()
+	if w.unanswered != "" {
+		w.after(w.unanswered)
+		w.unanswered = ""
 	}
 	if call.number != unix.SYS_SENDTO && call.number != unix.SYS_SENDMSG {
 		return true
@@ -138,12 +130,24 @@ func (w *netlinkWatch) admits(call heldCall) bool {
 	if err != nil || len(messages) == 0 || !changesSomething(messages[0].Header.Type) {
 		return true // its sender has been killed, or it is no write to netlink
 	}
-	w.last = ""
-	for _, message := range messages {
-		w.last += fmt.Sprintf("%d:%x ", message.Header.Type, message.Data)
+	write := describeMessages(messages)
+	if !w.before(write) {
+		return false
 	}
-	w.unanswered = w.before()
-	return w.unanswered
+	w.unanswered = write
+	return true
+}
+
+func describeMessages(messages []syscall.NetlinkMessage) string {
+	if len(messages) == 1 {
+		return fmt.Sprintf("%d %x", messages[0].Header.Type, messages[0].Data)
+	}
+	// A batch of nftables holds handles and a generation, which differ each time that it is sent.
+	var types []uint16
+	for _, message := range messages {
+		types = append(types, message.Header.Type)
+	}
+	return fmt.Sprint(types)
 }
 
 // changesSomething is true of a batch of nftables, whose type is that of a new link, and of all of rtnetlink but its reads.

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -30,7 +31,8 @@ const (
 type contract struct {
 	*soak
 	contractPlatform
-	sample *sample
+	sample     *sample
+	everyWrite writeWatch
 	// created is the resource as it is first made, and wanted as spec.cue has it now.
 	created, wanted schema.Props
 	// names holds every name that the object has had.
@@ -48,6 +50,7 @@ func (p contractPlatform) contractCommand(ts *testscript.TestScript, _ bool, arg
 		ts.Fatalf("the sample is not whole:\n%s", strings.Join(mistakes, "\n"))
 	}
 	c := &contract{soak: &soak{TestScript: ts, platform: p.server(ts)}, contractPlatform: p, sample: s, names: map[string]bool{}}
+	c.everyWrite = c.platform.watch
 	c.connection = map[string]string{}
 	maps.Copy(c.connection, p.connection)
 	maps.Copy(c.connection, s.Connection)
@@ -198,7 +201,7 @@ func (c *contract) importAndAbandon(original *schema.Resource) {
 	for _, field := range kinds.Get(original.Kind).Fields().Names() {
 		promised := c.sample.promiseOf(field)
 		readable := promised == isSafe || promised == keepsObject // what only steers creation may leave no trace
-		if readable && !schema.Empty(original.Props[field]) && schema.Empty(imported.Props[field]) {
+		if readable && c.sample.NotImported[field] == "" && !schema.Empty(original.Props[field]) && schema.Empty(imported.Props[field]) {
 			c.fail("import leaves out %s", field)
 		}
 	}
@@ -241,38 +244,43 @@ func (c *contract) destroy(listing string) {
 // applyWithKills compiles a plan and kills its exec at each write in turn. After a write that
 // arrived, the same plan and a new one take turns to go on. It returns the first plan.
 func (c *contract) applyWithKills(compile ...string) (plan *schema.Plan, writes int) {
-	const mostRuns = 40
+	const mostWrites = 40
 	plan = c.compile(compile...)
 	for _, action := range plan.Actions {
 		describeAction(&c.transcript, "", action)
 	}
-	killedAt := map[string]bool{}
-	for runs, next := 0, 1; c.killAtWrite(next); runs++ {
-		if runs == mostRuns {
-			c.fail("exec is not done after %d runs", mostRuns)
+	// An action may begin again with a write that does no harm twice, so the kill is at the first that is new.
+	var arrived sync.Map
+	isNew := func(write string) bool {
+		_, known := arrived.Load(write)
+		return !known
+	}
+	c.platform.watch = func(before func(string) bool, after func(string)) {
+		c.everyWrite(func(write string) bool { return !isNew(write) || before(write) }, func(write string) {
+			if isNew(write) {
+				arrived.Store(write, true)
+				after(write)
+			}
+		})
+	}
+	for ; c.killAtFirstWrite(); writes++ {
+		if writes == mostWrites {
+			c.fail("exec is not done after %d writes", mostWrites)
 		}
-		write := c.lastWrite(c.TestScript)
-		fmt.Fprintf(&c.transcript, "# the write was %s\n", write)
-		if killedAt[write] { // an action may begin again with a write that does no harm twice
-			next++
-			continue
-		}
-		killedAt[write], next = true, 1
 		c.recoveries++
 		if c.recoveries%2 == 0 {
 			c.compile(compile...)
 		}
 	}
-	c.report("killed at %d writes", len(killedAt))
-	return plan, len(killedAt)
+	c.report("killed at %d writes", writes)
+	return plan, writes
 }
 
-// killAtWrite reports false if exec ended without an nth write.
-func (c *contract) killAtWrite(n int) bool {
+// killAtFirstWrite reports false if exec ended without one.
+func (c *contract) killAtFirstWrite() bool {
 	for _, moment := range c.moments {
-		point := killPoint{moment: moment, n: n, parallel: 1}
-		fmt.Fprintf(&c.transcript, "# to be killed %s\n", point)
-		if !c.execUntil(point) {
+		fmt.Fprintf(&c.transcript, "# to be killed %s\n", moment)
+		if !c.execUntil(killPoint{moment: moment, n: 1, parallel: 1}) {
 			return false
 		}
 	}

@@ -3,19 +3,14 @@
 package e2e
 
 import (
-	"encoding/json/jsontext"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
-	"github.com/plan/plan/testdata/decortserver"
-	"github.com/plan/plan/testdata/faultproxy"
 )
 
 // A contractPlatform gives each kind of one platform a place on a real server.
@@ -28,8 +23,6 @@ type contractPlatform struct {
 	commands scriptCommands
 	// moments are when exec is killed at each write. The last lets the write through.
 	moments []string
-	// lastWrite returns what tells the latest request that wrote from any other.
-	lastWrite func(*testscript.TestScript) string
 }
 
 var contractPlatforms = map[string]contractPlatform{
@@ -39,18 +32,12 @@ var contractPlatforms = map[string]contractPlatform{
 			runScripts(t, "", params)
 		},
 		server: soakOnLXD, connection: map[string]string{"remote": "a"}, moments: []string{beforeWrite, afterWrite},
-		lastWrite: func(ts *testscript.TestScript) string {
-			return lastRequest(ts.Value(lxdLabKey{}).(*lxdLab).fronts["a"].faults, lxdWrites)
-		},
 	},
 	"openstack": {
 		run:    func(t *testing.T, params testscript.Params) { runScripts(t, "", withOpenStack(params)) },
 		server: soakOnOpenStack, commands: scriptCommands{"api": apiScriptCommand, "inventory": inventoryScriptCommand},
 		// A create that never arrives is waited for, half a minute each time. The soak has those.
 		moments: []string{afterWrite},
-		lastWrite: func(ts *testscript.TestScript) string {
-			return lastRequest(projectOf(ts).proxy, requestPattern("writes"))
-		},
 	},
 	"decort": {
 		run: func(t *testing.T, params testscript.Params) {
@@ -58,22 +45,7 @@ var contractPlatforms = map[string]contractPlatform{
 			runScripts(t, "", params)
 		},
 		server: soakOnDECORT, commands: scriptCommands{"decort": decortScriptCommand}, moments: []string{beforeWrite, afterWrite},
-		lastWrite: func(ts *testscript.TestScript) string {
-			calls := ts.Value(decortKey{}).(*decortserver.Server).Calls()
-			return describeWrites(calls[len(calls)-1:])
-		},
 	},
-}
-
-func lastRequest(proxy *faultproxy.Proxy, match *regexp.Regexp) string {
-	requests := proxy.Requests(match)
-	last := requests[len(requests)-1]
-	// Clients do not keep the keys of a body in one order.
-	body := jsontext.Value(slices.Clone(last.Body))
-	if body.Canonicalize() != nil {
-		body = last.Body
-	}
-	return last.Line + " " + string(body)
 }
 
 func TestLabContract(t *testing.T) { runContracts(t, false) }

@@ -24,14 +24,15 @@ var sampleDir = filepath.Join(repoRoot, "testdata", "contract")
 type sample struct {
 	kind string
 
-	Read       string                  `json:"read"`
-	Prepare    string                  `json:"prepare"`
-	Connection map[string]string       `json:"connection"`
-	Needs      map[string]schema.Props `json:"needs"`
-	Create     schema.Props            `json:"create"`
-	Changes    []sampleChange          `json:"changes"`
-	Unchanged  map[string]string       `json:"unchanged"`
-	Slow       bool                    `json:"slow"`
+	Read        string                  `json:"read"`
+	Prepare     string                  `json:"prepare"`
+	Connection  map[string]string       `json:"connection"`
+	Needs       map[string]schema.Props `json:"needs"`
+	Create      schema.Props            `json:"create"`
+	Changes     []sampleChange          `json:"changes"`
+	Unchanged   map[string]string       `json:"unchanged"`
+	NotImported map[string]string       `json:"notImported"`
+	Slow        bool                    `json:"slow"`
 }
 
 type sampleChange struct {

@@ -126,13 +126,13 @@ func (s *soak) watchFor(due func(moment string, n int64) bool) {
 	afterCommit := func() { survivesStep() }
 	if s.written.Store(0); s.platform.watch != nil {
 		afterCommit = func() {}
-		s.platform.watch(func() bool {
+		s.platform.watch(func(string) bool {
 			n := s.written.Add(1)
 			if due(duringWrite, n) {
 				time.Sleep(s.platform.inTransit)
 			}
 			return !due(beforeWrite, n) && survivesStep()
-		}, func() { due(afterWrite, replies.Add(1)) })
+		}, func(string) { due(afterWrite, replies.Add(1)) })
 	}
 	if s.commits != nil {
 		s.commits.Watch(survivesStep, afterCommit)

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json/jsontext"
 	"maps"
 	"net/http"
 	"regexp"
@@ -23,14 +24,17 @@ type soakPlatform struct {
 	// putData leaves something by hand on the object named "db", which shows in the listing for as long as that object lasts.
 	putData func()
 
-	// watch has before and after called around each request that writes. It is lost if before returns false.
-	watch func(before func() bool, after func())
+	watch writeWatch
 	env   []string
 	// inTransit is how long a write takes to reach the server once its sender is killed.
 	inTransit time.Duration
 	// longestDelay is about how long an action takes.
 	longestDelay time.Duration
 }
+
+// A writeWatch has before and after called around each request that writes, with a text that tells it from others.
+// The request is lost if before returns false.
+type writeWatch func(before func(write string) bool, after func(write string))
 
 // A soakArea is a folder of scripts for one platform.
 type soakArea struct {
@@ -69,17 +73,25 @@ func TestLabSoak(t *testing.T) {
 	}
 }
 
-func watchProxies(writes *regexp.Regexp, proxies ...*faultproxy.Proxy) func(func() bool, func()) {
-	return func(before func() bool, after func()) {
+func watchProxies(writes *regexp.Regexp, proxies ...*faultproxy.Proxy) writeWatch {
+	return func(before func(string) bool, after func(string)) {
 		for _, proxy := range proxies {
 			proxy.Reset()
-			proxy.Add(faultproxy.Rule{Match: writes, Fault: faultproxy.Fault{After: after, Before: func() {
-				if !before() {
-					panic(http.ErrAbortHandler)
-				}
-			}}})
+			proxy.Add(faultproxy.Rule{Match: writes, Fault: faultproxy.Fault{
+				Admit:    func(request faultproxy.Request) bool { return before(describeRequest(request)) },
+				Answered: func(request faultproxy.Request) { after(describeRequest(request)) },
+			}})
 		}
 	}
+}
+
+func describeRequest(request faultproxy.Request) string {
+	// Clients do not keep the keys of a body in one order.
+	body := jsontext.Value(slices.Clone(request.Body))
+	if body.Canonicalize() != nil {
+		body = request.Body
+	}
+	return request.Line + " " + string(body)
 }
 
 // printed returns what a script command prints.
@@ -125,20 +137,19 @@ func soakOnDECORT(ts *testscript.TestScript) soakPlatform {
 				hasData[c.ID] = c.Name == "db"
 			}
 		},
-		watch: func(before func() bool, after func()) {
+		watch: func(before func(string) bool, after func(string)) {
 			server.ClearHooks()
 			server.Intercept(func(call decortserver.Call) decortserver.Fault {
+				write := call.Path + "?" + call.Params.Encode()
 				if call.Write && call.Phase == decortserver.After {
-					after()
+					after(write)
 				}
-				return decortserver.Fault{Drop: call.Write && call.Phase == decortserver.Before && !before()}
+				return decortserver.Fault{Drop: call.Write && call.Phase == decortserver.Before && !before(write)}
 			})
 		},
 		env: server.Env(), inTransit: 20 * time.Millisecond, longestDelay: 30 * time.Millisecond,
 	}
 }
-
-var lxdWrites = regexp.MustCompile(`^(POST|PUT|PATCH|DELETE) `)
 
 func soakOnLXD(ts *testscript.TestScript) soakPlatform {
 	lab := ts.Value(lxdLabKey{}).(*lxdLab)
@@ -155,7 +166,7 @@ func soakOnLXD(ts *testscript.TestScript) soakPlatform {
 				}
 			}
 		},
-		watch:        watchProxies(lxdWrites, lab.fronts["a"].faults, lab.fronts["b"].faults),
+		watch:        watchProxies(regexp.MustCompile(`^(POST|PUT|PATCH|DELETE) `), lab.fronts["a"].faults, lab.fronts["b"].faults),
 		longestDelay: 500 * time.Millisecond,
 	}
 }
