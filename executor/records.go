@@ -31,6 +31,9 @@ func (r *run) recordIntent(t *task) error {
 	if r.plan.Op == schema.OpSuspend && record.WakeTo == "" {
 		record.WakeTo = t.at.observed.Status
 	}
+	if t.Part == schema.AsidePart {
+		addAttempt(record, record.Resource.WithFields(schema.Apply(record.Resource.Fields(), t.Changes)))
+	}
 	addAttempt(record, o.want)
 	r.save(o, record, r.journaled(t, schema.Running, nil))
 	return r.writer.Sync()
@@ -65,7 +68,10 @@ func (r *run) recordFor(t *task) *schema.Record {
 			Resource: start.WithFields(o.withoutTheirs(schema.Overlay(start.Fields(), observed.Fields))), ID: observed.ID, Status: observed.Status,
 			Facts: t.Facts, Unfinished: schema.PhaseAbsent.After(schema.AdoptionBegun), Adopted: lineage != r.lineage, FoundAs: observed.Status,
 		}
+	case r.changesRunStatesOnly():
+		return &record
 	default:
+		o.addDrift(&record, observed)
 		return &record
 	}
 	record.Placement = here.session.placement()
@@ -132,6 +138,9 @@ func (r *run) recordResult(t *task, action *schema.Action) {
 		record := *o.record
 		if last && o.want != nil && record.Settled() && sameFields(record.Resource, kinds.Fold(o.want, r.resolve)) {
 			record.Resource = kinds.Fold(o.want, r.resolve)
+		}
+		if observed := r.driftedObservation(o); observed != nil {
+			batch.Observations = map[string]*schema.Observation{t.Key(): observed}
 		}
 		o.record, o.key = &record, t.Key()
 		r.write(batch, map[string]*schema.Record{t.From: nil, o.key: o.record})

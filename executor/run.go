@@ -113,6 +113,7 @@ func (r *run) begin(absences map[string]*schema.Record) error {
 	started := r.entry
 	batch := store.Batch{Run: &started, ClearJournal: r.journal == nil, Outputs: schema.Outputs{}, ClearObservations: r.outdatesObservations()}
 	maps.Copy(batch.Outputs, r.plan.Outputs)
+	batch.Observations = r.driftedObservations()
 	if r.lineage == "" {
 		r.lineage, r.hashKey = randomHex(16), []byte(rand.Text())
 		batch.Lineage, batch.HashKey = r.lineage, r.hashKey

@@ -91,7 +91,7 @@ type Record struct {
 	Outputs map[string]string `json:"outputs,omitempty"`
 	// Facts are the driver's own notes, such as a task id or what a name resolved to.
 	Facts map[string]string `json:"facts,omitempty"`
-	// Attempts are the targets of unfinished work. While there are any, each
+	// Attempts are the targets of unfinished work, and any drift that it began from. While there are any, each
 	// field may have the value of Resource or of an attempt, and Status is a guess.
 	Attempts []*Resource `json:"attempts,omitempty"`
 	// Unfinished is the phase of work that has not ended, or "". See [Record.Phase].
