@@ -143,12 +143,14 @@ func (r *run) prepare(ctx context.Context) error {
 		}
 	}
 	var problems schema.Problems
+	freed := r.freedNames()
 	for _, s := range order {
 		tasks := bySession[s]
 		steps := make([]*driver.Step, len(tasks))
 		limit := observePatience
 		for i, t := range tasks {
 			steps[i], limit = r.step(t, t.Action), max(limit, t.object.resource().Deadline())
+			steps[i].NameFreed = freed[placedName{s.server, t.Kind, t.newName()}]
 		}
 		limited, cancel := context.WithTimeout(ctx, limit)
 		var errs []error
@@ -168,6 +170,33 @@ func (r *run) prepare(ctx context.Context) error {
 		}
 	}
 	return problems.Err()
+}
+
+// A placedName is the name of an object of one kind on one server.
+type placedName struct{ server, kind, name string }
+
+// freedNames returns the names that objects have now, and that the run takes them away from.
+func (r *run) freedNames() map[placedName]bool {
+	freed := map[placedName]bool{}
+	for _, o := range r.objects {
+		leaves := slices.ContainsFunc(o.tasks, func(t *task) bool { return t.Verb == schema.Delete || t.Crosses() || t.newName() != "" })
+		for _, p := range o.probes {
+			if name, named := p.observed.Fields["name"].(string); named && leaves {
+				freed[placedName{p.session.server, o.resource().Kind, name}] = true
+			}
+		}
+	}
+	return freed
+}
+
+// newName returns the name that a task renames its object to, or "".
+func (t *task) newName() string {
+	for _, change := range t.Changes {
+		if name, isText := change.To.(string); isText && change.Field() == "name" && t.Verb != schema.Create && !t.RecordOnly {
+			return name
+		}
+	}
+	return ""
 }
 
 // reportDrift tells of the differences from the record that no action touches.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/plan/plan/planner/internal/graph"
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/kinds"
 )
 
 // The orders that are kept where they can be, the least important first.
@@ -15,9 +14,12 @@ const (
 	replacedLast                         // the same for replacements, in a plan with an undo
 	recoveredFirst                       // under maxUnavailable, what is down comes back before more goes down
 	rolling                              // maxUnavailable
+	overlapAvoided                       // an address is given up before it is taken, even where two can have it
+	shortOutage                          // what steps aside first waits for what it depends on
 	releasedFirst                        // a dependant is updated before what it used goes
 	dependantFirst                       // a dependant goes before what it uses
-	claimedAfter                         // a name or address is given up before it is taken
+	claimedAfter                         // an address or a volume is given up before it is taken
+	namedAfter                           // so is a name
 )
 
 // link orders the units' actions by what they need of each other.
@@ -28,7 +30,7 @@ func (p *planning) link() *ordering {
 	}
 	o.linkDependencies()
 	o.linkTeardowns()
-	o.linkClaims()
+	o.linkHandovers()
 	return o
 }
 
@@ -57,7 +59,7 @@ func (o *ordering) linkDependencies() {
 			continue
 		}
 		if o.Op == schema.OpApply && len(u.want.DependsOn) > longList {
-			o.Link(ready.ofAll(u.want.DependsOn, schema.Parent(u.address)), o.chains[u].up.first, graph.Firm)
+			o.await(u, ready.ofAll(u.want.DependsOn, schema.Parent(u.address)), graph.Firm)
 			continue
 		}
 		// Records from several runs can disagree on who depends on whom; a spec cannot.
@@ -66,8 +68,17 @@ func (o *ordering) linkDependencies() {
 			strength = claimedAfter
 		}
 		for _, address := range u.want.DependsOn {
-			o.Link(ready.of(address), o.chains[u].up.first, strength)
+			o.await(u, ready.of(address), strength)
 		}
+	}
+}
+
+// await makes a unit wait for what it depends on. It steps aside without that, if that is what needs its name.
+func (o *ordering) await(u *unit, ready graph.Node, strength graph.Strength) {
+	c := o.chains[u]
+	o.Link(ready, c.arrival, strength)
+	if c.aside.exists {
+		o.Link(ready, c.aside.first, shortOutage)
 	}
 }
 
@@ -154,53 +165,6 @@ func recordedEdges(record *schema.Record) []string {
 	}
 	slices.Sort(edges)
 	return slices.Compact(edges)
-}
-
-// linkClaims makes a resource that takes a name or the like wait for the one that gives it up.
-func (o *ordering) linkClaims() {
-	givers := map[string]*unit{}
-	for _, u := range o.units {
-		if !u.record.HoldsObject() || len(u.down)+len(u.up) == 0 {
-			continue
-		}
-		var kept []string
-		if len(u.down) == 0 {
-			kept = claimsOf(u.want, o.connectionOf(u.want))
-		}
-		for _, claim := range claimsOf(u.record.Resource, u.record.Connection) {
-			if !slices.Contains(kept, claim) {
-				givers[claim] = u
-			}
-		}
-	}
-	for _, u := range o.units {
-		if len(u.up) == 0 || len(givers) == 0 {
-			continue
-		}
-		for _, claim := range claimsOf(u.want, o.connectionOf(u.want)) {
-			switch giver := givers[claim]; {
-			case giver == nil || giver == u:
-			case len(giver.down) > 0:
-				o.Link(o.chains[giver].down.last, o.chains[u].up.first, claimedAfter)
-			default:
-				o.Link(o.chains[giver].up.last, o.chains[u].up.first, claimedAfter)
-			}
-		}
-	}
-}
-
-func claimsOf(resource *schema.Resource, connection schema.Connection) []string {
-	var claims []string
-	kind := rulesOf(resource.Kind)
-	if !kind.SharesNames {
-		claims = append(claims, kinds.Identity(resource, connection))
-	}
-	if kind.Claims != nil {
-		for _, claim := range kind.Claims(resource) {
-			claims = append(claims, kinds.Location(connection)+"\x00"+claim)
-		}
-	}
-	return claims
 }
 
 // linkDeletionsLast holds each final deletion until the rest of the plan has succeeded.

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,28 +96,24 @@ func (p *planning) connectionOf(resource *schema.Resource) schema.Connection {
 // pairWithSpec finds the record of each resource: at its address, at its old
 // address, set aside by an unfinished replacement, or in the adoption document.
 func (p *planning) pairWithSpec() error {
-	aside := map[string]string{}
-	for _, key := range schema.SortedKeys(p.records) {
-		address := schema.AddressOf(key)
-		if key != address && p.resources[address] != nil && !p.describes(address, aside[address]) {
-			aside[address] = key
-		}
-	}
+	aside := p.recordsSetAside()
 	var problems schema.Problems
 	for address, resource := range p.resources {
 		own, old := p.records[address], p.records[resource.MovedFrom]
 		moves := old.HoldsObject() && p.resources[resource.MovedFrom] == nil
+		current := address
+		if moves {
+			current = resource.MovedFrom
+		}
 		switch {
 		case moves && own.HoldsObject():
 			problems.About(address, resource).Error(schema.Path{"movedFrom"},
 				fmt.Sprintf("the state holds an object at %s and another at %s", resource.MovedFrom, address),
 				"remove one of them in a change of its own, or drop movedFrom")
-		case moves:
-			p.origins[address] = resource.MovedFrom
-		case p.describes(address, aside[address]) && !p.describes(address, address):
+		case p.describes(address, aside[address]) && !p.describes(address, current):
 			p.origins[address] = aside[address] // the spec has gone back in the middle of a replacement
-		case own.HoldsObject():
-			p.origins[address] = address
+		case p.records[current].HoldsObject():
+			p.origins[address] = current
 		case aside[address] != "":
 			p.origins[address] = aside[address]
 		case p.inheritFromAdoption(address, resource, &problems):
@@ -126,6 +123,25 @@ func (p *planning) pairWithSpec() error {
 	}
 	p.pairByName()
 	return problems.Err()
+}
+
+// recordsSetAside returns, by address, the key of the likeliest record that a replacement has set aside, there or at the old address.
+func (p *planning) recordsSetAside() map[string]string {
+	movedTo := map[string]string{}
+	for address, resource := range p.resources {
+		if resource.MovedFrom != "" && p.resources[resource.MovedFrom] == nil {
+			movedTo[resource.MovedFrom] = address
+		}
+	}
+	aside := map[string]string{}
+	for _, key := range schema.SortedKeys(p.records) {
+		recordedAt := schema.AddressOf(key)
+		address := cmp.Or(movedTo[recordedAt], recordedAt)
+		if key != recordedAt && p.resources[address] != nil && !p.describes(address, aside[address]) {
+			aside[address] = key
+		}
+	}
+	return aside
 }
 
 // describes reports whether a resource has the name of the object at a key, and all of its fields that cannot change.

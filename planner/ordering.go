@@ -14,8 +14,9 @@ import (
 type ordering struct {
 	*planning
 	graph.Graph
-	nodes  []node
-	chains map[*unit]*chains
+	nodes     []node
+	chains    map[*unit]*chains
+	handovers []handover
 }
 
 type node struct {
@@ -26,7 +27,12 @@ type node struct {
 }
 
 // chains are a unit's runs of nodes.
-type chains struct{ prelude, down, up chain }
+type chains struct {
+	prelude, down, up chain
+	// aside is the start of up in which the object steps aside, if it does, and arrival the first node of the rest.
+	aside   chain
+	arrival graph.Node
+}
 
 type chain struct {
 	first, last graph.Node
@@ -67,6 +73,11 @@ func (o *ordering) addChains(u *unit) {
 	} else {
 		c.down = extend(u.down, u.want == nil || o.Op == schema.OpSuspend)
 		c.up = extend(u.up, u.want != nil)
+	}
+	c.arrival = c.up.first
+	if i := slices.IndexFunc(u.up, func(action *schema.Action) bool { return action.Part == schema.AsidePart }); i >= 0 {
+		c.aside = chain{first: c.up.first, last: c.up.first + graph.Node(i), exists: true} // a chain's nodes are consecutive
+		c.arrival = c.aside.last + 1
 	}
 	o.chains[u] = c
 }

@@ -45,17 +45,16 @@ type planning struct {
 	referenced map[string][]string // the outputs in use, by address
 	servers    map[string]string   // the recorded identity of each location
 	takenKeys  map[string]bool
+	// aside holds the addresses of the resources that step aside.
+	aside map[string]bool
 	// undoing is set while planning an undo.
 	undoing *undoScope
 }
 
 // Plan returns the actions that carry out the operation. Mistakes come together as [schema.Problems].
 func Plan(input Input) (*schema.Plan, error) {
-	p, err := newPlanning(input, nil)
+	p, err := completePlanning(func() (*planning, error) { return newPlanning(input, nil) })
 	if err != nil {
-		return nil, err
-	}
-	if err := p.run(); err != nil {
 		return nil, err
 	}
 	if input.Undo {
@@ -140,13 +139,40 @@ func newPlanning(input Input, undoing *undoScope) (*planning, error) {
 	return p, cmp.Or(p.checkPrefix(), p.checkAddresses())
 }
 
-func (p *planning) run() error {
+// completePlanning decides and orders all actions. Only their order shows who has to step aside, and then it begins again.
+func completePlanning(begin func() (*planning, error)) (*planning, error) {
+	aside := map[string]bool{}
+	for {
+		p, err := begin()
+		if err != nil {
+			return nil, err
+		}
+		p.aside = aside
+		p.decideAll()
+		order := p.link()
+		inTheWay := order.inTheWay()
+		if len(inTheWay) == 0 {
+			return p, p.finish(order)
+		}
+		for _, address := range inTheWay {
+			aside[address] = true
+		}
+	}
+}
+
+func (p *planning) decideAll() {
 	p.findReferenced()
 	for _, u := range p.units {
 		p.decide(u)
+		if p.aside[u.address] {
+			p.stepAside(u)
+		}
 	}
+}
+
+// finish checks the plan as a whole, and gives it its actions and notes.
+func (p *planning) finish(order *ordering) error {
 	p.checkNames()
-	order := p.link()
 	p.selectUnits(order)
 	p.checkRenames()
 	p.checkShifts()

@@ -45,7 +45,7 @@ func (p *planning) replace(u *unit, existence presence, have *rules.Object, forc
 	}
 
 	u.upFirst = p.createsFirst(u, namesakes)
-	if u.upFirst && u.key == u.address {
+	if u.upFirst {
 		p.setAside(u, "kept until its replacement is ready")
 	}
 	p.tearDown(u, existence, have, reason, true)
@@ -58,6 +58,9 @@ func (p *planning) replace(u *unit, existence presence, have *rules.Object, forc
 // createsFirst reports whether the new object is made while the old one is still there.
 func (p *planning) createsFirst(u *unit, namesakes bool) bool {
 	old, kind := u.record.Resource, rulesOf(u.record.Resource.Kind)
+	if p.aside[u.address] {
+		return false
+	}
 	if namesakes {
 		return u.want.CreateBeforeDelete && kind.SharesNames
 	}

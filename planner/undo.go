@@ -117,18 +117,24 @@ func (p *planning) orSurvivor(u *unit, steps []rules.Step) []rules.Step {
 }
 
 func planUndo(state *schema.State, serial int, addresses []string, scope *undoScope) (*schema.Plan, error) {
-	p, err := newPlanning(Input{Op: schema.OpRollback, State: state, To: &serial}, scope)
-	if err != nil {
-		return nil, err
-	}
 	touched := map[string]bool{}
 	for _, address := range addresses {
 		touched[address] = true
 	}
-	for _, u := range p.units {
-		u.leftOut = !touched[u.address]
+	p, err := completePlanning(func() (*planning, error) {
+		p, err := newPlanning(Input{Op: schema.OpRollback, State: state, To: &serial}, scope)
+		if err != nil {
+			return nil, err
+		}
+		for _, u := range p.units {
+			u.leftOut = !touched[u.address]
+		}
+		return p, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return p.plan, p.run()
+	return p.plan, nil
 }
 
 // Undo returns the part of a failed plan's undo that is needed, as a plan of its own.

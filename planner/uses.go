@@ -44,5 +44,8 @@ func (u *unit) asUsed() rules.Used {
 // update returns the steps of a kind that bring an object which exists to what is wanted.
 func (p *planning) update(u *unit, request *rules.Request) []rules.Step {
 	p.addUses(u, request)
+	if p.aside[u.address] {
+		renameFromAside(u, request)
+	}
 	return rulesOf(u.want.Kind).Update(request)
 }

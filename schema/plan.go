@@ -47,6 +47,9 @@ func CommonVerbs() []Verb {
 	return []Verb{Create, Update, Delete, Start, Stop, Restart, Freeze, Unfreeze, Migrate, Adopt, Forget, Move, Wait, Sync}
 }
 
+// AsidePart is the part of an action that gives an object a passing name, because no order of the renames would do.
+const AsidePart = "aside"
+
 // StackKind is the kind of a nested stack, and of [Sync] actions.
 const StackKind = "stack"
 

@@ -251,8 +251,20 @@ func (c *planCheck) agreement(action *schema.Action) {
 		if wanted == nil {
 			wanted = change.Path.Lookup(schema.Overlay(resource.Settings(), schema.Props{"name": resource.Name}))
 		}
-		if !schema.Equal(change.To, wanted) {
+		if !schema.Equal(change.To, wanted) && !c.stepsAside(action, change) {
 			c.fault(action.ID, "sets %s to a value that the resource does not have", change.Path)
 		}
 	}
+}
+
+// stepsAside reports whether a change gives an object a name that a later action takes it away from again.
+func (c *planCheck) stepsAside(action *schema.Action, change schema.Change) bool {
+	if action.Part != schema.AsidePart || change.Field() != "name" {
+		return false
+	}
+	leavesIt := func(next schema.Change) bool { return next.Field() == "name" && schema.Equal(next.From, change.To) }
+	later := c.plan.Actions[slices.Index(c.plan.Actions, action)+1:]
+	return slices.ContainsFunc(later, func(next *schema.Action) bool {
+		return next.Key() == action.Key() && next.Part != schema.AsidePart && slices.ContainsFunc(next.Changes, leavesIt)
+	})
 }

@@ -154,6 +154,8 @@ type Step struct {
 	// Source is the session at the other end of a migrate, and SourceObserved what is there.
 	Source         Session
 	SourceObserved Observation
+	// NameFreed tells Prepare that the run deletes, renames or moves the object that now has the name which this step gives.
+	NameFreed bool
 
 	// Note durably sets facts on the object's record, before the call that they describe. "" removes one.
 	// Facts are exported, so they hold no secret. It updates Target.Facts. It is nil in Prepare, as are the next two.

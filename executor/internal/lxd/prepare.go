@@ -83,9 +83,9 @@ func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 			return errNoSource
 		}
 	case lxd.Rename:
-		name := step.Resource().Name
+		name, _ := step.Action.Changes[0].To.(string)
 		holder, err := p.object(ctx, lxd.InstanceKind, name)
-		if name != a.name && holder != nil && len(p.leaving)+len(p.coming) == 0 {
+		if name != a.name && holder != nil && !step.NameFreed {
 			return fmt.Errorf("another instance is named %q\nchoose another name", name)
 		}
 		return err

@@ -75,7 +75,7 @@ func (g *Graph) order() []Node {
 
 // dropWeakest removes the weakest edges inside each strongly connected component.
 func (g *Graph) dropWeakest(dropped map[Strength]bool) (progress bool) {
-	component := g.components()
+	component := g.Components(0)
 	weakest := map[int]Strength{}
 	for node, edges := range g.Next {
 		for _, edge := range edges {
@@ -99,8 +99,8 @@ func (g *Graph) dropWeakest(dropped map[Strength]bool) (progress bool) {
 	return len(weakest) > 0
 }
 
-// components numbers the strongly connected components from 1, by Kosaraju's method.
-func (g *Graph) components() []int {
+// Components numbers the strongly connected components from 1, by Kosaraju's method. Weaker edges than the given ones do not count.
+func (g *Graph) Components(weakest Strength) []int {
 	visited := make([]bool, len(g.Next))
 	var finished []Node
 	var visit func(Node)
@@ -108,7 +108,9 @@ func (g *Graph) components() []int {
 		if !visited[node] {
 			visited[node] = true
 			for _, edge := range g.Next[node] {
-				visit(edge.Node)
+				if edge.Strength >= weakest {
+					visit(edge.Node)
+				}
 			}
 			finished = append(finished, node)
 		}
@@ -122,7 +124,9 @@ func (g *Graph) components() []int {
 		if component[node] == 0 {
 			component[node] = c
 			for _, edge := range g.Previous[node] {
-				assign(edge.Node, c)
+				if edge.Strength >= weakest {
+					assign(edge.Node, c)
+				}
 			}
 		}
 	}
