@@ -8,6 +8,7 @@ export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/conda/bin:$(PATH)
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0)
 TARGETS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 SEED ?= 1
+STEPS ?= 2000
 FUZZTIME ?= 30s
 
 GOLANGCI_LINT := v2.15.0
@@ -23,7 +24,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-race test-lab test-lxd test-incus test-cluster test-slow test-browser test-install soak sweep fuzz lint update bench dist tools peers clean
+.PHONY: build demo test test-race test-lab test-lxd test-incus test-cluster test-slow test-browser test-install soak sweep walk fuzz lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -66,6 +67,9 @@ soak: test-slow
 
 sweep:
 	$(kills) -run ^TestSweep
+
+walk:
+	LABS=lxd $(kills) -run '^TestLabWalk$$' -walk.steps $(STEPS)
 
 # Go takes one fuzzer at a time.
 fuzz:
