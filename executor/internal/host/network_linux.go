@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -98,12 +99,13 @@ func (n *network) find(target *bridgeTarget) netlink.Link {
 	if link := n.withID(target.ID); link != nil {
 		return link
 	}
+	// Under a former name there may be another resource's link by now, so only a half-made one of ours counts.
 	for _, name := range target.Names() {
-		if link := n.byName[name]; link != nil {
+		if link := n.byName[name]; link != nil && bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark)) {
 			return link
 		}
 	}
-	return nil
+	return n.byName[target.Resource().Name]
 }
 
 func (n *network) withID(id string) netlink.Link {
