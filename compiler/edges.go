@@ -17,23 +17,17 @@ const maxSuggestions = 20
 // A linker fills in the edges.
 type linker struct {
 	*compilation
-	named       map[objectName][]string // addresses
-	keyed       map[string][]*leaf      // by default name, without the prefix
-	locations   map[string]string       // by platform and label
+	named       *kinds.Directory
+	keyed       map[string][]*leaf // by default name, without the prefix
 	suggestions int
 }
 
-// An objectName is how one resource names another that it uses. Only a user of the same platform gives a location.
-type objectName struct{ kind, name, location string }
-
 func (c *compilation) link() {
-	k := &linker{compilation: c, named: map[objectName][]string{}, keyed: map[string][]*leaf{}, locations: map[string]string{}}
+	k := &linker{compilation: c, named: kinds.NewDirectory(c.model.Connections), keyed: map[string][]*leaf{}}
 	slices.SortFunc(c.leaves, func(a, b *leaf) int { return strings.Compare(a.address, b.address) })
 	for _, l := range c.leaves {
 		k.keyed[unprefixedName(l.address)] = append(k.keyed[unprefixedName(l.address)], l)
-		for _, name := range []objectName{{l.Kind, l.Name, ""}, {l.Kind, l.Name, k.location(l.Resource)}} {
-			k.named[name] = append(k.named[name], l.address)
-		}
+		k.named.Add(l.address, l.Resource)
 	}
 	for _, address := range schema.SortedKeys(c.stacks) { // parents first
 		s := c.stacks[address]
@@ -186,50 +180,4 @@ func suggestAttribute(name string, kind *schema.Kind) string {
 		}
 	}
 	return schema.Suggest(name, attributesOf(kind))
-}
-
-// implied returns the resources that l names, such as a bridge by its name.
-func (k *linker) implied(l *leaf, report schema.Report) []string {
-	if l.kind.Uses == nil || k.broken[l.address] {
-		return nil
-	}
-	var edges []string
-	for _, use := range l.kind.Uses(l.Resource, schema.ConnectionOf(k.model.Connections, l.Connection, l.Kind)) {
-		var present, absent []string
-		name := objectName{kind: use.Kind, name: use.Name}
-		if schema.PlatformOf(use.Kind) == l.Platform() {
-			name.location = k.location(l.Resource)
-		}
-		if len(k.named[name]) == 0 {
-			k.refuseKeyAsName(l, use, report)
-		}
-		if use.Loose {
-			continue
-		}
-		for _, address := range k.named[name] {
-			target := k.model.Resources[address]
-			switch {
-			case target == nil, address == l.address:
-			case target.State == schema.Absent:
-				absent = append(absent, address)
-			default:
-				present = append(present, address)
-			}
-		}
-		edges = append(edges, present...)
-		if l.State == schema.Absent {
-			edges = append(edges, absent...)
-		} else if len(absent) > 0 && len(present) == 0 {
-			report.Error(use.Path, fmt.Sprintf("uses %q, but the resource %s is absent", use.Name, absent[0]), "stop using it, or let that resource be present")
-		}
-	}
-	return edges
-}
-
-func (k *linker) location(r *schema.Resource) string {
-	key := r.Platform() + "." + r.Connection
-	if _, known := k.locations[key]; !known {
-		k.locations[key] = kinds.Location(schema.ConnectionOf(k.model.Connections, r.Connection, r.Kind))
-	}
-	return k.locations[key]
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/plan/plan/compiler/internal/source"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 // refuseKeyAsName catches a name that matches no object of the spec, but is the key of one
@@ -23,7 +24,9 @@ func (k *linker) refuseKeyAsName(l *leaf, use schema.Use, report schema.Report) 
 		return // a default, which the spec does not write
 	}
 	hint := fmt.Sprintf(`write "${{ %s.name }}", or in CUE %s.#out.name`, meant.address, cuePath(meant.address))
-	if meant == l {
+	if use.Path[0] == schema.ConnectionField {
+		hint = fmt.Sprintf("write %q in the connection", meant.Name)
+	} else if meant == l {
 		hint = fmt.Sprintf("for the resource itself, write %q", l.Name)
 	}
 	report.Error(at, fmt.Sprintf("%q would be someone else's %s: the resource %s is named %q", use.Name, use.Kind, meant.address, meant.Name),
@@ -34,9 +37,8 @@ func (k *linker) refuseKeyAsName(l *leaf, use schema.Use, report schema.Report) 
 func (k *linker) keyedAs(l *leaf, use schema.Use) *leaf {
 	for scope := l.parent; scope != nil; scope = scope.parent {
 		for _, other := range k.keyed[unprefixedName(scope.addressOf(use.Name))] {
-			sameServer := other.Platform() != l.Platform() || k.location(other.Resource) == k.location(l.Resource)
-			usable := other.Kind == use.Kind && other.State != schema.Absent && sameServer
-			if usable && schema.Within(other.address, scope.address) {
+			usable := other.Kind == use.Kind && other.State != schema.Absent && schema.Within(other.address, scope.address)
+			if usable && k.named.Likelihood(l.Resource, other.Resource) == kinds.Certain {
 				return other
 			}
 		}

@@ -49,9 +49,7 @@ func (c *compilation) readLeaf(parent *stack, address string, value cue.Value, r
 	}
 	// A mistake in a value does not keep the edges from being checked.
 	c.leaves = append(c.leaves, l)
-	if kind.Normalize != nil {
-		kind.Normalize(l.Resource, report)
-	}
+	kind.Normalize(l.Resource, report)
 	l.Unwritten = unwritten(l.Props)
 	c.values.add(l)
 	if c.failedSince(before) {

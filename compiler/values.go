@@ -24,9 +24,6 @@ type valueBatch struct {
 
 // add takes a normalised leaf, which must then not change until [compilation.finishValueChecks].
 func (v *valueChecker) add(l *leaf) {
-	if l.kind.Check == nil {
-		return
-	}
 	if len(v.batches) == 0 || len(v.last().leaves) == batchSize {
 		v.startLast()
 		v.batches = append(v.batches, &valueBatch{})

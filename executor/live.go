@@ -15,6 +15,7 @@ func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.
 		return nil, err
 	}
 	o.vault.loadState(ctx, state)
+	o.sessions.resources = model.Resources
 	defer o.sessions.close()
 	defer func() { err = o.vault.redactError(err) }()
 

@@ -110,9 +110,7 @@ func (r *run) changesRunStatesOnly() bool {
 // validate checks a resource with its secrets filled in, and quotes no field that has one.
 func (r *run) validate(address string, resource *schema.Resource) schema.Problems {
 	var problems schema.Problems
-	if check := kinds.Get(resource.Kind).Check; check != nil {
-		check(r.vault.expand(resource), problems.About(address, resource))
-	}
+	kinds.Get(resource.Kind).Check(r.vault.expand(resource), problems.About(address, resource))
 	for i, problem := range problems {
 		ofOneField := len(problem.Path) > 0
 		ofSecret := ofOneField && schema.BearsSecret(problem.Path[:1].Lookup(resource.Props)) && !schema.Known(problem.Path.Lookup(resource.Props))

@@ -51,6 +51,7 @@ func (r *run) execute(ctx context.Context) (_ *Outcome, err error) {
 		return nil, err
 	}
 	defer r.sessions.close()
+	r.sessions.resources = r.plan.Resources
 	r.bind()
 	if r.options.Timeout > 0 {
 		r.deadline = time.After(r.options.Timeout)

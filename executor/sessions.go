@@ -41,6 +41,9 @@ type sessions struct {
 	// recorded holds the server that each recorded connection led to, and located that of each recorded location.
 	recorded, located map[string]string
 
+	// resources are those of the spec or the plan, if there is one.
+	resources map[string]*schema.Resource
+
 	mu     sync.Mutex
 	opened map[string]func() (*session, error)
 	live   []*session
@@ -120,9 +123,11 @@ func (s *sessions) connect(ctx context.Context, connection schema.Connection, re
 	timer := time.AfterFunc(connectTimeout, func() { abandon(fmt.Errorf("no answer within %s", connectTimeout)) })
 	defer timer.Stop()
 	defer context.AfterFunc(ctx, func() { abandon(context.Cause(ctx)) })()
+	env := s.env
+	env.NamesResource = s.namesResource(connection)
 	var client driver.Session
 	err := retry(lasting, connectPatience, nil, func() (err error) {
-		client, err = s.drivers[connection.Kind](lasting, plain, s.env)
+		client, err = s.drivers[connection.Kind](lasting, plain, env)
 		return err
 	})
 	if err != nil && lasting.Err() != nil {
@@ -149,6 +154,24 @@ func (s *sessions) connect(ctx context.Context, connection schema.Connection, re
 		return nil, otherServer(opened.server, recorded)
 	}
 	return opened, nil
+}
+
+// namesResource reports whether a connection names an object that the stack has, or is to have.
+func (s *sessions) namesResource(connection schema.Connection) bool {
+	for _, use := range kinds.Platform(connection.Kind).Uses(connection) {
+		isNamed := func(r *schema.Resource) bool { return r.Kind == use.Kind && r.Name == use.Name }
+		for _, resource := range s.resources {
+			if isNamed(resource) {
+				return true
+			}
+		}
+		for _, record := range s.state.Records {
+			if isNamed(record.Resource) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func otherServer(found, recorded string) error {

@@ -21,7 +21,7 @@ func nameClaim(resource *schema.Resource, connection schema.Connection) claim {
 func claimsOf(resource *schema.Resource, connection schema.Connection) []claim {
 	var claims []claim
 	kind := rulesOf(resource.Kind)
-	if !kind.SharesNames {
+	if !kinds.Get(resource.Kind).SharesNames {
 		claims = append(claims, nameClaim(resource, connection))
 	}
 	if kind.Claims != nil {

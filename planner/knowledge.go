@@ -115,7 +115,7 @@ func (p *planning) compare(u *unit, have *rules.Object, observed *schema.Observa
 	request := p.request(u, have)
 	fieldsKnown := have.Recorded != nil || !have.Unsure
 	for i, change := range changes {
-		switch effect := effectOf(request, change); {
+		switch effect := rulesOf(u.want.Kind).Effect(request, change); {
 		case effect == schema.RecordOnly:
 			d.recorded = append(d.recorded, change)
 		case effect != schema.Replaces:
@@ -149,13 +149,4 @@ func shows(observed *schema.Observation, field string) bool {
 	}
 	_, visible := observed.Fields[field]
 	return visible
-}
-
-func effectOf(request *rules.Request, change schema.Change) schema.Effect {
-	if override := rulesOf(request.Want.Kind).Effect; override != nil {
-		if effect := override(request, change); effect != "" {
-			return effect
-		}
-	}
-	return kinds.Get(request.Want.Kind).Fields().Effect(change.Path)
 }

@@ -62,9 +62,9 @@ func (p *planning) fold(u *unit) bool {
 		u.report().Error(schema.Path{"name"}, fmt.Sprintf("depends on %s, which is not known until exec", refs[0]),
 			"a name must be known when the plan is made: apply "+refs[0].Address+" first, with --only")
 	}
-	if check := kinds.Get(u.want.Kind).Check; check != nil && len(u.want.References) > 0 {
+	if len(u.want.References) > 0 {
 		var found schema.Problems
-		check(u.want, found.About(u.address, u.want))
+		kinds.Get(u.want.Kind).Check(u.want, found.About(u.address, u.want))
 		u.problems = append(u.problems, slices.DeleteFunc(found, func(problem schema.Problem) bool { return problem.Warning })...)
 	}
 	return len(u.problems) == before

@@ -35,7 +35,7 @@ func (p *planning) replace(u *unit, existence presence, have *rules.Object, forc
 	case namesakes && retained:
 		u.report().Error(schema.Path{"retain"}, "the old object stays, so its replacement cannot have its name", "give the resource a new name as well")
 		return
-	case namesakes && u.want.CreateBeforeDelete && !rulesOf(old.Kind).SharesNames && p.Op == schema.OpApply && !neverMade(u.record):
+	case namesakes && u.want.CreateBeforeDelete && !kinds.Get(old.Kind).SharesNames && p.Op == schema.OpApply && !neverMade(u.record):
 		u.report().Error(schema.Path{"createBeforeDelete"}, "two of "+old.Kind+" cannot have one name", "give the resource a new name as well, or drop createBeforeDelete")
 		return
 	}
@@ -62,12 +62,12 @@ func (p *planning) createsFirst(u *unit, namesakes bool) bool {
 		return false
 	}
 	if namesakes {
-		return u.want.CreateBeforeDelete && kind.SharesNames
+		return u.want.CreateBeforeDelete && kinds.Get(old.Kind).SharesNames
 	}
 	// On another server nothing is in the way, and what uses the old object needs the new one before it can let go.
 	change := p.serverChangeOf(u)
 	elsewhere := change == otherServer || change == maybeOtherServer && old.Name != u.want.Name
-	overlaps := old.Kind == u.want.Kind && kind.Overlaps != nil && kind.Overlaps(old, u.want)
+	overlaps := old.Kind == u.want.Kind && kind.Overlaps(old, u.want)
 	return u.want.CreateBeforeDelete || elsewhere || overlaps
 }
 

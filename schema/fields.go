@@ -1,14 +1,10 @@
 package schema
 
 import (
-	"encoding/json/v2"
-	"fmt"
-	"strings"
-
-	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/format"
-	"cuelang.org/go/cue/parser"
-	"cuelang.org/go/cue/token"
+	"cmp"
+	"iter"
+	"slices"
+	"strconv"
 )
 
 // A Field is one field of a [Definition], read from the CUE source without evaluating it.
@@ -16,26 +12,21 @@ type Field struct {
 	Name string
 	Doc  string
 	// Type is the field's CUE expression, with "{…}" for each struct.
-	Type     string
+	Type string
+	// Form is what the value is once it is normalised.
+	Form     *Form
 	Required bool
-	Default  any
-	Change   Effect
-	// Worst is what a change takes for some values, where that is more than Change.
-	Worst   string
-	Locates bool
-	Public  bool
-	Also    []string
-	// Keep says that the field has a default that Go code gives, unless one of KeepUnless is written.
-	Keep       bool
-	KeepUnless []string
-	// Key is the field that tells the elements of a list apart.
-	Key string
 	// Fields are those of the structs that the value, or each element of it, can be.
 	Fields Fields
 	// Open says that such a struct takes other keys too.
 	Open bool
 	// Values describes the value under any other key, where a pattern gives it.
 	Values *Field
+	// Keys describe those other keys that the platform is known to give a meaning.
+	// Any key is allowed, but one that is a near miss of these is taken for a mistake, in a spec or a policy.
+	Keys Fields
+
+	Attributes
 }
 
 // Fields are in the order of their source.
@@ -60,20 +51,21 @@ func (fs Fields) Names() []string {
 	return names
 }
 
-// Effect returns what it takes to change the value at a path: the innermost @change on the way.
-func (fs Fields) Effect(path Path) Effect {
-	effect := InPlace
-	for _, key := range path {
-		field := fs.Get(key)
-		if field == nil {
-			break
+// Along yields the field of each key of a path, as far as there are any. The path leaves out the elements of lists.
+func (fs Fields) Along(path Path) iter.Seq[*Field] {
+	return func(yield func(*Field) bool) {
+		field := &Field{Fields: fs}
+		for _, key := range path {
+			field = field.member(key)
+			if field == nil || !yield(field) {
+				return
+			}
 		}
-		if field.Change != "" {
-			effect = field.Change
-		}
-		fs = field.Fields
 	}
-	return effect
+}
+
+func (f *Field) member(key string) *Field {
+	return cmp.Or(f.Keys.Get(key), f.Fields.Get(key), f.Values)
 }
 
 // Fill sets, in place, each missing field that has a default, also in the structs and lists below.
@@ -93,120 +85,66 @@ func (fs Fields) Fill(value any) {
 	}
 }
 
-// Fields returns the fields of #Spec.
-func (d *Definition) Fields() Fields {
-	d.parse.Do(d.read)
-	return d.spec
+// A site is a field at any depth, with the keys that lead to it.
+type site struct {
+	*Field
+	keys []string
 }
 
-// Outputs returns the fields of #Out.
-func (d *Definition) Outputs() Fields {
-	d.parse.Do(d.read)
-	return d.out
-}
+// anyKey stands, among a site's keys, for each key of a struct with free keys.
+const anyKey = "*"
 
-// read panics on a mistake, since the source is part of the binary.
-func (d *Definition) read() {
-	file, err := parser.ParseFile("schema.cue", d.CUE, parser.ParseComments)
-	if err != nil {
-		panic(fmt.Sprintf("embedded schema: %v", err))
+// sites returns the fields at any depth that are wanted.
+func (fs Fields) sites(wanted func(*Field) bool) []site {
+	var sites []site
+	var add func(field *Field, keys []string)
+	add = func(field *Field, keys []string) {
+		if wanted(field) {
+			sites = append(sites, site{field, keys})
+		}
+		for _, inner := range slices.Concat(field.Fields, field.Keys) {
+			add(inner, append(slices.Clip(keys), inner.Name))
+		}
+		if field.Values != nil {
+			add(field.Values, append(slices.Clip(keys), anyKey))
+		}
 	}
-	definitions := definitionSet{}
-	for _, decl := range file.Decls {
-		if field, ok := decl.(*ast.Field); ok {
-			name, _, _ := ast.LabelName(field.Label)
-			definitions[name] = field.Value
-		}
+	for _, field := range fs {
+		add(field, []string{field.Name})
 	}
-	var spec, out Field
-	definitions.describe(definitions["#Spec"], &spec)
-	definitions.describe(definitions["#Out"], &out)
-	d.spec, d.out = spec.Fields, out.Fields
+	return sites
 }
 
-type definitionSet map[string]ast.Expr
+// visit calls f with each value that props have at the site, and with each element of one that is a list.
+func (s site) visit(props Props, f func(Path, any)) { visitValues(props, nil, s.keys, f) }
 
-// describe returns the text of a type, and adds the fields of its structs to into.
-func (defs definitionSet) describe(expr ast.Expr, into *Field) string {
-	switch e := expr.(type) {
-	case nil:
-		return ""
-	case *ast.Ident:
-		if definition, ok := defs[e.Name]; ok {
-			return defs.describe(definition, into)
-		}
-	case *ast.ParenExpr:
-		return "(" + defs.describe(e.X, into) + ")"
-	case *ast.BinaryExpr:
-		return defs.describe(e.X, into) + " " + e.Op.String() + " " + defs.describe(e.Y, into)
-	case *ast.Ellipsis:
-		return "..." + defs.describe(e.Type, into)
-	case *ast.ListLit:
-		elements := make([]string, len(e.Elts))
-		for i, element := range e.Elts {
-			elements[i] = defs.describe(element, into)
-		}
-		return "[" + strings.Join(elements, ", ") + "]"
-	case *ast.StructLit:
-		for _, decl := range e.Elts {
-			defs.addMember(decl, into)
-		}
-		return "{…}"
+// visitIn is visit for a resource, whose name is not among its props.
+func (s site) visitIn(r *Resource, f func(Path, any)) {
+	if s.keys[0] == "name" {
+		f(Path{"name"}, r.Name)
+		return
 	}
-	text, _ := format.Node(expr)
-	return string(text)
+	s.visit(r.Props, f)
 }
 
-func (defs definitionSet) addMember(decl ast.Decl, into *Field) {
-	switch d := decl.(type) {
-	case *ast.Ellipsis:
-		into.Open = true
-	case *ast.EmbedDecl:
-		defs.describe(d.Expr, into)
-	case *ast.Field:
-		name, _, err := ast.LabelName(d.Label)
-		if err != nil { // a pattern such as [string]: T
-			into.Open, into.Values = true, &Field{}
-			into.Values.Type = defs.describe(d.Value, into.Values)
-			return
+func visitValues(value any, at Path, keys []string, visit func(Path, any)) {
+	list, isList := value.([]any)
+	members, _ := value.(Props)
+	switch {
+	case value == nil:
+	case isList:
+		for i, item := range list {
+			visitValues(item, at.below(strconv.Itoa(i)), keys, visit)
 		}
-		if into.Fields.Get(name) != nil {
-			return
+	case len(keys) == 0:
+		visit(at, value)
+	case keys[0] == anyKey:
+		for _, key := range SortedKeys(members) {
+			visitValues(members[key], at.below(key), keys[1:], visit)
 		}
-		field := &Field{Name: name, Required: d.Constraint == token.NOT}
-		field.Type = defs.describe(d.Value, field)
-		for _, group := range ast.Comments(d) {
-			if group.Doc {
-				field.Doc = strings.Join(strings.Fields(group.Text()), " ")
-			}
-		}
-		for _, attribute := range d.Attrs {
-			field.setAttribute(attribute.Split())
-		}
-		into.Fields = append(into.Fields, field)
+	case members[keys[0]] != nil:
+		visitValues(members[keys[0]], at.below(keys[0]), keys[1:], visit)
 	}
 }
 
-func (f *Field) setAttribute(key, body string) {
-	words := strings.Fields(strings.ReplaceAll(body, ",", " "))
-	switch key {
-	case "default":
-		if err := json.Unmarshal([]byte(body), &f.Default); err != nil {
-			panic(fmt.Sprintf("embedded schema: default of %s: %v", f.Name, err))
-		}
-	case "change":
-		f.Change = Effect(body)
-	case "worst":
-		f.Worst = body
-	case "locates":
-		f.Locates = true
-	case "public":
-		f.Public = true
-	case "keep":
-		f.Keep, f.KeepUnless = true, words
-	case "key":
-		f.Key = body
-	case "also":
-		f.Also = words
-	}
-}
+func (p Path) below(key string) Path { return append(slices.Clip(p), key) }

@@ -58,16 +58,10 @@ func (k *Kind) Publishes(path Path) bool {
 	if path[0] == "name" {
 		return true
 	}
-	fields := k.Fields()
-	for _, key := range path {
-		field := fields.Get(key)
-		if field == nil {
-			break
-		}
+	for field := range k.Fields().Along(path) {
 		if field.Public {
 			return true
 		}
-		fields = field.Fields
 	}
-	return k.PublicKey != nil && k.PublicKey(path)
+	return false
 }

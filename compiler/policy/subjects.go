@@ -8,6 +8,7 @@ import (
 
 	"github.com/plan/plan/compiler/policy/internal/shape"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 )
 
 // A subject is one thing that a rule judges.
@@ -29,8 +30,7 @@ type subjects struct {
 	plan        *schema.Plan
 	views, used map[*schema.Resource]schema.Props
 	made        map[string][]subject
-	byName      map[objectName][]string
-	locations   map[[2]string]string
+	named       *kinds.Directory
 	// realPath is [Options.RealPath].
 	realPath func(string) string
 }
@@ -38,7 +38,6 @@ type subjects struct {
 func subjectsOf(plan *schema.Plan) *subjects {
 	return &subjects{
 		plan: plan, views: map[*schema.Resource]schema.Props{}, used: map[*schema.Resource]schema.Props{}, made: map[string][]subject{},
-		locations: map[[2]string]string{},
 	}
 }
 

@@ -15,7 +15,7 @@ func (s *subjects) uses(resource *schema.Resource) schema.Props {
 	}
 	used, kind := schema.Props{}, kinds.Get(resource.Kind)
 	s.used[resource] = used
-	if len(resource.DependsOn) == 0 || kind == nil || kind.Uses == nil {
+	if len(resource.DependsOn) == 0 || kind == nil {
 		return used
 	}
 	named := kind.Uses(resource, schema.ConnectionOf(s.plan.Connections, resource.Connection, resource.Kind))
@@ -32,7 +32,7 @@ func (s *subjects) uses(resource *schema.Resource) schema.Props {
 	// A name that was put together from references has no edge to the object that bears it.
 	if len(resource.References) > 0 {
 		for _, use := range named {
-			for _, address := range s.resourcesNamed(objectName{s.location(resource), use.Kind, use.Name}) {
+			for _, address := range s.resourcesNamed(resource, use) {
 				used[address] = s.view(s.plan.Resources[address])
 			}
 		}
@@ -40,26 +40,20 @@ func (s *subjects) uses(resource *schema.Resource) schema.Props {
 	return used
 }
 
-type objectName struct{ location, kind, name string }
-
-func (s *subjects) resourcesNamed(name objectName) []string {
-	if s.byName == nil {
-		s.byName = map[objectName][]string{}
+// resourcesNamed returns the addresses of the resources that a use is sure to mean.
+func (s *subjects) resourcesNamed(user *schema.Resource, use schema.Use) (addresses []string) {
+	if s.named == nil {
+		s.named = kinds.NewDirectory(s.plan.Connections)
 		for address, r := range s.plan.Resources {
-			key := objectName{s.location(r), r.Kind, r.Name}
-			s.byName[key] = append(s.byName[key], address)
+			s.named.Add(address, r)
 		}
 	}
-	return s.byName[name]
-}
-
-// location says which server a resource is on.
-func (s *subjects) location(r *schema.Resource) string {
-	key := [2]string{r.Connection, r.Platform()}
-	if s.locations[key] == "" {
-		s.locations[key] = kinds.Location(schema.ConnectionOf(s.plan.Connections, r.Connection, r.Kind))
+	for _, match := range s.named.Find(user, use) {
+		if match.Likelihood == kinds.Certain {
+			addresses = append(addresses, match.Address)
+		}
 	}
-	return s.locations[key]
+	return addresses
 }
 
 // foreign returns the objects of its own platform that an action makes a resource name,
@@ -69,7 +63,7 @@ func (s *subjects) foreign(action *schema.Action) []any {
 	found := []any{}
 	inPlan := resource != nil && resource.Kind == action.Kind
 	setsFields := !action.Teardown && !action.RecordOnly && len(action.Changes) > 0
-	if !inPlan || !setsFields || kind.Uses == nil {
+	if !inPlan || !setsFields {
 		return found
 	}
 	named := resource.WithFields(schema.Fold(resource.Unfolded().Fields(), s.nameIn).(schema.Props))
@@ -78,7 +72,7 @@ func (s *subjects) foreign(action *schema.Action) []any {
 			return use.Path.Overlaps([]schema.Change{change}) && !holds(change.From, use.Name)
 		})
 		samePlatform := schema.PlatformOf(use.Kind) == resource.Platform()
-		if added && samePlatform && len(s.resourcesNamed(objectName{s.location(resource), use.Kind, use.Name})) == 0 {
+		if added && samePlatform && len(s.resourcesNamed(resource, use)) == 0 {
 			found = append(found, shape.View(shape.Object{Kind: use.Kind, Name: use.Name}))
 		}
 	}

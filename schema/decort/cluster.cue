@@ -1,3 +1,6 @@
+@holdsData()
+@verbs(restore, enable, disable, addGroup, removeGroup, grow, shrink)
+
 // A Kubernetes cluster in a DECORT (Basis Dynamix) cloud.
 #Spec: {
 	// The run state. "present" leaves it as it is; "absent" removes the cluster.
@@ -12,18 +15,18 @@
 	// The resource group's id.
 	rgID?: int & >0 @change(replace)
 	// The resource group's name; needs accountID or accountName.
-	rgName?: string @change(replace) @public()
+	rgName?: string @change(replace) @public() @leftOut("and give rgID")
 	// The id of the account that holds the resource group.
 	accountID?: int & >0 @change(replace)
 	// The name of the account that holds the resource group.
-	accountName?: string @change(replace) @public()
+	accountName?: string @change(replace) @public() @leftOut("and give accountID or rgID")
 
 	// The catalog item to build from. Needed to create.
 	k8ciID?: int & >0 @change(replace)
 	// The network plugin; "flannel" by default.
 	networkPlugin?: "flannel" | "calico" | "weavenet" @change(replace) @public()
 	// Free text. On the platform, the ownership mark follows it.
-	description?: string @also(desc)
+	description?: string @also(desc) @keepEmpty()
 
 	// The control plane.
 	masters?: {
@@ -38,7 +41,7 @@
 		// The storage endpoint; by default the image's.
 		sepID?: int & >0
 		// The storage pool; by default the platform's choice.
-		pool?: string @also(sep_pool)
+		pool?: string @also(sep_pool) @leftOut("for the platform's choice")
 		// The chipset; the platform's default is "i440fx". The first worker group must have the same.
 		chipset?: "i440fx" | "Q35"
 	} @change(replace) @public() @also(master_count, master_cpu, master_ram, master_disk, master_sepid, master_pool, master_chipset)
@@ -56,7 +59,7 @@
 	// Make the load balancer redundant; false by default.
 	haLB?: bool @change(replace) @also(highlyAvailableLB)
 	// More addresses and DNS names for the API server's certificate.
-	additionalSANs?: [...string] @change(replace)
+	additionalSANs?: [...string] @change(replace) @set()
 
 	// kubeadm's InitConfiguration.
 	initConfig?: {...} @change(replace) @also(init_conf, initConfiguration)
@@ -69,7 +72,7 @@
 	// kubeadm's JoinConfiguration.
 	joinConfig?: {...} @change(replace) @also(join_conf, joinConfiguration)
 	// The PEM certificate of an OIDC provider's authority.
-	oidcCert?: string @change(replace) @also(oidcCertificate)
+	oidcCert?: string @change(replace) @also(oidcCertificate) @leftOut("for no certificate")
 }
 
 #Group: {
@@ -86,15 +89,15 @@
 	// The storage endpoint; by default the image's.
 	sepID?: int & >0 @change(replace)
 	// The storage pool; by default the platform's choice.
-	pool?: string @change(replace) @also(sep_pool) @public()
+	pool?: string @change(replace) @also(sep_pool) @public() @leftOut("for the platform's choice")
 	// Node labels: a struct, or a list of "key=value".
 	labels?: {[string]: string} | [...string] @change(replace)
 	// Node taints, each "key=value:Effect".
-	taints?: [...string] @change(replace)
+	taints?: [...string] @change(replace) @set()
 	// Node annotations: a struct, or a list of "key=value".
 	annotations?: {[string]: string} | [...string] @change(replace)
 	// cloud-init data: a struct, or the YAML text of one.
-	userData?: {...} | string @change(inPlace) @also(ci_user_data, cloud_init)
+	userData?: {...} | string @change(inPlace) @also(ci_user_data, cloud_init) @asWritten()
 	// The chipset; the platform's default is "i440fx".
 	chipset?: "i440fx" | "Q35" @change(replace) @public()
 }

@@ -2,7 +2,6 @@ package decort
 
 import (
 	"cmp"
-	_ "embed" // for the CUE file
 	"encoding/json/v2"
 	"fmt"
 	"slices"
@@ -10,20 +9,6 @@ import (
 
 	"github.com/plan/plan/schema"
 )
-
-//go:embed cluster.cue
-var clusterCUE string
-
-var clusterKind = &schema.Kind{
-	Name:       ClusterKind,
-	Definition: &schema.Definition{CUE: clusterCUE},
-	HoldsData:  true,
-	Verbs:      []schema.Verb{Restore, Enable, Disable, AddGroup, RemoveGroup, Grow, Shrink},
-	NewProps:   func() any { return new(Cluster) },
-	Normalize:  normalize,
-	Check:      check,
-	Scope:      scope,
-}
 
 // The run states of a cluster. A spec cannot ask for Deleted, which is the recycle bin.
 const (

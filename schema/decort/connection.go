@@ -1,7 +1,6 @@
 package decort
 
 import (
-	_ "embed" // for the CUE file
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -9,9 +8,6 @@ import (
 
 	"github.com/plan/plan/schema"
 )
-
-//go:embed connection.cue
-var connectionCUE string
 
 // Connection holds the props of a connection.
 type Connection struct {

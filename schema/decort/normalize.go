@@ -8,16 +8,11 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/internal/sorted"
 )
 
 // normalize fills the defaults of what cannot change in place itself, and lists
 // them, because an adopted cluster is held only to what its spec really says.
 func normalize(r *schema.Resource, report schema.Report) {
-	schema.RefuseEmpty(r.Props, report, map[string]string{
-		"rgName": "and give rgID", "accountName": "and give accountID or rgID", "oidcCert": "for no certificate",
-		"masters.pool": "for the platform's choice", "workers.pool": "for the platform's choice",
-	})
 	fill := func(props schema.Props, at schema.Path, defaults schema.Props) schema.Props {
 		for field := range defaults {
 			if props[field] == nil {
@@ -58,11 +53,7 @@ func normalize(r *schema.Resource, report schema.Report) {
 	if !ok {
 		return
 	}
-	cluster.AdditionalSANs = sorted.Set(cluster.AdditionalSANs)
-	for i := range cluster.Workers {
-		cluster.Workers[i].Taints = sorted.Set(cluster.Workers[i].Taints)
-	}
-	r.Props, r.Defaulted = schema.PropsOf(cluster), sorted.Set(r.Defaulted)
+	r.Props, r.Defaulted = schema.PropsOf(cluster), slices.Compact(slices.Sorted(slices.Values(r.Defaulted)))
 }
 
 func groupPath(index int, rest ...string) schema.Path {

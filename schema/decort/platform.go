@@ -1,7 +1,11 @@
 // Package decort defines the kinds of the decort platform.
 package decort
 
-import "github.com/plan/plan/schema"
+import (
+	"embed"
+
+	"github.com/plan/plan/schema"
+)
 
 // ClusterKind is the name of the platform's one kind.
 const ClusterKind = "decort.cluster"
@@ -17,10 +21,13 @@ const (
 	Shrink      schema.Verb = "shrink"
 )
 
+//go:embed *.cue
+var files embed.FS
+
 // Platform is the entry in the registry of kinds.
-var Platform = &schema.Platform{
+var Platform = schema.Platform{
 	Name:            "decort",
-	Connection:      &schema.Definition{CUE: connectionCUE},
+	Title:           "DECORT",
 	CheckConnection: checkConnection,
-	Kinds:           []*schema.Kind{clusterKind},
-}
+	Hooks:           map[string]schema.Hooks{ClusterKind: {Respell: normalize, Validate: check, Place: scope}},
+}.Load(files)

@@ -9,18 +9,18 @@
 	// The largest packet, in bytes.
 	mtu?: int @default(1460)
 	// Whether the link is up. Taking it down is disruptive.
-	up?: bool @default(true) @worst(disruptive) @also(enabled)
+	up?: bool @default(true) @shrink(disruptive) @also(enabled)
 	// The network namespace, by the name that "ip netns" lists. By default the one that exec runs in.
-	netns?: string @change(replace) @also(namespace) @public()
+	netns?: string @change(replace) @also(namespace) @public() @scope() @leftOut("for the namespace that exec runs in")
 	// Give traffic from cidr the address of the interface that it leaves by. On by default for IPv4, off for IPv6. Turning it off, or narrowing it by uplink or except, is disruptive.
 	masquerade?: bool | #Masquerade @worst(disruptive) @also(nat, snat, masq) @public() @keep()
 }
 
 #Masquerade: {
 	// Whether there are rules. True unless it is set; masquerade: false is short for enabled: false.
-	enabled?: bool
+	enabled?: bool @shrink(disruptive)
 	// The interface that the traffic leaves by. By default any but the bridge.
-	uplink?: string @also(out_interface, interface, oif)
+	uplink?: string @also(out_interface, interface, oif) @names(host.bridge) @loose() @leftOut("for any interface but the bridge")
 	// Destination networks that see the real source address. By default ["10.0.0.0/8"] for IPv4, and none for IPv6.
 	except?: [...string] @also(exclude)
 	// What holds the rules: by default "nftables", in a table of their own.

@@ -1,7 +1,6 @@
 package host
 
 import (
-	_ "embed" // for the CUE file
 	"net/netip"
 	"slices"
 	"strings"
@@ -46,32 +45,15 @@ func Gateway(network netip.Prefix) netip.Prefix {
 	return netip.PrefixFrom(network.Masked().Addr().Next(), network.Bits())
 }
 
-//go:embed bridge.cue
-var bridgeCUE string
-
-var bridgeKind = &schema.Kind{
-	Name:       BridgeKind,
-	Definition: &schema.Definition{CUE: bridgeCUE},
-	NewProps:   func() any { return new(Bridge) },
-	Normalize:  normalizeBridge,
-	Check:      checkBridge,
-	Scope:      func(r *schema.Resource) string { return text(r, "netns") },
-	Uses: func(r *schema.Resource, _ schema.Connection) []schema.Use {
-		return schema.LooseUses(r, BridgeKind, "masquerade", "uplink")
-	},
-	Predict: func(r *schema.Resource) map[string]string {
-		network, err := netip.ParsePrefix(text(r, "cidr"))
-		if err != nil {
-			return nil
-		}
-		return map[string]string{"gateway": Gateway(network).Addr().String()}
-	},
+func predictGateway(r *schema.Resource) map[string]string {
+	network, err := netip.ParsePrefix(text(r, "cidr"))
+	if err != nil {
+		return nil
+	}
+	return map[string]string{"gateway": Gateway(network).Addr().String()}
 }
 
-func normalizeBridge(r *schema.Resource, report schema.Report) {
-	schema.RefuseEmpty(r.Props, report, map[string]string{
-		"netns": "for the namespace that exec runs in", "masquerade.uplink": "for any interface but the bridge",
-	})
+func spellBridge(r *schema.Resource, report schema.Report) {
 	ipv4 := !strings.Contains(text(r, "cidr"), ":")
 	masquerade := schema.Props{"enabled": ipv4}
 	switch given := r.Props["masquerade"].(type) {
@@ -84,7 +66,7 @@ func normalizeBridge(r *schema.Resource, report schema.Report) {
 	if !ok {
 		return
 	}
-	bridge.CIDR = canonical(bridge.CIDR)
+	bridge.CIDR = schema.CanonicalIP(bridge.CIDR)
 	if m := &bridge.Masquerade; m.Enabled {
 		if m.Firewall == "" {
 			m.Firewall = NFTables
@@ -94,7 +76,7 @@ func normalizeBridge(r *schema.Resource, report schema.Report) {
 		}
 		except := []string{}
 		for _, network := range m.Except {
-			if network = canonical(network); !slices.Contains(except, network) {
+			if network := schema.CanonicalIP(network); !slices.Contains(except, network) {
 				except = append(except, network)
 			}
 		}
@@ -103,14 +85,6 @@ func normalizeBridge(r *schema.Resource, report schema.Report) {
 		*m = Masquerade{}
 	}
 	r.Props = schema.PropsOf(bridge)
-}
-
-// canonical spells a network as the kernel does, and leaves any other text for the checks.
-func canonical(cidr string) string {
-	if network, err := netip.ParsePrefix(cidr); err == nil {
-		return network.String()
-	}
-	return cidr
 }
 
 func text(r *schema.Resource, field string) string {

@@ -1,7 +1,19 @@
 // Package host defines the kinds that live on the machine that runs exec.
 package host
 
-import "github.com/plan/plan/schema"
+import (
+	"embed"
+
+	"github.com/plan/plan/schema"
+)
+
+//go:embed *.cue
+var files embed.FS
 
 // Platform is the entry in the registry of kinds.
-var Platform = &schema.Platform{Name: "host", Kinds: []*schema.Kind{bridgeKind}, CheckModel: checkOverlaps}
+var Platform = schema.Platform{
+	Name:       "host",
+	Title:      "the kernel",
+	CheckModel: checkOverlaps,
+	Hooks:      map[string]schema.Hooks{BridgeKind: {Respell: spellBridge, Validate: checkBridge, Predict: predictGateway}},
+}.Load(files)

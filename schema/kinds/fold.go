@@ -6,8 +6,7 @@ import "github.com/plan/plan/schema"
 // the kind's one spelling, so that a reference hides nothing from policy or from a diff.
 func Fold(resource *schema.Resource, resolve schema.Resolver) *schema.Resource {
 	folded := resource.Folded(resolve)
-	normalize := Get(resource.Kind).Normalize
-	if normalize == nil || len(folded.References) == 0 {
+	if len(folded.References) == 0 {
 		return folded
 	}
 	changes := schema.Diff(resource.Props, folded.Props)
@@ -16,7 +15,7 @@ func Fold(resource *schema.Resource, resolve schema.Resolver) *schema.Resource {
 	}
 	scratch := *folded
 	scratch.Props, scratch.Defaulted = schema.MapStrings(folded.Props, func(s string) string { return s }).(schema.Props), nil
-	normalize(&scratch, schema.Report{Problems: &schema.Problems{}}) // Check reports what is wrong with the values
+	Get(resource.Kind).Normalize(&scratch, schema.Report{Problems: &schema.Problems{}}) // Check reports what is wrong with the values
 	for i, change := range changes {
 		if value := change.Path.Lookup(scratch.Props); value != nil {
 			changes[i].To = value

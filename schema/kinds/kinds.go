@@ -3,7 +3,6 @@
 package kinds
 
 import (
-	"encoding/json/v2"
 	"slices"
 
 	"github.com/plan/plan/schema"
@@ -55,32 +54,4 @@ func Names() []string {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// Location returns the fields of a connection that say which server and project
-// it leads to, as text. Connections with one location differ only in credentials.
-func Location(connection schema.Connection) string {
-	locating := schema.Props{}
-	if platform := Platform(connection.Kind); platform != nil && platform.Connection != nil {
-		for name, value := range connection.Props {
-			field := platform.Connection.Fields().Get(name)
-			if field != nil && field.Locates && !schema.Equal(value, field.Default) {
-				locating[name] = value
-			}
-		}
-	}
-	if len(locating) == 0 {
-		return connection.Kind
-	}
-	text, _ := json.Marshal(locating, json.Deterministic(true)) // JSON values always encode
-	return connection.Kind + " " + string(text)
-}
-
-// Identity is equal for two resources that are the same real object.
-func Identity(resource *schema.Resource, connection schema.Connection) string {
-	scope := ""
-	if kind := Get(resource.Kind); kind != nil && kind.Scope != nil {
-		scope = kind.Scope(resource)
-	}
-	return resource.Kind + "\x00" + Location(connection) + "\x00" + scope + "\x00" + resource.Name
 }

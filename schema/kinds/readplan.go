@@ -196,7 +196,7 @@ func (c *planCheck) action(action *schema.Action) bool {
 		c.fault(action.ID, "unknown kind %q", action.Kind)
 		return false
 	}
-	if !slices.Contains(schema.CommonVerbs(), action.Verb) && !slices.Contains(kind.Verbs, action.Verb) {
+	if !slices.Contains(schema.CommonVerbs(), action.Verb) && !slices.Contains(kind.Verbs(), action.Verb) {
 		c.fault(action.ID, "unknown verb %q", action.Verb)
 	}
 	if !schema.ValidAddress(action.Resource) || schema.AddressOf(action.Key()) != action.Resource {

@@ -7,7 +7,7 @@
 	// The name of a remote in the lxc or incus configuration (LXD_CONF, INCUS_CONF) of whoever runs exec, in place of address.
 	remote?: string @locates()
 	// The LXD project. By default the remote's, or else "default".
-	project?: string @locates()
+	project?: string @project(default)
 	// The client certificate: a path, which may start with ~, or a secret reference to the PEM text. By default that of the lxc configuration.
 	cert?: string @also(client_cert, clientCert, cert_file)
 	// The client key: a path, which may start with ~, or a secret reference to the PEM text.

@@ -1,7 +1,6 @@
 package lxd
 
 import (
-	_ "embed" // for the CUE file
 	"encoding/hex"
 	"net/netip"
 	"net/url"
@@ -9,9 +8,6 @@ import (
 
 	"github.com/plan/plan/schema"
 )
-
-//go:embed connection.cue
-var connectionCUE string
 
 // Connection holds the props of an lxd connection.
 type Connection struct {

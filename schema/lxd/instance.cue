@@ -1,3 +1,7 @@
+@holdsData()
+@migrates()
+@verbs(rename)
+
 // An LXD container or virtual machine.
 #Spec: {
 	// The instance's name: 1 to 63 letters, digits and hyphens, starting with a letter. Changing it is a rename, for which LXD needs the instance stopped.
@@ -5,23 +9,23 @@
 	// How the instance runs. "present" leaves the run state alone; a new instance is then not started.
 	state?: "running" | "stopped" | "frozen" | "present" | "absent" @default("running") @also(running, status, ensure)
 	// What the instance is made from: an image alias or fingerprint, such as "busybox", "ubuntu:24.04" or "REMOTE:busybox", or a struct with one of alias, fingerprint, properties, copy and none. It may be left out with adopt, migrateFrom or state "absent".
-	source?: string | #Source @change(replace) @also(image)
+	source?: string | #Source @change(replace) @also(image) @keepEmpty()
 	// A container or a virtual machine.
 	type?: "container" | "virtual-machine" @default("container") @change(replace) @also(instance_type) @public()
 	// One of LXD's architecture names, or an alias such as "amd64". By default the server's.
-	architecture?: string @change(replace) @also(arch) @public()
+	architecture?: string @change(replace) @also(arch) @public() @chosen()
 	// The profiles to apply, in order. An empty list means none. Dropping one from a running instance is disruptive.
-	profiles?: [...string] @default(["default"]) @worst(disruptive) @also(profile) @public()
+	profiles?: [...string] @default(["default"]) @worst(disruptive) @also(profile) @public() @names(lxd.profile)
 	// LXD's configuration keys, as a struct or a list of key and value. A key dropped from the spec is unset; keys that were never in it are left alone. A change that restarts the instance is disruptive: see restartOnChange.
-	config?: {[string]: #Value} | [...#Entry] @worst(disruptive) @also(limits)
+	config?: #Config @keys(#InstanceKeys) @worst(disruptive) @also(limits)
 	// Devices by name. One dropped from the spec is removed; those that were never in it are left alone. Removing a device, pointing it elsewhere or cutting a NIC off is disruptive to a running instance, and removing a tpm destroys its keys.
-	devices?: {[string]: #Device} @worst(destructive) @also(device)
+	devices?: #Devices @worst(destructive) @also(device)
 	// Have LXD delete the instance when it stops. Turning it on for an instance that exists is destructive.
 	ephemeral?: bool @default(false) @worst(destructive)
 	// Free text.
 	description?: string
 	// In a cluster, the member to run on, or "@" and a group of members. Changing it is a migration.
-	target?: string @change(disruptive) @also(location) @public()
+	target?: string @change(disruptive) @also(location) @public() @chosen()
 	// Start a stopped instance in order to freeze it. False makes that an error.
 	startToFreeze?: bool @default(true) @change(record) @also(start)
 	// Kill the instance to stop or restart it. False asks for a clean shutdown, which must end within timeout.
@@ -48,7 +52,7 @@
 	// Properties that the image must have; the newest match is taken.
 	properties?: {[string]: #Value}
 	// The name of an instance on the same server to copy, or "instance/snapshot".
-	copy?: string
+	copy?: string @names(lxd.instance) @nameIn("^[^/]+")
 	// True makes an instance with an empty root file system.
 	none?: true
 	// The https:// address of an image server. By default the image is on the instance's own server.
@@ -59,21 +63,6 @@
 	protocol?: "lxd" | "simplestreams"
 	// The PEM certificate of a self-signed image server.
 	certificate?: string @change(record)
-}
-
-#Device: {
-	// The type of the device, such as "nic", "disk" or "proxy". Its other keys stand beside it.
-	type!:    string
-	[string]: #Value
-}
-
-#Value: string | number | bool
-
-#Entry: {
-	// The name of the setting.
-	key!: string
-	// Its value.
-	value!: #Value
 }
 
 #Out: {

@@ -1,7 +1,6 @@
 package lxd
 
 import (
-	_ "embed" // for the CUE file
 	"fmt"
 	"slices"
 	"strconv"
@@ -29,7 +28,7 @@ const (
 
 // What the driver records of an instance for the diff rules.
 const (
-	// ArchitectureFact is the instance's architecture, also where the spec names none.
+	// ArchitectureFact is the instance's architecture, also where the spec names none. It has the name of that field: see @chosen.
 	ArchitectureFact = "architecture"
 	// EvacuatedFact names the cluster member that an instance is on, while that is evacuated and starts nothing.
 	EvacuatedFact = "evacuated"
@@ -45,41 +44,22 @@ const (
 	UntilDetail = "until"
 )
 
-// Instance holds the normalised props of an lxd.instance.
+// Instance holds those normalised props of an lxd.instance that its own code reads.
 type Instance struct {
-	Settings
-	Source          Source            `json:"source,omitzero"`
-	Type            string            `json:"type"`
-	Architecture    string            `json:"architecture,omitzero"`
-	Profiles        []string          `json:"profiles"`
-	Ephemeral       bool              `json:"ephemeral"`
-	Target          string            `json:"target,omitzero"`
-	StartToFreeze   bool              `json:"startToFreeze"`
-	ForceStop       bool              `json:"forceStop"`
-	StopToDelete    bool              `json:"stopToDelete"`
-	RestartOnChange *bool             `json:"restartOnChange,omitzero"`
-	WaitFor         string            `json:"waitFor,omitzero"`
-	Migration       string            `json:"migration"`
-	CopiedTo        map[string]string `json:"copiedTo,omitempty"`
-}
-
-//go:embed instance.cue
-var instanceCUE string
-
-var instanceKind = &schema.Kind{
-	Name:       InstanceKind,
-	Definition: &schema.Definition{CUE: instanceCUE},
-	HoldsData:  true,
-	Migrates:   true,
-	Verbs:      []schema.Verb{Rename},
-	NewProps:   func() any { return new(Instance) },
-	Normalize:  normalizeInstance,
-	Check:      checkInstance,
-	Keys:       configKeys(instanceBooleans, instanceKeys),
-	PublicKey:  publicKey,
-	Weakens:    Weakenings,
-	Pending:    pendingSettings,
-	Uses:       instanceUses,
+	Devices         map[string]map[string]string `json:"devices,omitempty"`
+	Source          Source                       `json:"source,omitzero"`
+	Type            string                       `json:"type"`
+	Architecture    string                       `json:"architecture,omitzero"`
+	Profiles        []string                     `json:"profiles"`
+	Ephemeral       bool                         `json:"ephemeral"`
+	Target          string                       `json:"target,omitzero"`
+	StartToFreeze   bool                         `json:"startToFreeze"`
+	ForceStop       bool                         `json:"forceStop"`
+	StopToDelete    bool                         `json:"stopToDelete"`
+	RestartOnChange *bool                        `json:"restartOnChange,omitzero"`
+	WaitFor         string                       `json:"waitFor,omitzero"`
+	Migration       string                       `json:"migration"`
+	CopiedTo        map[string]string            `json:"copiedTo,omitempty"`
 }
 
 // architectures holds each of LXD's names, followed by its aliases.
@@ -111,19 +91,13 @@ func architecture(name string) string {
 	return ""
 }
 
-// normalizeInstance edits the props as they are: a round trip through [Instance] would double the cost of a large spec.
-func normalizeInstance(r *schema.Resource, report schema.Report) {
-	normalizeSettings(r, report)
+// spellInstance edits the props as they are: a round trip through [Instance] would double the cost of a large spec.
+func spellInstance(r *schema.Resource, report schema.Report) {
 	if source, given := r.Props["source"]; given {
 		r.Props["source"] = normalizeSource(source, report)
 	}
 	if name := architecture(text(r, "architecture")); name != "" {
 		r.Props["architecture"] = name
-	}
-	for _, field := range []string{"architecture", "target"} {
-		if r.Props[field] == "" {
-			delete(r.Props, field)
-		}
 	}
 }
 
@@ -136,7 +110,6 @@ func checkInstance(r *schema.Resource, report schema.Report) {
 		report.Error(schema.Path{"name"}, fmt.Sprintf("%q cannot name an instance: %s", r.Name, fault),
 			"set name to 1 to 63 letters, digits and hyphens, starting with a letter")
 	}
-	checkSettings(instance.Settings, report)
 	if _, given := r.Props["source"]; given {
 		checkSource(instance.Source, report)
 	} else if r.State != schema.Absent && !r.Adopt && r.MigrateFrom == "" && r.TakeOver == "" {
@@ -166,19 +139,4 @@ func hostnameFault(name string) string {
 		return "it ends with a hyphen"
 	}
 	return ""
-}
-
-func instanceUses(r *schema.Resource, connection schema.Connection) []schema.Use {
-	uses := deviceUses(r, connection)
-	profiles, _ := r.Props["profiles"].([]any)
-	for i, profile := range profiles {
-		if name, ok := profile.(string); ok && schema.Known(name) {
-			uses = append(uses, schema.Use{Kind: ProfileKind, Name: name, Path: schema.Path{"profiles", strconv.Itoa(i)}})
-		}
-	}
-	if original := text(r, "source", "copy"); original != "" && schema.Known(original) {
-		name, _, _ := strings.Cut(original, "/")
-		uses = append(uses, schema.Use{Kind: InstanceKind, Name: name, Path: schema.Path{"source", "copy"}})
-	}
-	return uses
 }

@@ -1,36 +1,12 @@
 package lxd
 
 import (
-	_ "embed" // for the CUE file
 	"fmt"
-	"maps"
 	"net/netip"
 	"strings"
 
 	"github.com/plan/plan/schema"
 )
-
-// Network holds the normalised props of an lxd.network.
-type Network struct {
-	Type        string            `json:"type"`
-	Config      map[string]string `json:"config,omitempty"`
-	Description string            `json:"description,omitzero"`
-}
-
-//go:embed network.cue
-var networkCUE string
-
-var networkKind = &schema.Kind{
-	Name:       NetworkKind,
-	Definition: &schema.Definition{CUE: networkCUE},
-	NewProps:   func() any { return new(Network) },
-	Normalize:  normalizeSettings,
-	Check:      checkNetwork,
-	Keys:       configKeys(networkBooleans, networkKeys),
-	PublicKey:  publicKey,
-	Uses:       networkUses,
-	Predict:    predictNetwork,
-}
 
 // The keys that hold the address of a network or a NIC.
 const (
@@ -40,25 +16,14 @@ const (
 
 var addressKeys = []string{IPv4Key, IPv6Key}
 
-// GatewayOutput returns the output that follows from a network's configuration key, or "".
-func GatewayOutput(key string) string {
-	switch key {
-	case IPv4Key:
-		return "gateway"
-	case IPv6Key:
-		return "gateway6"
-	}
-	return ""
-}
-
 // Gateways returns the outputs that follow from a network's configuration; "" for an address that is turned off.
 func Gateways(config map[string]string) map[string]string {
 	outputs := map[string]string{}
-	for _, key := range addressKeys {
+	for key, output := range map[string]string{IPv4Key: "gateway", IPv6Key: "gateway6"} {
 		if prefix, err := netip.ParsePrefix(config[key]); err == nil {
-			outputs[GatewayOutput(key)] = prefix.Addr().String()
+			outputs[output] = prefix.Addr().String()
 		} else if config[key] == "none" {
-			outputs[GatewayOutput(key)] = ""
+			outputs[output] = ""
 		}
 	}
 	return outputs
@@ -69,31 +34,18 @@ func GatewaysOf(r *schema.Resource) map[string]string {
 	return Gateways(map[string]string{IPv4Key: text(r, "config", IPv4Key), IPv6Key: text(r, "config", IPv6Key)})
 }
 
-func predictNetwork(r *schema.Resource) map[string]string {
-	outputs := predictID(r)
-	maps.Copy(outputs, GatewaysOf(r))
-	return outputs
-}
-
-func networkUses(r *schema.Resource, connection schema.Connection) []schema.Use {
-	return linkUses(r, connection, "config")
-}
-
 func checkNetwork(r *schema.Resource, report schema.Report) {
-	network, ok := schema.DecodeOrReport[Network](r.Props, report)
-	if !ok {
-		return
-	}
-	switch name := r.Name; {
+	name := r.Name
+	fitsLink := len(name) >= 2 && len(name) <= 15 && alphanumeric(name, "-_.") && name != ".."
+	switch {
 	case !schema.Known(name):
-	case network.Type == "bridge" && (len(name) < 2 || len(name) > 15 || !alphanumeric(name, "-_.") || name == ".."):
+	case text(r, "type") == "bridge" && !fitsLink:
 		report.Error(schema.Path{"name"}, fmt.Sprintf("%q cannot name a bridge", name), `set name to 2 to 15 letters, digits, "-", "_" and "."`)
 	case name == "" || strings.ContainsAny(name, "/?&+:"):
 		report.Error(schema.Path{"name"}, fmt.Sprintf("%q cannot name a network", name), "set name to text without any of / ? & + :")
 	}
-	checkSettings(Settings{Config: network.Config}, report)
 	for _, key := range addressKeys {
-		checkNetworkAddress(key, network.Config[key], report)
+		checkNetworkAddress(key, text(r, "config", key), report)
 	}
 }
 

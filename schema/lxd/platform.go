@@ -2,12 +2,13 @@
 package lxd
 
 import (
+	"embed"
 	"strings"
 
 	"github.com/plan/plan/schema"
 )
 
-// The names of the kinds.
+// The names of the kinds that have code of their own.
 const (
 	InstanceKind = "lxd.instance"
 	NetworkKind  = "lxd.network"
@@ -16,26 +17,24 @@ const (
 	bridgeKind = "host.bridge"
 )
 
-// Rename is the verb that gives an instance or a profile another name.
-const Rename schema.Verb = "rename"
+//go:embed *.cue
+var files embed.FS
 
 // Platform is the entry in the registry of kinds.
-var Platform = &schema.Platform{
+var Platform = schema.Platform{
 	Name:            "lxd",
-	Connection:      &schema.Definition{CUE: connectionCUE},
+	Title:           "LXD",
+	Respell:         spellSettings,
+	Validate:        checkSettings,
 	CheckConnection: checkConnection,
 	CheckModel:      checkModel,
-	Kinds:           []*schema.Kind{instanceKind, networkKind, profileKind},
-}
-
-// predictID gives the name as the id, since LXD has no other for a profile or a network.
-func predictID(r *schema.Resource) map[string]string {
-	outputs := map[string]string{}
-	if schema.Known(r.Name) {
-		outputs["id"] = r.Name
-	}
-	return outputs
-}
+	Local:           func(connection schema.Connection) bool { return placeOf(connection).local() },
+	Hooks: map[string]schema.Hooks{
+		InstanceKind: {Respell: spellInstance, Validate: checkInstance, Weakens: Weakenings, Pending: pendingSettings},
+		NetworkKind:  {Validate: checkNetwork, Predict: GatewaysOf},
+		ProfileKind:  {Weakens: Weakenings},
+	},
+}.Load(files)
 
 // alphanumeric reports whether text is made of ASCII letters, digits and the extra characters.
 func alphanumeric(text, extra string) bool {

@@ -1,15 +1,19 @@
 package lxd
 
 import (
+	"slices"
 	"testing"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/cuecontext"
+
+	"github.com/plan/plan/schema"
 )
 
 func TestInstanceDefinition(t *testing.T) {
+	isInstance := func(kind *schema.Kind) bool { return kind.Name == InstanceKind }
 	ctx := cuecontext.New()
-	spec := ctx.CompileString(instanceCUE).LookupPath(cue.ParsePath("#Spec"))
+	spec := ctx.CompileString(Platform.Kinds[slices.IndexFunc(Platform.Kinds, isInstance)].CUE).LookupPath(cue.ParsePath("#Spec"))
 	for text, valid := range map[string]bool{
 		`source: "busybox", config: {"limits.cpu": 2}, devices: eth0: {type: "nic", mtu: 1400}`: true,
 		`source: none: true, config: [{key: "a", value: true}]`:                                 true,

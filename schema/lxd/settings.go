@@ -3,7 +3,6 @@ package lxd
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/plan/plan/schema"
@@ -11,13 +10,6 @@ import (
 
 // MarkKey is the configuration key of the ownership mark.
 const MarkKey = "user.plan.mark"
-
-// Settings are the fields that instances, profiles and networks treat alike. A network has no devices.
-type Settings struct {
-	Config      map[string]string            `json:"config,omitempty"`
-	Devices     map[string]map[string]string `json:"devices,omitempty"`
-	Description string                       `json:"description,omitzero"`
-}
 
 // Bookkeeping reports whether a configuration key is LXD's own note on one object. Another's value can keep an instance from starting.
 func Bookkeeping(key string) bool { return HasAnyPrefix(key, []string{"volatile.", "image."}) }
@@ -40,82 +32,68 @@ func IsTrue(value string) bool {
 	return slices.Contains([]string{"true", "1", "yes", "on"}, strings.ToLower(value))
 }
 
-func normalizeSettings(r *schema.Resource, report schema.Report) {
-	config := r.Props["config"]
-	if list, ok := config.([]any); ok {
-		config = structOfEntries(list, report)
-	}
-	devices, _ := r.Props["devices"].(schema.Props)
-	spelled := make(schema.Props, len(devices))
-	for name, device := range devices {
-		spelled[name] = spellAll(device)
-	}
-	r.Props["config"], r.Props["devices"] = spellAll(config), spelled
-	for _, field := range []string{"config", "devices", "description"} {
-		if value := r.Props[field]; schema.Empty(value) || value == "" {
-			delete(r.Props, field)
-		}
+// spellSettings gives the booleans among a resource's keys and devices their one spelling.
+func spellSettings(r *schema.Resource, _ schema.Report) {
+	spellAll(r.Props["config"])
+	for _, device := range members(r.Props["devices"]) {
+		spellAll(device)
 	}
 }
 
-func structOfEntries(list []any, report schema.Report) schema.Props {
-	config := make(schema.Props, len(list))
-	for i, item := range list {
-		entry, _ := item.(schema.Props)
-		key, _ := entry["key"].(string)
-		if _, repeated := config[key]; repeated {
-			report.Error(schema.Path{"config", strconv.Itoa(i)}, fmt.Sprintf("the key %q is given twice", key), "keep one of them")
-		}
-		config[key] = entry["value"]
-	}
-	return config
-}
-
-// spellAll turns the values of a struct into LXD's strings.
-func spellAll(value any) schema.Props {
-	values, _ := value.(schema.Props)
-	spelled := make(schema.Props, len(values))
+func spellAll(keys any) {
+	values := members(keys)
 	for key, value := range values {
-		var text string
-		switch v := value.(type) {
-		case string:
-			text = v
-		case float64:
-			text = strconv.FormatFloat(v, 'f', -1, 64)
-		case bool:
-			text = strconv.FormatBool(v)
-		}
-		spelled[key] = Spell(key, text)
+		values[key] = Spell(key, schema.ScalarText(value))
 	}
-	return spelled
 }
 
-func checkSettings(s Settings, report schema.Report) {
-	checkSizes(s, report)
-	for key, value := range s.Config {
-		path := schema.Path{"config", key}
-		switch nic, isAddress := strings.CutSuffix(strings.TrimPrefix(key, "volatile."), ".hwaddr"); {
-		case key == MarkKey:
-			report.Error(path, "plan tells its objects from others by this key", "remove it")
-		case Bookkeeping(key) && isAddress:
-			report.Error(path, "LXD keeps this key for itself", fmt.Sprintf("remove it; to fix the address, set hwaddr on the device %s", nic))
-		case Bookkeeping(key):
-			report.Error(path, "LXD keeps this key for itself", "remove it, with every other key that starts with volatile. or image.")
-		}
-		checkKey(path, key, value, report)
+// members returns a struct's members, and none for any other value.
+func members(value any) schema.Props {
+	props, _ := value.(schema.Props)
+	return props
+}
+
+func checkSettings(r *schema.Resource, report schema.Report) {
+	for key := range members(r.Props["config"]) {
+		checkConfigKey(key, text(r, "config", key), report)
 	}
-	for name, device := range s.Devices {
-		if name == "" || !schema.Known(name) {
-			report.Error(schema.Path{"devices", name}, "a device's name must be plain text", "write the name out")
-		}
-		for key, value := range device {
-			checkKey(schema.Path{"devices", name, key}, key, value, report)
-		}
-		for _, key := range addressKeys {
-			if text := device[key]; device["type"] == "nic" && schema.Known(text) {
-				if _, err := staticAddresses(key, text); err != nil {
-					report.Error(schema.Path{"devices", name, key}, err.Error(), `write the address that the NIC should get, or "none"`)
-				}
+	for name := range members(r.Props["devices"]) {
+		checkDevice(r, name, report)
+	}
+}
+
+func checkConfigKey(key, value string, report schema.Report) {
+	path := schema.Path{"config", key}
+	nic, isAddress := strings.CutSuffix(strings.TrimPrefix(key, "volatile."), ".hwaddr")
+	switch {
+	case key == MarkKey:
+		report.Error(path, "plan tells its objects from others by this key", "remove it")
+	case Bookkeeping(key) && isAddress:
+		report.Error(path, "LXD keeps this key for itself", fmt.Sprintf("remove it; to fix the address, set hwaddr on the device %s", nic))
+	case Bookkeeping(key):
+		report.Error(path, "LXD keeps this key for itself", "remove it, with every other key that starts with volatile. or image.")
+	case key == memoryKey || strings.HasPrefix(key, "limits.hugepages."):
+		checkSize(path, value, report)
+	}
+	checkKey(path, key, value, report)
+}
+
+func checkDevice(r *schema.Resource, name string, report schema.Report) {
+	at := schema.Path{"devices", name}
+	if name == "" || !schema.Known(name) {
+		report.Error(at, "a device's name must be plain text", "write the name out")
+	}
+	deviceType := text(r, "devices", name, "type")
+	for key := range members(at.Lookup(r.Props)) {
+		path := schema.Path{"devices", name, key}
+		value := text(r, path...)
+		checkKey(path, key, value, report)
+		switch {
+		case deviceType == "disk" && (key == "size" || key == "size.state"):
+			checkSize(path, value, report)
+		case deviceType == "nic" && slices.Contains(addressKeys, key) && schema.Known(value):
+			if _, err := staticAddresses(key, value); err != nil {
+				report.Error(path, err.Error(), `write the address that the NIC should get, or "none"`)
 			}
 		}
 	}
@@ -139,33 +117,4 @@ func checkKey(path schema.Path, key, value string, report schema.Report) {
 func text(r *schema.Resource, path ...string) string {
 	value, _ := schema.Path(path).Lookup(r.Props).(string)
 	return value
-}
-
-// deviceUses lists the networks and bridges that a resource's NICs name.
-func deviceUses(r *schema.Resource, connection schema.Connection) []schema.Use {
-	devices, _ := r.Props["devices"].(schema.Props)
-	var uses []schema.Use
-	for _, name := range schema.SortedKeys(devices) {
-		if text(r, "devices", name, "type") == "nic" {
-			uses = append(uses, linkUses(r, connection, "devices", name)...)
-		}
-	}
-	return uses
-}
-
-// linkUses lists what the keys network and parent name in the struct at a path.
-func linkUses(r *schema.Resource, connection schema.Connection, at ...string) []schema.Use {
-	var uses []schema.Use
-	for _, key := range []string{"network", "parent"} {
-		path := append(at[:len(at):len(at)], key)
-		name := text(r, path...)
-		if name == "" || !schema.Known(name) {
-			continue
-		}
-		uses = append(uses, schema.Use{Kind: NetworkKind, Name: name, Path: path})
-		if key == "parent" && placeOf(connection).local() {
-			uses = append(uses, schema.Use{Kind: bridgeKind, Name: name, Path: path})
-		}
-	}
-	return uses
 }

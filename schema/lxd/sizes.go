@@ -16,21 +16,7 @@ const (
 	minMemory = 1 << 20
 )
 
-// checkSizes refuses the sizes that LXD would.
-func checkSizes(s Settings, report schema.Report) {
-	for key, value := range s.Config {
-		if key == memoryKey || strings.HasPrefix(key, "limits.hugepages.") {
-			checkSize(schema.Path{"config", key}, value, report)
-		}
-	}
-	for name, device := range s.Devices {
-		if device["type"] == "disk" {
-			checkSize(schema.Path{"devices", name, "size"}, device["size"], report)
-			checkSize(schema.Path{"devices", name, "size.state"}, device["size.state"], report)
-		}
-	}
-}
-
+// checkSize refuses the sizes that LXD would.
 func checkSize(path schema.Path, value string, report schema.Report) {
 	if value == "" || !schema.Known(value) {
 		return

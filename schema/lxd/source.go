@@ -48,9 +48,6 @@ func normalizeSource(value any, report schema.Report) schema.Props {
 	if alias, short := value.(string); short {
 		source = parseSource(alias, report)
 	}
-	if properties, given := source["properties"]; given {
-		source = schema.Overlay(source, schema.Props{"properties": spellAll(properties)})
-	}
 	if server, given := source["server"].(string); given {
 		server, protocol := strings.TrimRight(server, "/"), "lxd"
 		if server == IncusImages || slices.ContainsFunc(imageServers, func(known imageServer) bool { return known.url == server }) {

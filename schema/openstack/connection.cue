@@ -8,11 +8,11 @@
 	// The region. It is needed where the catalog has several.
 	region?: string @locates() @also(region_name)
 	// The project's name.
-	project?: string @locates() @also(project_name, tenant_name, tenant)
+	project?: string @project() @also(project_name, tenant_name, tenant)
 	// The project's id, in place of its name.
-	projectID?: string @locates() @also(tenant_id)
+	projectID?: string @project() @also(tenant_id)
 	// The name of the project's domain. By default the user's domain.
-	projectDomain?: string @locates() @also(project_domain_name)
+	projectDomain?: string @project() @also(project_domain_name)
 	// The user's name.
 	username?: string @also(user, user_name)
 	// The name of the user's domain. By default the domain whose id is "default".

@@ -1,14 +1,10 @@
 package openstack
 
 import (
-	_ "embed" // for the CUE file
 	"net/url"
 
 	"github.com/plan/plan/schema"
 )
-
-//go:embed connection.cue
-var connectionCUE string
 
 // A Connection holds the fields of connection.cue.
 type Connection struct {

@@ -2,49 +2,22 @@ package openstack
 
 import (
 	"bytes"
-	_ "embed"
 	"encoding/base64"
 	"strings"
 
 	"github.com/plan/plan/schema"
 )
 
-// A Keypair holds the normalised fields of keypair.cue.
-type Keypair struct {
-	PublicKey string `json:"publicKey,omitzero"`
+func trimPublicKey(r *schema.Resource, _ schema.Report) {
+	key, _ := r.Props["publicKey"].(string)
+	r.Props["publicKey"] = strings.TrimSpace(key)
 }
 
-//go:embed keypair.cue
-var keypairCUE string
-
-var keypairKind = &schema.Kind{
-	Name:       KeypairKind,
-	Definition: &schema.Definition{CUE: keypairCUE},
-	NewProps:   func() any { return new(Keypair) },
-	Normalize:  normalizeKeypair,
-	Check:      checkKeypair,
-}
-
-func normalizeKeypair(r *schema.Resource, report schema.Report) {
-	keypair, ok := schema.DecodeOrReport[Keypair](r.Props, report)
-	if !ok {
-		return
-	}
-	r.Props = schema.PropsOf(Keypair{strings.TrimSpace(keypair.PublicKey)})
-}
-
-func checkKeypair(r *schema.Resource, report schema.Report) {
-	keypair, ok := schema.DecodeOrReport[Keypair](r.Props, report)
-	if !ok {
-		return
-	}
-	checkName(r, report)
-	path, key := schema.Path{"publicKey"}, keypair.PublicKey
+func checkPublicKey(r *schema.Resource, report schema.Report) {
+	path := schema.Path{"publicKey"}
+	key, given := r.Props["publicKey"].(string)
 	switch {
-	case key == "":
-		if r.State != schema.Absent {
-			report.Error(path, "a keypair needs a public key", "add the text of a file such as id_ed25519.pub")
-		}
+	case !given:
 	case strings.Contains(key, "PRIVATE KEY"):
 		report.Error(path, "this is a private key", "give the text of the .pub file, and replace the key if it was shared")
 	case schema.Known(key) && !isPublicKey(key):

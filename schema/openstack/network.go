@@ -1,7 +1,6 @@
 package openstack
 
 import (
-	_ "embed"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -41,43 +40,14 @@ type Router struct {
 	ExternalNetwork string `json:"externalNetwork"`
 }
 
-//go:embed network.cue
-var networkCUE string
-
-var networkKind = &schema.Kind{
-	Name:       NetworkKind,
-	Definition: &schema.Definition{CUE: networkCUE},
-	NewProps:   func() any { return new(Network) },
-	Normalize:  normalizeNetwork,
-	Check:      checkNetwork,
-	Uses: func(r *schema.Resource, _ schema.Connection) []schema.Use {
-		return schema.LooseUses(r, NetworkKind, "router", "externalNetwork")
-	},
-}
-
-func normalizeNetwork(r *schema.Resource, report schema.Report) {
-	exclusive(r.Props, nil, report, "cidr", "subnets")
-	schema.RefuseEmpty(r.Props, report, map[string]string{
-		"subnets.name": "for the network's name", "subnets.gateway": "for the start of the range", "subnets.dns": "of the list",
-	})
+func spellNetwork(r *schema.Resource, report schema.Report) {
 	n, ok := schema.DecodeOrReport[Network](r.Props, report)
 	if !ok {
 		return
 	}
-	if cidr, ok := r.Props["cidr"].(string); ok {
-		n.Subnets = []Subnet{{CIDR: cidr, DHCP: true}}
-	}
-	for i := range n.Subnets {
-		subnet := &n.Subnets[i]
+	for i, subnet := range n.Subnets {
 		if subnet.Pools != nil && len(subnet.Pools) == 0 {
 			report.Error(child(schema.Path{"subnets"}, i, "pools"), "is empty", "list a pool, or leave it out for the whole range")
-		}
-		subnet.CIDR, subnet.Gateway = canonicalIP(subnet.CIDR), canonicalIP(subnet.Gateway)
-		for j, server := range subnet.DNS {
-			subnet.DNS[j] = canonicalIP(server)
-		}
-		for j, pool := range subnet.Pools {
-			subnet.Pools[j] = Pool{canonicalIP(pool.Start), canonicalIP(pool.End)}
 		}
 	}
 	r.Props = schema.PropsOf(n)
@@ -88,8 +58,6 @@ func checkNetwork(r *schema.Resource, report schema.Report) {
 	if !ok {
 		return
 	}
-	checkName(r, report)
-	checkLength(n.Description, maxMarkedText, schema.Path{"description"}, report)
 	var ranges []netip.Prefix
 	for i, subnet := range n.Subnets {
 		path := child(schema.Path{"subnets"}, i)
@@ -110,22 +78,18 @@ func checkNetwork(r *schema.Resource, report schema.Report) {
 	}
 }
 
+// checkSubnet compares a subnet's addresses with its range, which it returns. One that is wrong by itself is invalid here, and is reported by @format.
 func checkSubnet(subnet Subnet, path schema.Path, report schema.Report) netip.Prefix {
-	prefix := checkRange(subnet.CIDR, child(path, "cidr"), report)
+	quiet := schema.Report{Problems: &schema.Problems{}}
+	prefix := schema.CheckRange(subnet.CIDR, nil, quiet)
 	inside := func(text string, at schema.Path) netip.Addr {
-		address := checkAddress(text, at, report)
+		address := schema.CheckAddress(text, nil, quiet)
 		if address.IsValid() && prefix.IsValid() && !prefix.Contains(address) {
 			report.Error(at, fmt.Sprintf("%s is outside %s", address, prefix), "choose an address in the subnet")
 		}
 		return address
 	}
-	checkLength(subnet.Name, maxText, child(path, "name"), report)
-	if subnet.Gateway != NoGateway {
-		inside(subnet.Gateway, child(path, "gateway"))
-	}
-	for _, server := range subnet.DNS {
-		checkAddress(server, child(path, "dns"), report)
-	}
+	inside(subnet.Gateway, child(path, "gateway"))
 	for i, pool := range subnet.Pools {
 		at := child(path, "pools", i)
 		if pool.Start == "" || pool.End == "" {

@@ -15,15 +15,11 @@ type NIC struct {
 	Tag     string `json:"tag,omitzero"`
 }
 
-// expandNICs brings network and each form of nics to a list of structs in nics.
+// expandNICs brings each form of nics to a list of structs.
 func expandNICs(props schema.Props, report schema.Report) {
-	exclusive(props, nil, report, "network", "nics")
 	items, isList := props["nics"].([]any)
 	if !isList && props["nics"] != nil {
 		items = []any{props["nics"]}
-	}
-	if network, ok := props["network"]; ok {
-		items = []any{schema.Props{"network": network}}
 	}
 	var nics []any
 	reported := len(*report.Problems)
@@ -31,6 +27,7 @@ func expandNICs(props schema.Props, report schema.Report) {
 		switch item := item.(type) {
 		case string:
 			for _, nic := range parseNICs(item, report) {
+				nic.FixedIP = schema.CanonicalIP(nic.FixedIP)
 				nics = append(nics, schema.PropsOf(nic))
 			}
 		case schema.Props:
@@ -47,7 +44,7 @@ func expandNICs(props schema.Props, report schema.Report) {
 func parseNICs(text string, report schema.Report) []NIC {
 	path := schema.Path{"nics"}
 	var nics []NIC
-	for _, pair := range splitCommas(text) {
+	for _, pair := range schema.SplitCommas(text) {
 		key, value, _ := strings.Cut(pair, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 		if value == "" {
@@ -92,7 +89,6 @@ func checkNICs(nics []NIC, report schema.Report) {
 		case nic.Port != "" && nic.FixedIP != "":
 			report.Error(child(path, "fixedIP"), "cannot be given with port", "a port has its address already")
 		}
-		checkAddress(nic.FixedIP, child(path, "fixedIP"), report)
 		if nic.Tag == "" {
 			continue
 		}

@@ -1,9 +1,13 @@
 // Package openstack defines the kinds of the openstack platform.
 package openstack
 
-import "github.com/plan/plan/schema"
+import (
+	"embed"
 
-// The names of the kinds.
+	"github.com/plan/plan/schema"
+)
+
+// The names of the kinds that code refers to.
 const (
 	KeypairKind       = "openstack.keypair"
 	NetworkKind       = "openstack.network"
@@ -12,11 +16,20 @@ const (
 	VolumeKind        = "openstack.volume"
 )
 
+//go:embed *.cue
+var files embed.FS
+
 // Platform is the entry in the registry of kinds.
-var Platform = &schema.Platform{
+var Platform = schema.Platform{
 	Name:            "openstack",
-	Connection:      &schema.Definition{CUE: connectionCUE},
+	Title:           "OpenStack",
+	Validate:        checkNameAndMeta,
 	CheckConnection: checkConnection,
-	Kinds:           []*schema.Kind{keypairKind, networkKind, securityGroupKind, serverKind, volumeKind},
 	CheckModel:      checkModel,
-}
+	Hooks: map[string]schema.Hooks{
+		KeypairKind:       {Respell: trimPublicKey, Validate: checkPublicKey},
+		NetworkKind:       {Respell: spellNetwork, Validate: checkNetwork},
+		SecurityGroupKind: {Respell: spellSecurityGroup, Validate: checkSecurityGroup},
+		ServerKind:        {Respell: spellServer, Validate: checkServer},
+	},
+}.Load(files)

@@ -2,7 +2,6 @@ package openstack
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -24,7 +23,7 @@ const (
 	MaxPort = 65535
 )
 
-// A SecurityGroup holds the normalised fields of securitygroup.cue.
+// A SecurityGroup holds the normalised fields of securityGroup.cue.
 type SecurityGroup struct {
 	Rules       []Rule `json:"rules"`
 	DenyEgress  bool   `json:"denyEgress"`
@@ -150,29 +149,8 @@ func etherTypeOf(prefix netip.Prefix) string {
 	return ipv6
 }
 
-//go:embed securitygroup.cue
-var securityGroupCUE string
-
-var securityGroupKind = &schema.Kind{
-	Name:       SecurityGroupKind,
-	Definition: &schema.Definition{CUE: securityGroupCUE},
-	NewProps:   func() any { return new(SecurityGroup) },
-	Normalize:  normalizeSecurityGroup,
-	Check:      checkSecurityGroup,
-	Uses:       securityGroupUses,
-}
-
-func normalizeSecurityGroup(r *schema.Resource, report schema.Report) {
-	schema.RefuseEmpty(r.Props, report, map[string]string{
-		"rules.remoteCIDR": "to allow every address", "rules.remoteGroup": "to allow every address",
-		"rules.protocol": `for "tcp" with a port and "any" without`,
-	})
+func spellSecurityGroup(r *schema.Resource, report schema.Report) {
 	written, _ := r.Props["rules"].([]any)
-	for _, item := range written {
-		if props, ok := item.(schema.Props); ok && props["protocol"] != nil {
-			props["protocol"] = scalarText(props["protocol"])
-		}
-	}
 	group, ok := schema.DecodeOrReport[SecurityGroup](r.Props, report)
 	if !ok {
 		return
@@ -206,7 +184,7 @@ func completeRule(rule Rule, props schema.Props, path schema.Path, report schema
 	exclusive(props, path, report, "port", "portMin")
 	exclusive(props, path, report, "port", "portMax")
 	if port, ok := props["port"]; ok {
-		low, high, isRange := strings.Cut(scalarText(port), "-")
+		low, high, isRange := strings.Cut(schema.ScalarText(port), "-")
 		if !isRange {
 			high = low
 		}
@@ -214,7 +192,7 @@ func completeRule(rule Rule, props schema.Props, path schema.Path, report schema
 		rule.PortMin, errLow = strconv.Atoi(strings.TrimSpace(low))
 		rule.PortMax, errHigh = strconv.Atoi(strings.TrimSpace(high))
 		if errLow != nil || errHigh != nil {
-			report.Error(child(path, "port"), fmt.Sprintf("%q is not a port or a range of ports", scalarText(port)), `write it like 443 or "8000-8080"`)
+			report.Error(child(path, "port"), fmt.Sprintf("%q is not a port or a range of ports", schema.ScalarText(port)), `write it like 443 or "8000-8080"`)
 			rule.PortMin, rule.PortMax = 1, 1
 		}
 	} else if props["portMax"] == nil {
@@ -231,7 +209,8 @@ func completeRule(rule Rule, props schema.Props, path schema.Path, report schema
 		report.Error(child(path, "protocol"), fmt.Sprintf("%q would allow every protocol", rule.Protocol), `write "any" if that is meant`)
 	}
 	zero := narrowed && rule.PortMin == 0 && rule.PortMax == 0
-	if rule = rule.Canonical(); zero {
+	rule = rule.Canonical()
+	if zero {
 		// Port 0 must not be taken for every port.
 		rule.PortMin, rule.PortMax = 0, 0
 	}
@@ -246,8 +225,6 @@ func checkSecurityGroup(r *schema.Resource, report schema.Report) {
 	if !ok {
 		return
 	}
-	checkName(r, report)
-	checkLength(group.Description, maxMarkedText, schema.Path{"description"}, report)
 	for i, rule := range group.Rules {
 		checkRule(rule, child(schema.Path{"rules"}, i), report)
 	}
@@ -285,25 +262,15 @@ func checkRule(rule Rule, path schema.Path, report schema.Report) {
 	}
 }
 
-// checkRemote is [checkRange] for a rule, which also takes one address.
+// checkRemote is [schema.CheckRange] for a rule, which also takes one address.
 func checkRemote(text string, path schema.Path, report schema.Report) netip.Prefix {
 	prefix, ok := parseRemote(text)
 	if !ok {
-		return checkRange(text, path, report)
+		return schema.CheckRange(text, path, report)
 	}
 	if prefix != prefix.Masked() {
 		report.Error(path, text+" has host bits set", fmt.Sprintf("write %q for that one address, or %q for the whole range", prefix.Addr(), prefix.Masked()))
 		return netip.Prefix{}
 	}
-	return checkRange(prefix.String(), path, report)
-}
-
-func securityGroupUses(r *schema.Resource, _ schema.Connection) []schema.Use {
-	var uses []schema.Use
-	for _, name := range schema.Texts(r.Props, "rules", "remoteGroup") {
-		if name != Self {
-			uses = append(uses, schema.Use{Kind: SecurityGroupKind, Name: name, Path: schema.Path{"rules"}})
-		}
-	}
-	return uses
+	return schema.CheckRange(prefix.String(), path, report)
 }

@@ -16,7 +16,7 @@ func TestARangeIsKeptAsWrittenOrRefused(t *testing.T) {
 		rule := schema.Props{"direction": "ingress", "port": 22.0, "remoteCIDR": written.String()}
 		group := &schema.Resource{Name: "g", Props: schema.Props{"denyEgress": true, "rules": []any{rule}}}
 		var problems schema.Problems
-		normalizeSecurityGroup(group, problems.About("g", group))
+		spellSecurityGroup(group, problems.About("g", group))
 		checkSecurityGroup(group, problems.About("g", group))
 		if kept := schema.Texts(group.Props, "rules", "remoteCIDR"); len(kept) != 1 || kept[0] != written.String() {
 			t.Fatalf("%s became %v", written, kept)

@@ -1,3 +1,7 @@
+@holdsData()
+@sharesNames()
+@verbs(suspend, resume, pause, unpause, resize, attach, detach)
+
 // A Nova server, with its floating addresses and the attachment of its volumes.
 #Spec: {
 	// How the server runs. "present" leaves that alone. With "absent", name may be an id.
@@ -10,27 +14,27 @@
 	// An image's id or its exact name. What it resolves to is recorded.
 	image?: string @change(replace) @also(image_id, image_name) @public()
 	// Let image be a part of a name that matches just one, passing over the names that hold this text, such as "(deprecated)". "" passes over none.
-	imageExclude?: string @change(record)
+	imageExclude?: string @change(record) @keepEmpty()
 	// A flavor's name or id. A change is a resize.
 	flavor?: string | int @change(disruptive) @also(flavor_id, flavor_name, size) @public()
 	// In place of flavor: take the smallest flavor with at least this many MB of memory.
 	flavorRAM?: int & >0 @change(disruptive) @also(ram, memory)
 	// With flavorRAM: consider only flavors whose names hold this text.
-	flavorInclude?: string @change(disruptive)
+	flavorInclude?: string @change(disruptive) @leftOut("to consider every flavor")
 
 	// The name or id of the one network to join: short for nics with one element.
-	network?: string @change(replace)
+	network?: string @change(replace) @short(nics.network)
 	// The interfaces, in order; also as "net-name=a,port-id=b". If it is left out, Nova picks the project's only network.
 	nics?: [...(#NIC | string)] | string @change(replace) @also(networks, ports) @public()
 	// Names or ids, as a list or separated by commas. They apply to the NICs that name a network, and are ["default"] if there is one. If every NIC names a port, they apply to those, which are otherwise left alone. Dropping one is disruptive.
-	securityGroups?: [...string] | string @worst(disruptive) @also(security_group, secgroups) @public() @keep()
+	securityGroups?: [...string] | string @worst(disruptive) @also(security_group, secgroups) @public() @keep() @set() @keepEmpty() @names(openstack.securityGroup)
 
 	// Make sure of a public address: a floating one, unless the server is on an external network. True unless floatingIPs or floatingIPPools is given. Turning it off is disruptive.
 	autoIP?: bool @worst(disruptive) @also(auto_floating_ip, public_ip) @keep()
 	// The floating addresses to hold, exactly: missing ones are attached and extra ones detached. The project must have them already. Dropping one is disruptive.
-	floatingIPs?: [...string] | string @worst(disruptive) @also(floating_ip, ips) @public()
+	floatingIPs?: [...string] | string @worst(disruptive) @also(floating_ip, ips) @public() @set() @keepEmpty()
 	// Hold one floating address from the first of these external networks that can give one. Dropping one is disruptive.
-	floatingIPPools?: [...string] | string @worst(disruptive) @also(floating_ip_pool, ip_pool, pool) @public()
+	floatingIPPools?: [...string] | string @worst(disruptive) @also(floating_ip_pool, ip_pool, pool) @public() @keepEmpty() @names(openstack.network) @loose()
 	// Take one of the project's unattached floating addresses, if there is one, before allocating another.
 	reuseIPs?: bool @default(false) @change(record)
 	// With the server, release every floating address that it holds, not only those allocated for it.
@@ -41,40 +45,40 @@
 	// The size of that volume in GB.
 	volumeSize?: int & >0 @change(replace)
 	// The name or id of an existing volume to boot from, in place of image.
-	bootVolume?: string @change(replace) @also(root_volume) @public()
+	bootVolume?: string @change(replace) @also(root_volume) @public() @names(openstack.volume) @leftOut("to boot from image")
 	// Delete the boot volume with the server.
 	terminateVolume?: bool @default(false) @also(delete_on_termination)
 	// Names or ids of existing volumes to attach. Volumes that were never listed here are left alone. Dropping one detaches it, which is disruptive.
-	volumes?: [...string] | string @worst(disruptive) @also(block_device) @public()
+	volumes?: [...string] | string @worst(disruptive) @also(block_device) @public() @set() @names(openstack.volume)
 
 	// Metadata, as a struct or as "k=v,k2=v2". Keys that were never set here are left alone.
 	meta?: {[string]: string | number | bool} | string @also(metadata, properties)
 	// Free text about the server.
-	description?: string
+	description?: string @maxLength(255)
 	// Nova's tags, as a list or separated by commas. Tags that were never listed here are left alone.
-	tags?: [...string] | string
+	tags?: [...string] | string @set()
 
 	// The keypair to install.
-	keyName?: string @change(replace) @also(key_pair, keypair, ssh_key) @public()
+	keyName?: string @change(replace) @also(key_pair, keypair, ssh_key) @public() @names(openstack.keypair) @leftOut("for no key")
 	// Text for cloud-init, passed byte for byte.
 	userData?: string @change(replace) @also(cloud_init)
 	// Offer the metadata on a disk too.
 	configDrive?: bool @default(false) @change(replace)
 	// The zone to build the server in.
-	availabilityZone?: string @change(replace) @also(zone, az) @public()
+	availabilityZone?: string @change(replace) @also(zone, az) @public() @chosen() @leftOut("for the cloud's choice")
 	// Hints for Nova's scheduler, such as group.
-	schedulerHints?: {[string]: string | [...string]} @change(replace) @also(hints)
+	schedulerHints?: {[string]: string | [...string] @asWritten()} @change(replace) @also(hints)
 }
 
 #NIC: {
 	// The name or id of a network.
-	network?: string @also(net_id, net_name, net, uuid)
+	network?: string @also(net_id, net_name, net, uuid) @names(openstack.network)
 	// The name or id of an existing port, in place of network.
 	port?: string @also(port_id, port_name)
 	// With network: the address to take.
-	fixedIP?: string @also(fixed_ip_v4, ip, address)
+	fixedIP?: string @also(fixed_ip_v4, ip, address) @format(ip) @leftOut("for any free address")
 	// The device's tag in the metadata.
-	tag?: string
+	tag?: string @leftOut("for no tag")
 }
 
 #Out: {

@@ -1,14 +1,12 @@
 package openstack
 
 import (
-	_ "embed"
 	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/internal/sorted"
 )
 
 // The run states of a server that a spec can ask for.
@@ -84,32 +82,9 @@ func (s Server) OnlyPorts() bool {
 	return len(s.NICs) > 0 && !slices.ContainsFunc(s.NICs, func(nic NIC) bool { return nic.Port == "" })
 }
 
-//go:embed server.cue
-var serverCUE string
-
-var serverKind = &schema.Kind{
-	Name:       ServerKind,
-	Definition: &schema.Definition{CUE: serverCUE},
-	HoldsData:  true,
-	Verbs:      []schema.Verb{Suspend, Resume, Pause, Unpause, Resize, Attach, Detach},
-	NewProps:   func() any { return new(Server) },
-	Normalize:  normalizeServer,
-	Check:      checkServer,
-	Uses:       serverUses,
-}
-
-func normalizeServer(r *schema.Resource, report schema.Report) {
+func spellServer(r *schema.Resource, report schema.Report) {
 	props := r.Props
-	if flavor, ok := props["flavor"]; ok {
-		props["flavor"] = scalarText(flavor)
-	}
-	expandLists(props, "securityGroups", "floatingIPs", "floatingIPPools", "volumes", "tags")
-	expandMeta(props, report)
 	expandNICs(props, report)
-	schema.RefuseEmpty(props, report, map[string]string{
-		"flavorInclude": "to consider every flavor", "bootVolume": "to boot from image", "keyName": "for no key",
-		"availabilityZone": "for the cloud's choice", "nics.fixedIP": "for any free address", "nics.tag": "for no tag",
-	})
 	if props["imageExclude"] == nil {
 		props["imageExclude"], r.Defaulted = DeprecatedImages, append(r.Defaulted, "imageExclude")
 	}
@@ -124,11 +99,6 @@ func normalizeServer(r *schema.Resource, report schema.Report) {
 	if s.AutoIP == nil && s.FloatingIPs == nil && s.FloatingIPPools == nil {
 		s.AutoIP = new(true)
 	}
-	for i := range s.NICs {
-		s.NICs[i].FixedIP = canonicalIP(s.NICs[i].FixedIP)
-	}
-	s.SecurityGroups, s.FloatingIPs = sorted.Set(s.SecurityGroups), sorted.Set(s.FloatingIPs)
-	s.Volumes, s.Tags = sorted.Set(s.Volumes), sorted.Set(s.Tags)
 	r.Props = schema.PropsOf(s)
 }
 
@@ -137,7 +107,6 @@ func checkServer(r *schema.Resource, report schema.Report) {
 	if !ok {
 		return
 	}
-	checkName(r, report)
 	exclusive(r.Props, nil, report, "flavor", "flavorRAM")
 	exclusive(r.Props, nil, report, "autoIP", "floatingIPs", "floatingIPPools")
 	requires(r.Props, nil, report, "flavorInclude", "flavorRAM")
@@ -148,8 +117,6 @@ func checkServer(r *schema.Resource, report schema.Report) {
 		checkBoot(s, report)
 	}
 	checkNICs(s.NICs, report)
-	checkMeta(s.Meta, report)
-	checkLength(s.Description, maxText, schema.Path{"description"}, report)
 	checkNoBlanks(s.SecurityGroups, "securityGroups", report)
 	checkNoBlanks(s.FloatingIPs, "floatingIPs", report)
 	checkNoBlanks(s.FloatingIPPools, "floatingIPPools", report)
@@ -158,7 +125,7 @@ func checkServer(r *schema.Resource, report schema.Report) {
 		report.Error(schema.Path{"floatingIPPools"}, "names no pool", "name an external network, or write autoIP: false")
 	}
 	for _, text := range s.FloatingIPs {
-		if checkAddress(text, schema.Path{"floatingIPs"}, report).Is6() {
+		if schema.CheckAddress(text, schema.Path{"floatingIPs"}, report).Is6() {
 			report.Error(schema.Path{"floatingIPs"}, text+" is not an IPv4 address", "Neutron has no floating IPv6 addresses")
 		}
 	}
@@ -211,19 +178,4 @@ func checkTag(tag string, path schema.Path, report schema.Report) {
 	if schema.Known(tag) && (tag == "" || isDots(tag) || len([]rune(tag)) > maxTag || strings.ContainsAny(tag, ",/")) {
 		report.Error(path, fmt.Sprintf("Nova does not accept the tag %q", tag), `use 1 to 60 characters, without "," and "/"`)
 	}
-}
-
-func serverUses(r *schema.Resource, _ schema.Connection) []schema.Use {
-	var uses []schema.Use
-	add := func(kind string, keys ...string) {
-		for _, name := range schema.Texts(r.Props, keys...) {
-			uses = append(uses, schema.Use{Kind: kind, Name: name, Path: schema.Path{keys[0]}})
-		}
-	}
-	add(NetworkKind, "nics", "network")
-	add(SecurityGroupKind, "securityGroups")
-	add(VolumeKind, "bootVolume")
-	add(VolumeKind, "volumes")
-	add(KeypairKind, "keyName")
-	return append(uses, schema.LooseUses(r, NetworkKind, "floatingIPPools")...)
 }

@@ -1,19 +1,22 @@
+@holdsData()
+@sharesNames()
+
 // A Cinder volume.
 #Spec: {
 	// Whether the volume exists. With "absent", name may be an id.
 	state?: "present" | "absent" @default("present")
 	// The size in GB; required unless absent. It grows in place, and shrinking takes a replacement.
-	size?: int & >0 @worst(replacement) @also(volumeSize, size_gb)
+	size?: int & >0 @shrink(replace) @also(volumeSize, size_gb) @needed("a volume needs a size", "add size, in GB")
 	// The name of a volume type. By default the cloud's choice.
-	type?: string @change(replace) @also(volume_type) @public()
+	type?: string @change(replace) @also(volume_type) @public() @chosen() @leftOut("for the cloud's choice")
 	// The image to fill the volume from: its id or its exact name.
-	image?: string @change(replace) @also(image_id) @public()
+	image?: string @change(replace) @also(image_id) @public() @chosen() @leftOut("for a blank volume")
 	// The zone to make the volume in.
-	availabilityZone?: string @change(replace) @also(zone, az) @public()
+	availabilityZone?: string @change(replace) @also(zone, az) @public() @chosen() @leftOut("for the cloud's choice")
 	// Metadata. Keys that were never set here are left alone.
 	meta?: {[string]: string | number | bool} | string @also(metadata, properties)
 	// Free text about the volume.
-	description?: string
+	description?: string @maxLength(255)
 }
 
 #Out: {}

@@ -22,6 +22,8 @@ type Env struct {
 	Conceal func(secret string)
 	// Lineage is the stack's, or "" before its first exec.
 	Lineage string
+	// NamesResource says that the connection names a resource of the stack, such as its project. That need not be there yet, or any longer.
+	NamesResource bool
 }
 
 // A Session is one connection's client. Its methods are called concurrently.

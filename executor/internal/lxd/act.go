@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/canonical/lxd/shared/api"
-
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
@@ -20,6 +18,7 @@ import (
 type act struct {
 	*session
 	*driver.Step
+	in collection
 	// name is the object's name as far as we know.
 	name string
 	// awaited is the work of an earlier attempt that had to end first.
@@ -31,20 +30,15 @@ type act struct {
 // Act implements [driver.Session].
 func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Observation, error) {
 	a := s.newAct(step, step.Observed)
-	if step.Kind == lxd.InstanceKind && step.Observed.Unfinished && !a.Action.Crosses() {
-		if err := a.catchUp(ctx); err != nil {
-			return driver.Observation{}, err
-		}
-	}
-	o, err := a.perform(ctx)
-	if err != nil {
-		return driver.Observation{}, err
-	}
-	observed, err := a.sight(ctx, o)
+	return a.in.act(ctx, a)
+}
+
+// conclude returns the observation that ends a step, given the object as that leaves it.
+func (a *act) conclude(ctx context.Context, o *object) (driver.Observation, error) {
+	observed, err := a.describe(ctx, o)
 	if observed.Facts == nil {
 		observed.Facts = map[string]string{}
 	}
-	a.acceptProfiles(o, &observed)
 	for _, fact := range a.spent {
 		observed.Facts[fact] = ""
 	}
@@ -52,70 +46,43 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Observatio
 }
 
 func (s *session) newAct(step *driver.Step, observed driver.Observation) *act {
-	a := &act{session: s, Step: step, name: step.Resource().Name}
+	in := collectionFor(&step.Target)
+	a := &act{session: s.reaching(in), Step: step, in: in, name: step.Resource().Name}
 	if name, ok := observed.Fields["name"].(string); ok && observed.Exists {
 		a.name = name
 	}
 	return a
 }
 
-// perform returns the object as the step leaves it, or nil if there is none.
+// perform carries out the verbs that all kinds have. It returns the object as the step leaves it, or nil if there is none.
 func (a *act) perform(ctx context.Context) (*object, error) {
 	switch verb := a.Action.Verb; verb {
 	case schema.Create:
 		return a.create(ctx)
 	case schema.Update:
-		return a.update(ctx)
+		return a.update(ctx, a.Action.Changes)
 	case schema.Adopt:
 		return a.writeMark(ctx, a.Mark)
 	case schema.Forget:
 		return a.writeMark(ctx, "")
-	case lxd.Rename:
+	case schema.Rename:
 		return a.rename(ctx)
 	case schema.Delete:
 		return nil, a.delete(ctx)
-	case schema.Start, schema.Stop, schema.Restart, schema.Freeze, schema.Unfreeze:
-		return a.changeRunState(ctx)
-	case schema.Wait:
-		return a.waitForAddress(ctx)
-	case schema.Migrate:
-		if a.Action.Crosses() {
-			return a.migrate(ctx)
-		}
-		return a.retarget(ctx)
 	default:
 		return nil, fmt.Errorf("%s has no action %q", a.Kind, verb)
 	}
 }
 
-// catchUp waits for what the server is still doing for an earlier attempt, and finds the instance again.
-func (a *act) catchUp(ctx context.Context) (err error) {
-	ignored := ""
-	if a.Action.Verb == schema.Stop && a.flag("forceStop") {
-		ignored = stopping // the guest may be ignoring it
-	}
-	if a.awaited, err = a.settle(ctx, append(a.Names(), a.name), ignored); err != nil {
-		return err
-	}
-	instances, err := a.lookUpTargets(ctx, []*driver.Target{&a.Target}, false)
-	if err != nil {
-		return err
-	}
-	o, err := instances.find(&a.Target)
-	if o != nil {
-		a.name = o.Name
-	}
-	return err
-}
-
 func (a *act) flag(field string) bool { return a.Resource().Props[field] == true }
 
-func (a *act) sight(ctx context.Context, o *object) (driver.Observation, error) {
+// describe returns the observation of the step's object, which may be nil.
+func (a *act) describe(ctx context.Context, o *object) (driver.Observation, error) {
 	members, err := a.cluster(ctx)
-	if err != nil {
+	if o == nil || err != nil {
 		return driver.Observation{}, err
 	}
-	return a.describe(ctx, o, &a.Target, members)
+	return a.in.describe(ctx, a.session, o, &a.Target, members)
 }
 
 func (a *act) note(fact, value string) error { return a.noteAll(map[string]string{fact: value}) }
@@ -131,7 +98,7 @@ func (a *act) noteAll(facts map[string]string) error {
 // observe reads the step's object afresh, and returns nil if it is gone. LXD knows objects
 // by name alone, so one that has taken the name since the last observation must not be taken for it.
 func (a *act) observe(ctx context.Context) (*object, error) {
-	o, err := a.fetch(ctx, a.Kind, a.name)
+	o, err := a.fetch(ctx, a.in, a.name)
 	if o == nil || err != nil {
 		return nil, err
 	}
@@ -142,7 +109,8 @@ func (a *act) observe(ctx context.Context) (*object, error) {
 }
 
 func (a *act) recognises(o *object, observed driver.Observation) bool {
-	return o.mark() == a.Mark || o.halfMade(&a.Target) || observed.Exists && o.id() == observed.ID && o.mark() == observed.Mark
+	asObserved := observed.Exists && o.id() == observed.ID && o.mark() == observed.Mark
+	return o.mark() == a.Mark || o.halfMade(&a.Target) || asObserved
 }
 
 // need is like observe, for a step that cannot do without the object.
@@ -165,9 +133,9 @@ func (a *act) edit(ctx context.Context, change func(*object) error) (*object, er
 		if err := change(o); err != nil {
 			return nil, err
 		}
-		err = a.do(ctx, request{http.MethodPut, o.path(), o.put(), o.etag})
+		err = a.do(ctx, request{http.MethodPut, o.path(), a.in.put(o), o.etag})
 		if err == nil {
-			return a.fetch(ctx, a.Kind, a.name)
+			return a.fetch(ctx, a.in, a.name)
 		}
 		if !hasStatus(err, http.StatusPreconditionFailed) {
 			return nil, err
@@ -183,10 +151,10 @@ func (a *act) writeMark(ctx context.Context, mark schema.Mark, nextName ...strin
 	})
 }
 
-func (a *act) update(ctx context.Context) (*object, error) {
+func (a *act) update(ctx context.Context, changes []schema.Change) (*object, error) {
 	earlier := map[string]string{}
 	o, err := a.edit(ctx, func(o *object) error {
-		observed, err := a.sight(ctx, o)
+		observed, err := a.describe(ctx, o)
 		if err != nil {
 			return err
 		}
@@ -194,21 +162,18 @@ func (a *act) update(ctx context.Context) (*object, error) {
 			return err
 		}
 		// What holds already is not written again: LXD would take "auto" as a call for a new subnet.
-		changes := slices.DeleteFunc(slices.Clone(a.Action.Changes), func(change schema.Change) bool {
+		changes := slices.DeleteFunc(slices.Clone(changes), func(change schema.Change) bool {
 			return schema.Equal(change.Path.Lookup(observed.Fields), change.To) || isBookkeeping(change)
 		})
-		if a.Kind == lxd.NetworkKind && a.server.ServerClustered {
-			changes = slices.DeleteFunc(changes, isMemberKey)
-		}
 		next, err := o.with(changes)
 		if err != nil {
 			return err
 		}
-		facts, err := a.changeFacts(ctx, o, next, changes)
+		facts, err := a.in.changeFacts(ctx, a, o, next, changes)
 		if err != nil {
 			return err
 		}
-		o.writable = next
+		o.writable, o.others = next, schema.Apply(o.others, changes)
 		o.setMark(a.Mark)
 		for fact := range facts {
 			if _, noted := earlier[fact]; !noted {
@@ -220,11 +185,15 @@ func (a *act) update(ctx context.Context) (*object, error) {
 	if refused(err) {
 		err = errors.Join(a.advise(ctx, err), a.noteAll(earlier))
 	}
-	ownKeys := slices.DeleteFunc(slices.Clone(a.Action.Changes), func(change schema.Change) bool { return !isMemberKey(change) })
-	if err == nil && a.Kind == lxd.NetworkKind && a.server.ServerClustered && len(ownKeys) > 0 {
-		err = a.updateMembers(ctx, o, ownKeys)
-	}
 	return o, err
+}
+
+// advise adds the next step to LXD's refusal of a common mistake.
+func (a *act) advise(ctx context.Context, err error) error {
+	if !refusedForGood(err) {
+		return err
+	}
+	return a.in.advise(ctx, a, err)
 }
 
 func isBookkeeping(change schema.Change) bool {
@@ -255,7 +224,8 @@ func (w writable) withoutBlanks() writable {
 	blank := func(_, value string) bool { return value == "" }
 	maps.DeleteFunc(w.Config, blank)
 	for name, device := range w.Devices {
-		if maps.DeleteFunc(device, blank); len(device) == 0 {
+		maps.DeleteFunc(device, blank)
+		if len(device) == 0 {
 			delete(w.Devices, name)
 		}
 	}
@@ -265,18 +235,18 @@ func (w writable) withoutBlanks() writable {
 func (a *act) rename(ctx context.Context) (*object, error) {
 	name, _ := a.Action.Changes[0].To.(string)
 	o, err := a.need(ctx)
-	if err == nil && o.Name != name && (o.id() == "" || !o.firmlyMarked(a.Mark)) {
+	if err != nil {
+		return nil, err
+	}
+	markOutlastsName := o.id() != "" && o.firmlyMarked(a.Mark)
+	if o.Name != name && !markOutlastsName {
 		o, err = a.writeMark(ctx, a.Mark, name)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if o.Name != name {
-		var body any = api.InstancePost{Name: name}
-		if a.Kind == lxd.ProfileKind {
-			body = api.ProfilePost{Name: name}
-		}
-		if err := a.do(ctx, request{http.MethodPost, o.path(), body, o.etag}); err != nil {
+		if err := a.do(ctx, request{http.MethodPost, o.path(), map[string]string{"name": name}, o.etag}); err != nil {
 			return nil, err
 		}
 	}
@@ -298,26 +268,21 @@ func (a *act) delete(ctx context.Context) error {
 	if o == nil || err != nil {
 		return err
 	}
-	if a.Kind == lxd.InstanceKind && o.runState() == lxd.Broken {
-		if err := a.kill(ctx, o); err != nil {
-			return err
-		}
-	}
-	if state := o.runState(); a.Kind == lxd.InstanceKind && (state == lxd.Running || state == lxd.Frozen) {
-		return fmt.Errorf("it is %s, and the plan does not stop it\nstop it, or compile again with --live", state)
-	}
 	err = a.remove(ctx, o)
 	if refused(err) && len(o.UsedBy) > 0 {
-		next := "take it out of use first, or set retain: true to leave it there"
-		if a.Kind == lxd.NetworkKind {
-			next += "; to rename it, give it a new subnet too"
-		}
-		return fmt.Errorf("it is in use by %s\n%s", users(o), next)
+		return &inUseError{users(o)}
 	}
 	return err
 }
 
-// users names the first few objects that use a profile or a network.
+// An inUseError says that LXD keeps an object for the sake of its users.
+type inUseError struct{ users string }
+
+func (e *inUseError) Error() string {
+	return fmt.Sprintf("it is in use by %s\ntake it out of use first, or set retain: true to leave it there", e.users)
+}
+
+// users names the first few objects that use one.
 func users(o *object) string {
 	const listed = 5
 	var names []string

@@ -1,37 +1,52 @@
 package lxd
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
 )
 
-// advise adds the next step to LXD's refusal of a common mistake. It goes by what was asked, since servers word it differently.
-func (a *act) advise(ctx context.Context, err error) error {
-	if !refused(err) || driver.IsTransient(err) || a.Kind == lxd.NetworkKind {
-		return err
+// advise goes by what was asked, since servers word their refusals differently.
+func (instances) advise(ctx context.Context, a *act, refusal error) error {
+	if a.Action.Verb != schema.Create {
+		return cmp.Or(a.adviseOnKeys(refusal), refusal)
 	}
-	props := a.Resource().Props
-	config, _ := props["config"].(schema.Props)
+	instance, err := schema.DecodeAs[lxd.Instance](a.Resource().Props)
+	if err != nil {
+		return errors.Join(refusal, err)
+	}
+	v := a.newInventory()
+	lack := errors.Join(v.checkSource(ctx, instance), v.checkPlace(ctx, instance))
+	if advised := cmp.Or(lack, a.adviseOnKeys(refusal)); advised != nil {
+		return advised
+	}
+	switch source := instance.Source; {
+	case source.Copy != "":
+	case a.lacksRootDisk(ctx):
+		return fmt.Errorf("%w\n%s", refusal, `list a profile that has a root disk, or add  devices: root: {type: "disk", path: "/", pool: "default"}`)
+	case source.Server != "" && a.protocol.HasExtension("image_registries"):
+		return fmt.Errorf("%w\nthis server takes images only from its registries: see lxc image registry list, or run  lxc image registry create NAME url=%s", refusal, source.Server)
+	}
+	return refusal
+}
+
+// adviseOnKeys returns a refusal with the next step if it quotes a key that no instance is known to take, and otherwise nil.
+func (a *act) adviseOnKeys(refusal error) error {
+	known := a.in.declared.Fields().Get("config").Keys.Names()
+	config, _ := a.Resource().Props["config"].(schema.Props)
 	for _, key := range schema.SortedKeys(config) {
-		if !lxd.KnownInstanceKey(key) && strings.Contains(err.Error(), key) {
-			return fmt.Errorf("%w\n%s", err, lxd.SuggestInstanceKey(key))
+		isKnown := lxd.FreeKey(key) || slices.Contains(known, key)
+		if !isKnown && strings.Contains(refusal.Error(), key) {
+			return fmt.Errorf("%w\n%s %s", refusal, schema.Suggest(key, known), `(keys of your own start with "user.")`)
 		}
 	}
-	if a.Kind != lxd.InstanceKind || a.Action.Verb != schema.Create || (schema.Path{"source", "copy"}).Lookup(props) != nil {
-		return err
-	}
-	if a.lacksRootDisk(ctx) {
-		return fmt.Errorf("%w\n%s", err, `list a profile that has a root disk, or add  devices: root: {type: "disk", path: "/", pool: "default"}`)
-	}
-	if server, _ := (schema.Path{"source", "server"}).Lookup(props).(string); server != "" && a.protocol.HasExtension("image_registries") {
-		return fmt.Errorf("%w\nthis server takes images only from its registries: see lxc image registry list, or run  lxc image registry create NAME url=%s", err, server)
-	}
-	return err
+	return nil
 }
 
 // lacksRootDisk reports whether the step's instance is seen to get no root disk.
@@ -53,7 +68,7 @@ func (a *act) lacksRootDisk(ctx context.Context) bool {
 func (s *session) profileLayers(ctx context.Context, names []string) ([]schema.Props, error) {
 	var layers []schema.Props
 	for _, name := range names {
-		profile, err := s.fetch(ctx, lxd.ProfileKind, name)
+		profile, err := s.fetch(ctx, collectionOf(lxd.ProfileKind), name)
 		if err != nil {
 			return nil, err
 		}

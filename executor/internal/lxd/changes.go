@@ -24,26 +24,23 @@ func (o *object) runsPrivilegedStill() bool {
 	return o.runs() && o.Config["volatile.idmap.current"] == "[]" && !lxd.IsTrue(o.ExpandedConfig[lxd.PrivilegedKey])
 }
 
-// changeFacts returns the facts that say which running instances lack the settings that an update gives an object.
-func (a *act) changeFacts(ctx context.Context, o *object, next writable, changes []schema.Change) (map[string]string, error) {
-	var paths []schema.Path
-	var started string
-	var err error
-	switch {
-	case o.kind == lxd.ProfileKind:
-		paths = lxd.ChangedSettings(lxd.Effective(schema.PropsOf(o.writable)), lxd.Effective(schema.PropsOf(next)))
-		started, err = a.latestStart(ctx, o)
-	case o.kind == lxd.InstanceKind && o.runs():
-		paths, err = a.changedSettings(ctx, o, next, changes)
-		started = o.started()
+func (instances) changeFacts(ctx context.Context, a *act, o *object, next writable, changes []schema.Change) (map[string]string, error) {
+	if !o.runs() {
+		return nil, nil
 	}
+	paths, err := a.changedSettings(ctx, o, next, changes)
+	return changedSince(o.started(), paths), err
+}
+
+// changedSince returns the facts that say that the settings have changed since a start; none if there was no start.
+func changedSince(started string, settings []schema.Path) map[string]string {
 	facts := map[string]string{}
 	if started != "" {
-		for _, path := range paths {
+		for _, path := range settings {
 			facts[lxd.ChangedFact+path.String()] = started
 		}
 	}
-	return facts, err
+	return facts
 }
 
 // changedSettings lists what an update changes of a running instance that calls for a restart.
@@ -84,11 +81,11 @@ func (a *act) latestStart(ctx context.Context, profile *object) (string, error) 
 	for project, names := range projects {
 		there := *a.client
 		there.project = project
-		instances, err := there.lookUp(ctx, lxd.InstanceKind, names, false)
+		users, err := there.readInstances(ctx, names, false)
 		if err != nil {
 			return "", err
 		}
-		for _, instance := range instances.byName {
+		for _, instance := range users.byName {
 			if instance.runs() && slices.Contains(instance.Profiles, profile.Name) {
 				latest = max(latest, instance.started())
 			}

@@ -42,6 +42,8 @@ func refused(err error) bool {
 	return ok
 }
 
+func refusedForGood(err error) bool { return refused(err) && !driver.IsTransient(err) }
+
 func hasStatus(err error, status int) bool {
 	r, ok := errors.AsType[*refusal](err)
 	return ok && r.status == status

@@ -35,7 +35,7 @@ func (o *object) newWeakenings(t *driver.Target) []schema.Path {
 func (a *act) acceptProfiles(o *object, observed *driver.Observation) {
 	takesOver := a.Action.Verb == schema.Adopt && a.Phase.MayBeUnmarked()
 	chose := a.Action.Verb == schema.Create || a.Action.Verb == schema.Migrate || takesOver || schema.Path{"profiles"}.Overlaps(a.Action.Changes)
-	if o == nil || o.kind != lxd.InstanceKind || !chose {
+	if o == nil || !chose {
 		return
 	}
 	var lines []string

@@ -38,7 +38,7 @@ type session struct {
 	server api.ServerEnvironment
 	// features is the project's configuration; nil for the default project.
 	features map[string]string
-	limits   projectLimits
+	limits   *projectLimits
 }
 
 // Connect implements [driver.Connect].
@@ -78,7 +78,7 @@ func (e endpoint) open(ctx context.Context, env driver.Env) (*session, error) {
 
 // dial makes a session that has sent nothing yet.
 func (e endpoint) dial(env driver.Env) (*session, error) {
-	s := &session{transport: &transport{pin: e.Pin()}, env: env}
+	s := &session{transport: &transport{pin: e.Pin()}, env: env, limits: &projectLimits{}}
 	connect := lxdclient.ConnectLXDUnix
 	args := &lxdclient.ConnectionArgs{}
 	var err error
@@ -150,7 +150,9 @@ func (s *session) greet(ctx context.Context, e endpoint) error {
 	// Older servers list nothing for a project that is not there, which would read as every object being gone.
 	var project api.Project
 	_, err = s.get(ctx, pathOf("projects", s.project), &project)
-	if notFound(err) {
+	if notFound(err) && s.env.NamesResource {
+		return nil
+	} else if notFound(err) {
 		return fmt.Errorf("LXD at %s has no project %q that this client may view\ncorrect the connection, or run: lxc project create %s", s.where, s.project, s.project)
 	}
 	s.features = project.Config

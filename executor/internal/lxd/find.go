@@ -2,7 +2,7 @@ package lxd
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/lxd"
 )
 
 // A listing holds objects of one kind.
@@ -41,45 +40,36 @@ func (l *listing) add(o *object) {
 }
 
 // list reads all objects of a kind in one request. The state of instances costs the server far more than the rest.
-func (c *client) list(ctx context.Context, kind string, withState bool) (*listing, error) {
+func (c *client) list(ctx context.Context, in collection, withState bool) (*listing, error) {
 	query := "?recursion=1"
 	if withState {
 		query = "?recursion=2"
 	}
-	var objects []*object
-	if _, err := c.get(ctx, pathOf(collectionOf(kind))+query, &objects); err != nil {
+	var described []json.RawMessage
+	if _, err := c.get(ctx, in.path+query, &described); err != nil {
 		return nil, err
 	}
 	l := newListing()
 	l.whole = true
-	for _, o := range objects {
-		if o == nil {
-			continue
+	for _, data := range described {
+		o, err := in.decode(data)
+		if err != nil {
+			return nil, err
 		}
-		switch o.kind = kind; {
-		case o.isStub():
-			l.unreadable[o.Name] = stubError(o)
-		case !o.foreignInterface():
+		belongs, unreadable := in.classify(o)
+		switch {
+		case o.Name == "": // a null
+		case unreadable != nil:
+			l.unreadable[o.Name] = unreadable
+		case belongs:
 			l.add(o)
 		}
 	}
 	return l, nil
 }
 
-// isStub reports whether the object is what LXD lists for an instance that it cannot read, as on a member that is down.
-func (o *object) isStub() bool {
-	return o.kind == lxd.InstanceKind && o.runState() == lxd.Broken && len(o.Config) == 0
-}
-
-func stubError(o *object) error {
-	if o.member() == "" {
-		return errors.New("LXD lists it and cannot read it\nsee the server's log")
-	}
-	return fmt.Errorf("its cluster member, %s, does not answer\nsee lxc cluster list", o.member())
-}
-
-// readByName reads the objects of those names that are there.
-func (c *client) readByName(ctx context.Context, kind string, names []string, withState bool) (*listing, error) {
+// readByName reads the objects of those names that are there. blames tells the errors that are about one object alone.
+func (c *client) readByName(ctx context.Context, in collection, names []string, query string, blames func(error) bool) (*listing, error) {
 	const atOnce = 8
 	l := newListing()
 	var mu sync.Mutex
@@ -87,11 +77,11 @@ func (c *client) readByName(ctx context.Context, kind string, names []string, wi
 	group.SetLimit(atOnce)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		group.Go(func() error {
-			o, err := c.read(ctx, kind, name, withState)
+			o, err := c.read(ctx, in, name, query)
 			mu.Lock()
 			defer mu.Unlock()
 			switch {
-			case refused(err) && (kind == lxd.InstanceKind || !driver.IsTransient(err)):
+			case blames(err):
 				l.unreadable[name] = err
 			case err != nil:
 				return err
@@ -104,43 +94,13 @@ func (c *client) readByName(ctx context.Context, kind string, names []string, wi
 	return l, group.Wait()
 }
 
-// lookUp reads at least the objects of those names, at a cost that follows their number and not the server's.
-// Instances are listed where they are much of what the server has. Listing profiles or networks is slow even for their names.
-func (c *client) lookUp(ctx context.Context, kind string, names []string, withState bool) (*listing, error) {
-	const few, share = 32, 4
-	if kind != lxd.InstanceKind {
-		return c.readByName(ctx, kind, names, false)
-	}
-	var all []string
-	if _, err := c.get(ctx, pathOf(collectionOf(kind)), &all); err != nil {
-		return nil, err
-	}
-	if len(all) <= max(few, share*len(names)) {
-		return c.list(ctx, kind, withState)
-	}
-	l, err := c.readByName(ctx, kind, names, withState)
-	if err == nil && len(l.unreadable) > 0 {
-		return c.list(ctx, kind, withState) // it tells which member is down
-	}
-	return l, err
-}
-
-// lookUpTargets reads the objects that targets of one kind may mean.
-func (c *client) lookUpTargets(ctx context.Context, targets []*driver.Target, withState bool) (*listing, error) {
+// namesOf returns the names that the targets' objects may have.
+func namesOf(targets []*driver.Target) []string {
 	var names []string
 	for _, t := range targets {
 		names = append(names, t.Names()...)
 	}
-	kind := targets[0].Kind
-	l, err := c.lookUp(ctx, kind, names, withState)
-	if err != nil || l.whole || kind != lxd.InstanceKind {
-		return l, err
-	}
-	mayBeRenamed := func(t *driver.Target) bool { return t.ID != "" && len(l.byMark[t.Mark])+len(l.byID[t.ID]) == 0 }
-	if slices.ContainsFunc(targets, mayBeRenamed) {
-		return c.list(ctx, kind, withState)
-	}
-	return l, nil
+	return names
 }
 
 // find returns a target's object, or nil.

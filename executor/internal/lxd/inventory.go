@@ -33,7 +33,7 @@ func (v *inventory) object(ctx context.Context, kind, name string) (*object, err
 	if o, read := v.objects[[2]string{kind, name}]; read {
 		return o, nil
 	}
-	o, err := v.fetch(ctx, kind, name)
+	o, err := v.fetch(ctx, collectionOf(kind), name)
 	if err == nil {
 		v.objects[[2]string{kind, name}] = o
 	}
@@ -44,7 +44,7 @@ func (v *inventory) object(ctx context.Context, kind, name string) (*object, err
 func (v *inventory) suggest(ctx context.Context, kind, name string) string {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	all, err := v.list(ctx, kind, false)
+	all, err := v.list(ctx, collectionOf(kind), false)
 	if err != nil {
 		return "check the name"
 	}

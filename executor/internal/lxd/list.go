@@ -13,77 +13,83 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/kinds"
 	"github.com/plan/plan/schema/lxd"
 )
 
-// List implements [driver.Lister]. It leaves out the profiles and networks that a project only borrows from the default one.
+// List implements [driver.Lister]. It leaves out what a project only borrows from
+// the default one, and lists what is in no project with the default one.
 func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 	members, err := s.cluster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var found []driver.Listed
-	for _, kind := range []string{lxd.NetworkKind, lxd.ProfileKind, lxd.InstanceKind} {
-		if s.borrows(kind) {
+	var all []driver.Listed
+	for _, kind := range schema.SortedKeys(table) {
+		outsideProject := kinds.Get(kind).ServerWide && s.project != api.ProjectDefaultName
+		if outsideProject || s.borrows(collectionOf(kind)) {
 			continue
 		}
-		l, err := s.list(ctx, kind, false)
+		collections, err := s.collectionsOf(ctx, kind)
 		if err != nil {
 			return nil, err
 		}
-		if names := schema.SortedKeys(l.unreadable); len(names) > 0 {
-			return nil, fmt.Errorf("%s %s: %w", kind, names[0], l.unreadable[names[0]])
-		}
-		for _, name := range schema.SortedKeys(l.byName) {
-			o := l.byName[name]
-			observed, err := s.asSpec(ctx, o, members)
+		for _, in := range collections {
+			listed, err := s.listForImport(ctx, in, members)
 			if err != nil {
-				return nil, fmt.Errorf("%s %s: %w", kind, name, err)
+				return nil, err
 			}
-			listed := driver.Listed{Kind: kind, Observation: observed, Shared: s.shared(o)}
-			if kind == lxd.ProfileKind && name == lxd.DefaultProfile {
-				listed.Obstacle = "LXD made it: to manage it, declare it by hand with adopt: true"
-			}
-			found = append(found, listed)
+			all = append(all, listed...)
 		}
 	}
-	return found, nil
+	return all, nil
 }
 
-// shared reports whether a network is the one that lxd init makes, or whether
-// something that no import takes uses the object: a default profile, or another project.
-func (s *session) shared(o *object) bool {
-	madeByInit := o.kind == lxd.NetworkKind && slices.ContainsFunc([]string{"lxdbr", "lxdfan", "incusbr"}, func(prefix string) bool {
-		return strings.HasPrefix(o.Name, prefix)
-	})
-	return madeByInit || slices.ContainsFunc(o.UsedBy, func(user string) bool {
+func (s *session) listForImport(ctx context.Context, in collection, members cluster) ([]driver.Listed, error) {
+	l, err := s.list(ctx, in, false)
+	if err != nil {
+		return nil, err
+	}
+	if names := schema.SortedKeys(l.unreadable); len(names) > 0 {
+		return nil, fmt.Errorf("%s %s: %w", in.declared.Name, names[0], l.unreadable[names[0]])
+	}
+	var all []driver.Listed
+	for _, name := range schema.SortedKeys(l.byName) {
+		listed, err := s.asSpec(ctx, l.byName[name], members)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", in.declared.Name, name, err)
+		}
+		all = append(all, listed)
+	}
+	return all, nil
+}
+
+// asSpec describes an object without what the server chose or keeps for itself.
+func (s *session) asSpec(ctx context.Context, o *object, members cluster) (driver.Listed, error) {
+	declared := o.in.declared
+	target := &driver.Target{Kind: declared.Name}
+	observed, err := o.in.describe(ctx, s, o, target, members)
+	if err := cmp.Or(err, o.in.hidden(s, o, target)); err != nil {
+		return driver.Listed{}, err
+	}
+	config, _ := observed.Fields["config"].(schema.Props)
+	maps.DeleteFunc(config, func(key string, _ any) bool { return lxd.Bookkeeping(key) })
+	listed := driver.Listed{Kind: declared.Name, Observation: observed, Shared: declared.ServerWide || s.usedByOthers(o)}
+	if o.Name == declared.BuiltIn {
+		listed.Obstacle = "LXD made it: to manage it, declare it by hand with adopt: true"
+	}
+	o.in.trimForImport(s, o, &listed)
+	return listed, nil
+}
+
+// usedByOthers reports whether something that no import takes uses the object: a default profile, or another project.
+func (s *session) usedByOthers(o *object) bool {
+	return slices.ContainsFunc(o.UsedBy, func(user string) bool {
 		address, err := url.Parse(user)
 		if err != nil {
 			return true
 		}
 		project := cmp.Or(address.Query().Get("project"), api.ProjectDefaultName)
-		return project != s.project || strings.HasSuffix(address.Path, "/profiles/"+lxd.DefaultProfile)
+		return project != s.project || strings.HasSuffix(address.Path, "/profiles/default")
 	})
-}
-
-// asSpec describes an object without what the server chose or keeps for itself.
-func (s *session) asSpec(ctx context.Context, o *object, members cluster) (driver.Observation, error) {
-	target := &driver.Target{Kind: o.kind}
-	observed, err := s.describe(ctx, o, target, members)
-	if err == nil && o.kind == lxd.NetworkKind {
-		err = s.hiddenNetwork(o, target)
-	}
-	if err != nil {
-		return observed, err
-	}
-	config, _ := observed.Fields["config"].(schema.Props)
-	maps.DeleteFunc(config, func(key string, _ any) bool { return lxd.Bookkeeping(key) })
-	delete(observed.Fields, "target")
-	if len(s.server.Architectures) > 0 && o.Architecture == s.server.Architectures[0] {
-		delete(observed.Fields, "architecture")
-	}
-	if image := o.Config["volatile.base_image"]; image != "" {
-		observed.Fields["source"] = schema.Props{"fingerprint": image}
-	}
-	return observed, nil
 }

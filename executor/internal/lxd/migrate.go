@@ -67,7 +67,7 @@ func (a *act) migrate(ctx context.Context) (*object, error) {
 		if here, err = m.copy(ctx, there); err != nil {
 			return nil, err
 		}
-		if there, err = m.from.fetch(ctx, a.Kind, m.from.name); err != nil {
+		if there, err = m.from.fetch(ctx, a.in, m.from.name); err != nil {
 			return nil, err
 		}
 	}
@@ -84,22 +84,22 @@ func (a *act) migrate(ctx context.Context) (*object, error) {
 
 // survey returns what is at the destination and at the source, once both have stopped working on it.
 func (m migration) survey(ctx context.Context) (here, there *object, err error) {
-	look := func(end *act, observed driver.Observation) (*object, error) {
+	observe := func(end *act, observed driver.Observation) (*object, error) {
 		if end.Facts[authorityFact] != "" {
 			if _, err := end.settle(ctx, []string{end.name}, ""); err != nil {
 				return nil, err
 			}
 		}
-		o, err := end.fetch(ctx, end.Kind, end.name)
+		o, err := end.fetch(ctx, end.in, end.name)
 		if err == nil && o != nil && !end.recognises(o, observed) {
 			err = fmt.Errorf("%s has another instance named %q\nrename or remove it", end.where, end.name)
 		}
 		return o, err
 	}
-	if here, err = look(m.to, m.to.Observed); err != nil {
+	if here, err = observe(m.to, m.to.Observed); err != nil {
 		return nil, nil, err
 	}
-	there, err = look(m.from, m.to.SourceObserved)
+	there, err = observe(m.from, m.to.SourceObserved)
 	return here, there, err
 }
 
@@ -107,6 +107,7 @@ func (m migration) survey(ctx context.Context) (here, there *object, err error) 
 func (m migration) hasArrived(here, there *object) (bool, error) {
 	facts := m.to.Facts
 	confirmed := facts[confirmedFact] != ""
+	runsHereAlone := here != nil && here.runState() == lxd.Running && (there == nil || there.runState() == lxd.Stopped)
 	switch authority := facts[authorityFact]; {
 	case authority == "" && here != nil && there != nil:
 		return false, fmt.Errorf("both servers have an instance named %q\nrename or remove one of the two", here.Name)
@@ -114,7 +115,7 @@ func (m migration) hasArrived(here, there *object) (bool, error) {
 		return here != nil, nil
 	case authority == m.to.Server() && here != nil:
 		return true, nil
-	case authority == m.from.Server() && here != nil && m.live() && here.runState() == lxd.Running && (there == nil || there.runState() == lxd.Stopped):
+	case authority == m.from.Server() && m.live() && runsHereAlone:
 		// A live migration ran to its end unwatched, and the instance has been running here since.
 		return true, m.record(m.to.Server(), true, facts[lastUsedFact])
 	case authority == m.from.Server() && there != nil:
@@ -181,7 +182,7 @@ func (m migration) creation(original *object) (api.InstancesPost, error) {
 	if err != nil {
 		return api.InstancesPost{}, err
 	}
-	copied := object{kind: original.kind, Name: original.Name, writable: original.writable}
+	copied := object{in: original.in, Name: original.Name, writable: original.writable}
 	copied.Devices, copied.Profiles = devices, append([]string{}, schema.Texts(m.to.Resource().Props, "profiles")...)
 	copied.setMark(m.to.Mark, original.Name) // a project with limits gives it another id
 	return api.InstancesPost{InstancePut: api.InstancePut(copied.writable), Name: original.Name, Type: api.InstanceType(original.Type), Source: api.InstanceSource{
@@ -213,7 +214,7 @@ func (m migration) confirm(ctx context.Context, original *object) (*object, erro
 	if len(arrived) < len(sent) {
 		return nil, fmt.Errorf("only %d of its %d snapshots arrived", len(arrived), len(sent))
 	}
-	now, err := m.from.fetch(ctx, original.kind, original.Name)
+	now, err := m.from.fetch(ctx, original.in, original.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -2,126 +2,95 @@ package lxd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"net/http"
+	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/canonical/lxd/shared/api"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
 )
 
-// memberKeys are the keys of a network that a cluster keeps for each member. A spec gives every member the same value.
-var memberKeys = []string{"parent", "acceleration.parent", "bridge.external_interfaces", "bgp.ipv4.nexthop", "bgp.ipv6.nexthop"}
+// networks are plain but for the host's own interfaces among them, the addresses that LXD picks, and clusters.
+type networks struct{ plain }
 
-func splitByMember(config map[string]string) (common, own map[string]string) {
-	common, own = map[string]string{}, map[string]string{}
-	for key, value := range config {
-		if slices.Contains(memberKeys, key) {
-			own[key] = value
-		} else {
-			common[key] = value
-		}
-	}
-	return common, own
-}
+func (networks) classify(o *object) (bool, error) { return o.Managed, nil }
 
-// everyMember returns the members of a cluster if all are up, as a change to a network needs.
-func (s *session) everyMember(ctx context.Context) (cluster, error) {
-	members, err := s.cluster(ctx)
-	for _, member := range members {
-		if member.Status != online && member.Status != evacuated {
-			return nil, fmt.Errorf("the cluster member %s is %s, and a network needs every member\nbring it back, or remove it from the cluster", member.ServerName, strings.ToLower(member.Status))
-		}
-	}
-	return members, err
-}
-
-// createNetwork makes a network. In a cluster it is first defined on each member, but for OVN, which has nothing of theirs.
-func (s *session) createNetwork(ctx context.Context, body api.NetworksPost) error {
-	members, err := s.everyMember(ctx)
-	if err != nil {
-		return err
-	}
-	if len(members) > 0 && body.Type != "ovn" {
-		definition := api.NetworksPost{Name: body.Name, Type: body.Type}
-		body.Config, definition.Config = splitByMember(body.Config)
-		for _, member := range members {
-			if err := s.do(ctx, request{method: http.MethodPost, path: withQuery("/networks", "target", member.ServerName), body: definition}); err != nil {
-				return err
-			}
-		}
-	}
-	return s.do(ctx, request{method: http.MethodPost, path: "/networks", body: body})
-}
-
-// onMembers reads a network as each member has it. A member that is down cannot say.
-func (s *session) onMembers(ctx context.Context, o *object, members cluster) ([]*object, error) {
-	views := make([]*object, len(members))
-	for i, member := range members {
-		views[i] = &object{kind: o.kind, Name: o.Name}
-		var err error
-		if views[i].etag, err = s.get(ctx, withQuery(o.path(), "target", member.ServerName), views[i]); refused(err) {
-			return nil, driver.Unreachable(fmt.Errorf("the cluster member %s does not give its settings: %w", member.ServerName, err))
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return views, nil
-}
-
-// withMemberKeys returns a network with the members' own keys, if the target has any or is an import.
-// Where members disagree, it has a value that is not the wanted one.
-func (s *session) withMemberKeys(ctx context.Context, o *object, t *driver.Target, members cluster) (*object, error) {
-	named := func(key string) bool { return len(spellings(t, "config", key)) > 0 }
-	if len(members) == 0 || o.Status != api.NetworkStatusCreated || t.Resource() != nil && !slices.ContainsFunc(memberKeys, named) {
-		return o, nil
-	}
-	views, err := s.onMembers(ctx, o, members)
-	if err != nil {
-		return nil, err
-	}
-	whole := *o
-	whole.Config = maps.Clone(o.Config)
-	for _, key := range memberKeys {
-		var values []string
-		for _, view := range views {
-			values = append(values, view.Config[key])
-		}
-		if values = slices.Compact(slices.Sorted(slices.Values(values))); len(values) > 1 && t.Resource() == nil {
-			continue // no spec can say that
-		}
-		if value := strings.Join(values, " or "); value != "" {
-			whole.Config[key] = value
-		}
-	}
-	return &whole, nil
-}
-
-// updateMembers makes, on each member, the changes to the keys that are the members' own.
-func (s *session) updateMembers(ctx context.Context, o *object, changes []schema.Change) error {
-	members, err := s.everyMember(ctx)
-	if err != nil {
-		return err
-	}
-	views, err := s.onMembers(ctx, o, members)
-	if err != nil {
-		return err
-	}
-	for i, view := range views {
-		if view.writable, err = view.with(changes); err != nil {
-			return err
-		}
-		if err := s.do(ctx, request{http.MethodPut, withQuery(o.path(), "target", members[i].ServerName), view.put(), view.etag}); err != nil {
-			return err
-		}
+func (networks) hidden(s *session, o *object, t *driver.Target) error {
+	allowed := s.features["restricted.networks.access"]
+	restricted := lxd.IsTrue(s.features["restricted"]) && allowed != ""
+	isLost := o == nil && t.Had != nil
+	isBlank := o != nil && o.Status == api.NetworkStatusCreated && len(o.Config) == 0
+	switch {
+	case isLost && restricted && !slices.Contains(lxd.Items(allowed), t.Had.Name):
+		return driver.Unreachable(fmt.Errorf("the project %s hides it\nadd it to restricted.networks.access", s.project))
+	case isBlank && (o.Type == "bridge" || t.Had != nil):
+		return driver.Unreachable(fmt.Errorf("LXD at %s hides its settings\ngive this client the permission can_edit on the network", s.where))
 	}
 	return nil
 }
 
-func isMemberKey(change schema.Change) bool {
-	return change.Field() == "config" && slices.Contains(memberKeys, change.Path[len(change.Path)-1])
+func (networks) describe(ctx context.Context, s *session, o *object, t *driver.Target, members cluster) (driver.Observation, error) {
+	o, err := s.withMemberKeys(ctx, o, t, members)
+	if err != nil {
+		return driver.Observation{}, err
+	}
+	observed := o.observation(t)
+	observed.Outputs = map[string]string{"id": o.Name, "gateway": "", "gateway6": ""}
+	maps.Copy(observed.Outputs, lxd.Gateways(o.Config))
+	for _, key := range []string{lxd.IPv4Key, lxd.IPv6Key, "fan.underlay_subnet"} {
+		// LXD stores its choice in place of "auto", and any subnet will do for that.
+		_, notSubnet := netip.ParsePrefix(o.Config[key])
+		asked := spellings(t, "config", key)
+		if notSubnet == nil && slices.Contains(asked, "auto") && asked[0] != o.Config[key] {
+			observed.Fields["config"].(schema.Props)[key] = "auto"
+		}
+	}
+	if o.Status != api.NetworkStatusCreated {
+		observed.Unhealthy = "LXD reports it as " + o.Status
+	}
+	if o.halfMade(t) {
+		observed.Unfinished, observed.Mark = true, t.Mark
+	}
+	return observed, nil
+}
+
+func (networks) trimForImport(_ *session, o *object, listed *driver.Listed) {
+	madeByInit := lxd.HasAnyPrefix(o.Name, []string{"lxdbr", "lxdfan", "incusbr"})
+	listed.Shared = listed.Shared || madeByInit
+}
+
+func (k networks) act(ctx context.Context, a *act) (driver.Observation, error) {
+	if a.Action.Verb == schema.Update && a.server.ServerClustered {
+		return a.updateInCluster(ctx)
+	}
+	observed, err := k.plain.act(ctx, a)
+	if _, inUse := errors.AsType[*inUseError](err); inUse {
+		err = fmt.Errorf("%w; to rename it, give it a new subnet too", err)
+	}
+	return observed, err
+}
+
+func (networks) post(ctx context.Context, a *act, o *object) (*object, error) {
+	if err := a.note(creatingFact, o.anchor()); err != nil {
+		return nil, err
+	}
+	networkType, _ := o.others["type"].(string)
+	settings := api.NetworkPut{Config: o.Config, Description: o.Description}
+	return a.made(ctx, a.createNetwork(ctx, api.NetworksPost{Name: o.Name, Type: networkType, NetworkPut: settings}))
+}
+
+// beingMade matters since a delete in the meantime leaves the kernel's link behind.
+func (networks) beingMade(s *session, o *object) bool {
+	return o.Status == api.NetworkStatusPending && !s.server.ServerClustered
+}
+
+func (networks) isLeftover(o *object, t *driver.Target) bool {
+	// One that is only defined on the members of a cluster has no settings yet, and so no mark.
+	onlyDefined := o.Status == api.NetworkStatusPending && o.Config[lxd.MarkKey] == ""
+	return onlyDefined || o.mark() == t.Mark && o.Status != api.NetworkStatusCreated
 }

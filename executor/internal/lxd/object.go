@@ -3,6 +3,8 @@ package lxd
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -15,13 +17,10 @@ import (
 
 const uuidKey = "volatile.uuid"
 
-// collectionOf returns the part of the API that holds a kind's objects.
-func collectionOf(kind string) string { return strings.TrimPrefix(kind, "lxd.") + "s" }
-
-// writable is what a PUT replaces. A profile and a network have only some of it.
+// writable is what a PUT replaces. Only an instance has all of it.
 type writable api.InstancePut
 
-// An object is an instance, a profile or a network as LXD describes it.
+// An object is one of any kind, as LXD describes it.
 type object struct {
 	writable
 	Name            string                       `json:"name"`
@@ -36,24 +35,16 @@ type object struct {
 	// State is there only if asked for.
 	State *api.InstanceState `json:"state"`
 
-	kind, etag string
+	in collection
+	// others holds, by their names in a spec, the fields of a plain kind that writable lacks.
+	others schema.Props
+	etag   string
 }
 
-func (o *object) path() string { return pathOf(collectionOf(o.kind), o.Name) }
+func (o *object) path() string { return o.in.path + "/" + url.PathEscape(o.Name) }
 
-// id is "" for a profile or a network: LXD gives them none.
+// id is "" for most kinds: LXD gives them none.
 func (o *object) id() string { return o.Config[uuidKey] }
-
-// put returns the body that writes the object back.
-func (o *object) put() any {
-	switch o.kind {
-	case lxd.ProfileKind:
-		return api.ProfilePut{Config: o.Config, Description: o.Description, Devices: o.Devices}
-	case lxd.NetworkKind:
-		return api.NetworkPut{Config: o.Config, Description: o.Description}
-	}
-	return api.InstancePut(o.writable)
-}
 
 // anchor is what a copy of the object does not share with it: its id, or failing that its name. LXD
 // copies user keys, so a mark is stored with its anchor and counts only on the object that has that anchor.
@@ -84,28 +75,26 @@ func (o *object) setMark(mark schema.Mark, nextName ...string) {
 }
 
 // fetch reads one object, or returns nil if there is none.
-func (c *client) fetch(ctx context.Context, kind, name string) (*object, error) {
-	return c.read(ctx, kind, name, false)
+func (c *client) fetch(ctx context.Context, in collection, name string) (*object, error) {
+	return c.read(ctx, in, name, "")
 }
 
-func (c *client) read(ctx context.Context, kind, name string, withState bool) (*object, error) {
-	o := &object{kind: kind, Name: name}
-	path := o.path()
-	if withState {
-		path += "?recursion=1"
-	}
-	var err error
-	o.etag, err = c.get(ctx, path, o)
-	switch {
-	case notFound(err):
+// read is fetch with a query.
+func (c *client) read(ctx context.Context, in collection, name, query string) (*object, error) {
+	var data json.RawMessage
+	etag, err := c.get(ctx, in.path+"/"+url.PathEscape(name)+query, &data)
+	if notFound(err) {
 		return nil, nil
-	case err != nil:
+	} else if err != nil {
 		return nil, err
-	case o.foreignInterface():
+	}
+	o, err := in.decode(data)
+	if err != nil {
+		return nil, err
+	}
+	o.Name, o.etag = name, etag
+	if belongs, _ := in.classify(o); !belongs { // what LXD cannot read, it refuses when asked for it alone
 		return nil, nil
 	}
 	return o, nil
 }
-
-// foreignInterface reports whether the object is one of the host's interfaces, which LXD lists among its networks.
-func (o *object) foreignInterface() bool { return o.kind == lxd.NetworkKind && !o.Managed }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -15,15 +16,19 @@ import (
 )
 
 // borrows reports whether the project has the default project's objects of a kind in place of its own.
-func (s *session) borrows(kind string) bool {
-	return kind != lxd.InstanceKind && s.features != nil && !lxd.IsTrue(s.features["features."+collectionOf(kind)])
+func (s *session) borrows(in collection) bool {
+	feature := in.entry().feature
+	return feature != "" && s.features != nil && !lxd.IsTrue(s.features[feature])
 }
 
 // checkMayView returns an unreachable error unless this client may view all objects of a kind:
 // LXD leaves those that it may not out of listings, and answers "not found" for each.
-func (s *session) checkMayView(ctx context.Context, kind string) error {
-	name, entitlement := s.project, "can_view_"+collectionOf(kind)
-	if s.borrows(kind) {
+func (s *session) checkMayView(ctx context.Context, in collection) error {
+	if in.declared.ServerWide {
+		return s.checkMayViewOnServer(ctx, in.path)
+	}
+	name, entitlement := s.project, entitlementFor(in.path)
+	if s.borrows(in) {
 		name = api.ProjectDefaultName
 	}
 	var project api.Project
@@ -45,17 +50,37 @@ func (s *session) checkMayView(ctx context.Context, kind string) error {
 	return err
 }
 
-// hiddenNetwork returns an unreachable error for a target's network if LXD hides that or its settings. o may be nil.
-func (s *session) hiddenNetwork(o *object, t *driver.Target) error {
-	allowed := s.features["restricted.networks.access"]
-	restricted := lxd.IsTrue(s.features["restricted"]) && allowed != ""
-	switch {
-	case o == nil && restricted && t.Had != nil && !slices.Contains(lxd.Items(allowed), t.Had.Name):
-		return driver.Unreachable(fmt.Errorf("the project %s hides it\nadd it to restricted.networks.access", s.project))
-	case o != nil && o.Status == api.NetworkStatusCreated && len(o.Config) == 0 && (o.Type == "bridge" || t.Had != nil):
-		return driver.Unreachable(fmt.Errorf("LXD at %s hides its settings\ngive this client the permission can_edit on the network", s.where))
+// checkMayViewOnServer is checkMayView for the objects at a path that is outside all projects.
+func (s *session) checkMayViewOnServer(ctx context.Context, collectionPath string) error {
+	if !s.protocol.HasExtension("entities_with_entitlements") {
+		return nil // such a server refuses what it does not show
 	}
-	return nil
+	var server api.Server
+	entitlement := entitlementFor(collectionPath)
+	_, err := s.onServer().get(ctx, withQuery("", "with-access-entitlements", entitlement), &server)
+	switch {
+	case hasStatus(err, http.StatusBadRequest): // the client has no entitlements, or needs none for these
+		return nil
+	case err == nil && !slices.Contains(server.AccessEntitlements, entitlement):
+		return driver.Unreachable(fmt.Errorf("LXD at %s does not show it, and may be hiding it\ngive this client the permission %s on the server", s.where, entitlement))
+	}
+	return err
+}
+
+func entitlementFor(collectionPath string) string {
+	return "can_view_" + strings.ReplaceAll(path.Base(collectionPath), "-", "_")
+}
+
+// lacksProject reports whether the session's project is one of the stack's resources, and is not there now.
+func (s *session) lacksProject(ctx context.Context) (bool, error) {
+	if !s.env.NamesResource {
+		return false, nil
+	}
+	_, err := s.onServer().get(ctx, pathOf("projects", s.project), &api.Project{})
+	if notFound(err) {
+		return true, nil
+	}
+	return false, err
 }
 
 // projectLimits remembers whether a project has limits or restrictions, under which LXD lets no client set an instance's uuid.
@@ -67,7 +92,8 @@ type projectLimits struct {
 func (s *session) mayChooseUUID(ctx context.Context) bool {
 	s.limits.once.Do(func() {
 		project := api.Project{Config: s.features}
-		if s.features == nil {
+		if s.features == nil || s.env.NamesResource { // the plan may have made or changed it
+			project.Config = nil
 			_, err := s.get(ctx, pathOf("projects", s.project), &project)
 			s.limits.limited = err != nil // leaving the choice to LXD always works
 		}

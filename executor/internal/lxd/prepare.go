@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -18,47 +19,50 @@ type preparation struct {
 	*inventory
 	// leaving holds the addresses of what earlier steps delete.
 	leaving map[string]bool
-	// edited holds the addresses of the instances that earlier steps update, and "" if one updates a profile.
-	edited map[string]bool
-	// doomed holds the instances that the steps delete.
-	doomed *listing
+	// edited holds the addresses of what earlier steps update, and editsProfile says that one is a profile.
+	edited       map[string]bool
+	editsProfile bool
+	// doomed reads the instances that the steps delete.
+	doomed func() (*listing, error)
 }
 
 // Prepare implements [driver.Preparer].
 func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
-	p := preparation{inventory: s.newInventory(), leaving: map[string]bool{}, edited: map[string]bool{}}
+	p := &preparation{inventory: s.newInventory(), leaving: map[string]bool{}, edited: map[string]bool{}}
+	p.doomed = sync.OnceValues(func() (*listing, error) { return s.readInstances(ctx, s.namesToDelete(steps), false) })
 	errs := make([]error, len(steps))
-	var doomed []string
-	for _, step := range steps {
-		if step.Kind == lxd.InstanceKind && step.Action.Verb == schema.Delete && step.Observed.Exists {
-			doomed = append(doomed, s.newAct(step, step.Observed).name)
-		}
-	}
-	if len(doomed) > 0 {
-		if p.doomed, errs[0] = s.lookUp(ctx, lxd.InstanceKind, doomed, false); errs[0] != nil {
-			return errs
-		}
+	lacksProject, err := s.lacksProject(ctx)
+	if err != nil {
+		errs[0] = err
+		return errs
 	}
 	for i, step := range steps {
 		errs[i] = s.checkSpelling(step.Action.Changes)
-		if errs[i] == nil && step.Kind == lxd.InstanceKind {
-			errs[i] = p.check(ctx, step)
+		if errs[i] == nil && !lacksProject {
+			errs[i] = table[step.Kind].prepare(ctx, p, step)
 		}
-		switch verb := step.Action.Verb; {
-		case verb == schema.Create || verb == lxd.Rename || verb == schema.Migrate:
+		switch step.Action.Verb {
+		case schema.Create, schema.Rename, schema.Migrate:
 			p.coming[[2]string{step.Kind, step.Resource().Name}] = true
-		case verb == schema.Delete:
+		case schema.Delete:
 			p.leaving[step.Action.Resource] = true
-		case verb == schema.Update && step.Kind == lxd.ProfileKind:
-			p.edited[""] = true
-		case verb == schema.Update:
+		case schema.Update:
 			p.edited[step.Action.Resource] = true
 		}
 	}
 	return errs
 }
 
-func (p *preparation) check(ctx context.Context, step *driver.Step) error {
+func (s *session) namesToDelete(steps []*driver.Step) (names []string) {
+	for _, step := range steps {
+		if step.Action.Verb == schema.Delete && step.Observed.Exists {
+			names = append(names, s.newAct(step, step.Observed).name)
+		}
+	}
+	return names
+}
+
+func (instances) prepare(ctx context.Context, p *preparation, step *driver.Step) error {
 	a := p.newAct(step, step.Observed)
 	instance, err := schema.DecodeAs[lxd.Instance](step.Resource().Props)
 	if err != nil {
@@ -70,8 +74,12 @@ func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 			return a.checkStop(step.Observed.Fields["ephemeral"] == true)
 		}
 	case schema.Delete:
-		if step.Observed.Exists && !p.edited[""] {
-			return checkDeletable(p.doomed.byName[a.name])
+		if step.Observed.Exists && !p.editsProfile {
+			doomed, err := p.doomed()
+			if err != nil {
+				return err
+			}
+			return checkDeletable(doomed.byName[a.name])
 		}
 	case schema.Create:
 		switch replacing, sourceless := p.leaving[step.Action.Resource], step.Resource().Props["source"] == nil; {
@@ -82,7 +90,7 @@ func (p *preparation) check(ctx context.Context, step *driver.Step) error {
 		case sourceless && !step.Observed.Exists:
 			return errNoSource
 		}
-	case lxd.Rename:
+	case schema.Rename:
 		name, _ := step.Action.Changes[0].To.(string)
 		holder, err := p.object(ctx, lxd.InstanceKind, name)
 		if name != a.name && holder != nil && !step.NameFreed {
@@ -117,7 +125,7 @@ func (p *preparation) checkMigration(ctx context.Context, step *driver.Step, ins
 		return fmt.Errorf("an instance cannot migrate from %s to %s, which do not speak one protocol\nmove it with lxd-to-incus or by an export, then adopt it there",
 			source.product(), p.product())
 	}
-	original, err := source.fetch(ctx, step.Kind, source.newAct(step, step.SourceObserved).name)
+	original, err := source.fetch(ctx, collectionOf(step.Kind), source.newAct(step, step.SourceObserved).name)
 	if original == nil {
 		return err
 	}

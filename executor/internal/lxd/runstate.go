@@ -97,10 +97,11 @@ func (a *act) shutDown(ctx context.Context, o *object) error {
 	const attempts = 2
 	for attempt := 1; ; attempt++ {
 		err := a.askToShutDown(ctx, o)
-		if !shutdownFailed(err) || attempt == attempts {
+		if !refusedForGood(err) || attempt == attempts {
 			return err
 		}
-		switch o, err = a.observeOnceStopped(ctx); {
+		o, err = a.observeOnceStopped(ctx)
+		switch {
 		case o == nil || err != nil:
 			return err
 		case o.runState() == lxd.Stopped && a.Action.Verb == schema.Restart:
@@ -120,14 +121,13 @@ func (a *act) askToShutDown(ctx context.Context, o *object) error {
 	sent := time.Now()
 	err := a.setState(ctx, o, state)
 	outOfTime := state.Timeout > 0 && time.Since(sent) >= time.Duration(state.Timeout)*time.Second
-	if !state.Force && errors.Is(err, context.DeadlineExceeded) || outOfTime && shutdownFailed(err) {
+	weGaveUp := !state.Force && errors.Is(err, context.DeadlineExceeded)
+	serverGaveUp := outOfTime && refusedForGood(err)
+	if weGaveUp || serverGaveUp {
 		return fmt.Errorf("it did not shut down within %s\nset forceStop: true to kill it, or a longer timeout", a.Resource().Deadline())
 	}
 	return err
 }
-
-// shutdownFailed reports whether LXD gave up on a shutdown, at its timeout or before, or found nothing to shut down.
-func shutdownFailed(err error) bool { return refused(err) && !driver.IsTransient(err) }
 
 // observeOnceStopped is like observe, but gives an instance a moment to stop.
 func (a *act) observeOnceStopped(ctx context.Context) (o *object, err error) {
@@ -169,7 +169,8 @@ func (a *act) waitForAddress(ctx context.Context) (*object, error) {
 		if _, err := a.get(patient, o.path()+"/state", &state); err != nil {
 			return false, err
 		}
-		if o.State, o.Status = &state, state.Status; o.runState() == lxd.Stopped || o.runState() == lxd.Broken {
+		o.State, o.Status = &state, state.Status
+		if o.runState() == lxd.Stopped || o.runState() == lxd.Broken {
 			return false, fmt.Errorf("it is %s, and so gets no address\nsee lxc info --show-log %s", o.runState(), o.Name)
 		}
 		addresses := o.addresses()

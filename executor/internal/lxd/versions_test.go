@@ -45,7 +45,7 @@ func TestAdviceNeedsNoWording(t *testing.T) {
 		"lxc image registry create":           {"devices": root, "source": schema.Props{"server": "https://images.example", "alias": "a"}},
 	} {
 		s, _ := scripted(t, "", "")
-		a := &act{session: s, Step: stepOn(t, s, schema.Create, driver.Target{}, props)}
+		a := s.newAct(stepOn(t, s, schema.Create, driver.Target{}, props), driver.Observation{})
 		if err := a.advise(t.Context(), refuse(http.StatusBadRequest, "words of a new release about limit.cpu")); !strings.Contains(err.Error(), advice) {
 			t.Errorf("got %q, want %q", err, advice)
 		}

@@ -6,12 +6,13 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/openstack"
 )
 
 // The session has no services, so a driver that went on would panic.
-func TestPropsThatDoNotDecodeReachNoKind(t *testing.T) {
+func TestPropsThatDoNotDecodeReachNoKindWithAStruct(t *testing.T) {
 	s := &session{}
-	for kind := range s.kinds() {
+	for _, kind := range []string{openstack.NetworkKind, openstack.ServerKind} {
 		target := driver.Target{Address: "a", Kind: kind, Want: &schema.Resource{Kind: kind, Props: schema.Props{"description": "caf\xe9"}}}
 		step := &driver.Step{Target: target, Action: &schema.Action{Verb: schema.Update}}
 		_, errObserve := s.Observe(t.Context(), []*driver.Target{&target})

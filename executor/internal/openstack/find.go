@@ -58,7 +58,8 @@ func (x *index[T]) find(t *driver.Target) (*T, error) {
 	if recorded := x.withID(id); recorded != nil {
 		return recorded, nil
 	}
-	if len(marked) > 0 && (id == "" || t.Phase.MayBeMissing() && t.Facts[idFact(t.Kind)] == "") {
+	createUnanswered := t.Phase.MayBeMissing() && t.Facts[idFact(t.Kind)] == ""
+	if len(marked) > 0 && (id == "" || createUnanswered) {
 		return marked[0], nil
 	}
 	if t.Want == nil && (id != "" || inDoubt(t)) {
@@ -68,8 +69,9 @@ func (x *index[T]) find(t *driver.Target) (*T, error) {
 		if byID := x.withID(name); byID != nil && t.Resource().State == schema.Absent {
 			return byID, nil
 		}
+		takesNothing := id != "" && !t.Want.Adopt && t.Want.State != schema.Absent
 		switch found := x.byName[name]; {
-		case len(found) == 1, len(found) > 1 && id != "" && !t.Want.Adopt && t.Want.State != schema.Absent:
+		case len(found) == 1, len(found) > 1 && takesNothing:
 			// Where ours is gone and nothing is to be taken, one namesake is as much in the way as two.
 			return found[0], nil
 		case len(found) > 1 && t.Want != nil:
@@ -137,22 +139,24 @@ func (x *index[T]) denotes(text, recorded, id string) bool {
 	return o != nil && (*o).identity().name == text && x.withID(recorded) == nil
 }
 
-// observeEach finds each target's object and describes it.
-func observeEach[T object, V any](x *index[T], targets []typedTarget[V], describe func(typedTarget[V], *T) driver.Observation) []driver.Observation {
+// observeEach finds each target's object, and has it described. i is the target's index.
+func (x *index[T]) observeEach(targets []*driver.Target, describe func(i int, o *T) (driver.Observation, error)) ([]driver.Observation, error) {
 	observations := make([]driver.Observation, len(targets))
 	for i, t := range targets {
-		found, err := x.find(t.Target)
+		found, err := x.find(t)
 		switch {
 		case err != nil:
 			observations[i].Err = err
 		case found == nil:
-			observations[i].Unfinished = inDoubt(t.Target)
+			observations[i].Unfinished = inDoubt(t)
 		default:
-			observations[i] = describe(t, found)
-			observations[i].Warnings = append(observations[i].Warnings, x.twinWarnings(t.Target, found)...)
+			if observations[i], err = describe(i, found); err != nil {
+				return nil, err
+			}
+			observations[i].Warnings = append(observations[i].Warnings, x.twinWarnings(t, found)...)
 		}
 	}
-	return observations
+	return observations, nil
 }
 
 func (x *index[T]) twinWarnings(t *driver.Target, found *T) []string {

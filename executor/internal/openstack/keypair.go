@@ -1,34 +1,32 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/openstack"
 )
 
 // A keypair has no room for a mark. Its name is its id, so Nova refuses a duplicate.
 type keypairDriver struct{ *session }
 
-func (d keypairDriver) observe(ctx context.Context, targets []keypairTarget) ([]driver.Observation, error) {
+func (d keypairDriver) names() namer { return d.keypairs }
+
+func (d keypairDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
 	x, err := d.keypairs.fresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return observeEach(x, targets, sightKeypair), nil
+	return x.observeEach(targets, func(i int, k *keypairEntry) (driver.Observation, error) { return describeKeypair(targets[i], k), nil })
 }
 
-func sightKeypair(t keypairTarget, k *keypairEntry) driver.Observation {
-	fields, holds := firstThat(t.All, func(v openstack.Keypair) bool {
-		return strings.TrimSpace(v.PublicKey) == strings.TrimSpace(k.Keypair.PublicKey)
-	})
-	if !holds {
-		fields.PublicKey = strings.TrimSpace(k.Keypair.PublicKey)
-	}
-	observed := newObservation(k, driver.ObservedFields(k.Keypair.Name, fields, "publicKey"))
+func describeKeypair(t *driver.Target, k *keypairEntry) driver.Observation {
+	actual := strings.TrimSpace(k.Keypair.PublicKey)
+	key, holds := firstThat(written(t, "publicKey"), func(key string) bool { return strings.TrimSpace(key) == actual })
+	observed := newObservation(k, schema.Props{"name": k.Keypair.Name, "publicKey": cmp.Or(key, actual)})
 	observed.Outputs["fingerprint"] = k.Keypair.Fingerprint
 	observed.Unmarkable = true
 	if holds && t.Phase.MayBeMissing() {
@@ -44,14 +42,14 @@ func (d keypairDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, k := range x.all {
-		listed = append(listed, driver.Listed{Observation: sightKeypair(undescribed[openstack.Keypair](), k), Shared: true}) // it is the user's, in every project
+		listed = append(listed, driver.Listed{Observation: describeKeypair(&driver.Target{}, k), Shared: true}) // it is the user's, in every project
 	}
 	return listed, nil
 }
 
-func (keypairDriver) prepare(context.Context, *keypairStep, *earlierSteps) error { return nil }
+func (keypairDriver) prepare(context.Context, *driver.Step, *earlierSteps) error { return nil }
 
-func (d keypairDriver) act(ctx context.Context, step *keypairStep) (driver.Observation, error) {
+func (d keypairDriver) act(ctx context.Context, step *driver.Step) (driver.Observation, error) {
 	defer d.keypairs.outdate()
 	switch step.Action.Verb {
 	case schema.Create:
@@ -61,12 +59,12 @@ func (d keypairDriver) act(ctx context.Context, step *keypairStep) (driver.Obser
 	case schema.Adopt, schema.Forget:
 		return step.Observed, nil
 	}
-	return driver.Observation{}, unknownVerb(step.Step)
+	return driver.Observation{}, unknownVerb(step)
 }
 
-func (d keypairDriver) create(ctx context.Context, step *keypairStep) (driver.Observation, error) {
-	key := keypair{Name: step.Want.Name, PublicKey: strings.TrimSpace(step.Current().PublicKey)}
-	made, err := sendNoted(step.Step, step.Kind, nil, func() (*keypairEntry, error) {
+func (d keypairDriver) create(ctx context.Context, step *driver.Step) (driver.Observation, error) {
+	key := keypair{Name: step.Want.Name, PublicKey: strings.TrimSpace(textOf(step.Want, "publicKey"))}
+	made, err := sendNoted(step, step.Kind, nil, func() (*keypairEntry, error) {
 		body, err := d.keypairs.send(ctx, request{method: http.MethodPost, path: d.keypairs.path, body: keypairEntry{key}})
 		if err != nil {
 			return nil, err
@@ -81,15 +79,15 @@ func (d keypairDriver) create(ctx context.Context, step *keypairStep) (driver.Ob
 	if err != nil {
 		return driver.Observation{}, err
 	}
-	return sightKeypair(step.target(), made), nil
+	return describeKeypair(&step.Target, made), nil
 }
 
-func (d keypairDriver) delete(ctx context.Context, step *keypairStep) error {
+func (d keypairDriver) delete(ctx context.Context, step *driver.Step) error {
 	if step.Observed.Exists {
 		return d.keypairs.delete(ctx, step.Observed.ID)
 	}
-	late, err := awaitLate(ctx, step.Step, d.keypairs, step.Kind, func(x *index[keypairEntry]) []*keypairEntry {
-		return where(x.byName[step.Resource().Name], func(k *keypairEntry) bool { return sightKeypair(step.target(), k).Mark != "" })
+	late, err := awaitLate(ctx, step, d.keypairs, step.Kind, func(x *index[keypairEntry]) []*keypairEntry {
+		return where(x.byName[step.Resource().Name], func(k *keypairEntry) bool { return describeKeypair(&step.Target, k).Mark != "" })
 	})
 	if late == nil {
 		return err

@@ -7,7 +7,30 @@ import (
 	"github.com/plan/plan/schema/openstack"
 )
 
-// A typedTarget is a target with its props decoded.
+// kinds says how to drive each kind. A plain one of Neutron's needs only a [newNeutron].
+func (s *session) kinds() map[string]kindDriver {
+	return map[string]kindDriver{
+		openstack.KeypairKind:       keypairDriver{s},
+		openstack.NetworkKind:       decoder[openstack.Network]{networkDriver{s, newNeutron(s, openstack.NetworkKind, s.networks, wireNames{"mtu": "mtu"})}},
+		openstack.SecurityGroupKind: newNeutron(s, openstack.SecurityGroupKind, s.groups, nil).with(groupRules{s}),
+		openstack.ServerKind:        decoder[openstack.Server]{serverDriver{s}},
+		openstack.VolumeKind:        volumeDriver{s},
+	}
+}
+
+// A driverOf drives one kind of resource, given its form of targets and steps.
+type driverOf[Target, Step any] interface {
+	observe(ctx context.Context, targets []Target) ([]driver.Observation, error)
+	prepare(ctx context.Context, step *Step, earlier *earlierSteps) error
+	act(ctx context.Context, step *Step) (driver.Observation, error)
+	list(ctx context.Context) ([]driver.Listed, error)
+	// names returns the objects that a field of another kind can name.
+	names() namer
+}
+
+type kindDriver = driverOf[*driver.Target, driver.Step]
+
+// A typedTarget is a target with its props decoded, for a kind that has a struct of its own.
 type typedTarget[T any] struct {
 	*driver.Target
 	driver.Versions[T]
@@ -25,39 +48,15 @@ func (s *typedStep[T]) target() typedTarget[T] { return typedTarget[T]{&s.Target
 func undescribed[T any]() typedTarget[T] { return typedTarget[T]{Target: &driver.Target{}} }
 
 type (
-	keypairTarget = typedTarget[openstack.Keypair]
-	keypairStep   = typedStep[openstack.Keypair]
 	networkTarget = typedTarget[openstack.Network]
 	networkStep   = typedStep[openstack.Network]
-	groupTarget   = typedTarget[openstack.SecurityGroup]
-	groupStep     = typedStep[openstack.SecurityGroup]
 	serverTarget  = typedTarget[openstack.Server]
 	serverStep    = typedStep[openstack.Server]
-	volumeTarget  = typedTarget[openstack.Volume]
-	volumeStep    = typedStep[openstack.Volume]
 )
-
-// A kindDriver drives one kind of resource, given its form of targets and steps.
-type kindDriver[Target, Step any] interface {
-	observe(ctx context.Context, targets []Target) ([]driver.Observation, error)
-	prepare(ctx context.Context, step *Step, earlier *earlierSteps) error
-	act(ctx context.Context, step *Step) (driver.Observation, error)
-	list(ctx context.Context) ([]driver.Listed, error)
-}
-
-func (s *session) kinds() map[string]kindDriver[*driver.Target, driver.Step] {
-	return map[string]kindDriver[*driver.Target, driver.Step]{
-		openstack.KeypairKind:       decoder[openstack.Keypair]{keypairDriver{s}},
-		openstack.NetworkKind:       decoder[openstack.Network]{networkDriver{s}},
-		openstack.SecurityGroupKind: decoder[openstack.SecurityGroup]{groupDriver{s}},
-		openstack.ServerKind:        decoder[openstack.Server]{serverDriver{s}},
-		openstack.VolumeKind:        decoder[openstack.Volume]{volumeDriver{s}},
-	}
-}
 
 // A decoder decodes the props for a kind's driver, which is not called if they do not fit.
 type decoder[T any] struct {
-	kindDriver[typedTarget[T], typedStep[T]]
+	driverOf[typedTarget[T], typedStep[T]]
 }
 
 func (d decoder[T]) observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
@@ -69,7 +68,7 @@ func (d decoder[T]) observe(ctx context.Context, targets []*driver.Target) ([]dr
 		}
 		typed[i] = typedTarget[T]{target, versions}
 	}
-	return d.kindDriver.observe(ctx, typed)
+	return d.driverOf.observe(ctx, typed)
 }
 
 func (d decoder[T]) prepare(ctx context.Context, step *driver.Step, earlier *earlierSteps) error {
@@ -77,7 +76,7 @@ func (d decoder[T]) prepare(ctx context.Context, step *driver.Step, earlier *ear
 	if err != nil {
 		return err
 	}
-	return d.kindDriver.prepare(ctx, &typedStep[T]{step, versions}, earlier)
+	return d.driverOf.prepare(ctx, &typedStep[T]{step, versions}, earlier)
 }
 
 func (d decoder[T]) act(ctx context.Context, step *driver.Step) (driver.Observation, error) {
@@ -85,5 +84,13 @@ func (d decoder[T]) act(ctx context.Context, step *driver.Step) (driver.Observat
 	if err != nil {
 		return driver.Observation{}, err
 	}
-	return d.kindDriver.act(ctx, &typedStep[T]{step, versions})
+	return d.driverOf.act(ctx, &typedStep[T]{step, versions})
+}
+
+func untyped[T any](targets []typedTarget[T]) []*driver.Target {
+	all := make([]*driver.Target, len(targets))
+	for i, t := range targets {
+		all[i] = t.Target
+	}
+	return all
 }

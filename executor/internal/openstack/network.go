@@ -15,7 +15,13 @@ import (
 	"github.com/plan/plan/schema/openstack"
 )
 
-type networkDriver struct{ *session }
+// A networkDriver leaves the network itself to plain, and sees to its subnets and its router.
+type networkDriver struct {
+	*session
+	plain neutron[network]
+}
+
+func (d networkDriver) names() namer { return d.networks }
 
 func (d networkDriver) own(top *topology) *index[network] {
 	return indexOf(top.networks.noun, where(top.networks.all, func(n *network) bool { return n.Project == d.project }))
@@ -26,7 +32,12 @@ func (d networkDriver) observe(ctx context.Context, targets []networkTarget) ([]
 	if err != nil {
 		return nil, err
 	}
-	observations := observeEach(d.own(top), targets, top.observation)
+	observations, err := d.own(top).observeEach(untyped(targets), func(i int, n *network) (driver.Observation, error) {
+		return d.describe(ctx, targets[i], top.view(n, targets[i].Mark), top.networks)
+	})
+	if err != nil {
+		return nil, err
+	}
 	for i, t := range targets {
 		if !observations[i].Exists && len(top.routers.marked(t.Mark)) > 0 {
 			observations[i].Unfinished = true
@@ -42,8 +53,11 @@ func (d networkDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, n := range d.own(top).all {
-		found := driver.Listed{Observation: top.observation(undescribed[openstack.Network](), n), Shared: n.Shared}
-		delete(found.Fields, "mtu")
+		observed, err := d.describe(ctx, undescribed[openstack.Network](), top.view(n, ""), top.networks)
+		if err != nil {
+			return nil, err
+		}
+		found := driver.Listed{Observation: observed, Shared: n.Shared}
 		if n.External {
 			found.Obstacle = "it is an external network, which no spec can describe"
 		}
@@ -53,7 +67,7 @@ func (d networkDriver) list(ctx context.Context) ([]driver.Listed, error) {
 }
 
 func (d networkDriver) prepare(ctx context.Context, step *networkStep, _ *earlierSteps) error {
-	if !makes(step.Step) && (step.Action.Verb != schema.Update || !changes(step.Step, "router")) {
+	if !sets(step.Step, "router") {
 		return nil
 	}
 	if r := step.Current().Router; r != nil && schema.Known(r.ExternalNetwork) {
@@ -110,21 +124,13 @@ func (d networkDriver) act(ctx context.Context, step *networkStep) (driver.Obser
 	if err != nil {
 		return driver.Observation{}, err
 	}
-	observed := v.observation(step.target(), networks)
+	observed, err := d.describe(ctx, step.target(), v, networks)
 	observed.Unfinished = false
-	return observed, nil
-}
-
-type networkRequest struct {
-	naming
-	MTU int `json:"mtu,omitzero"`
+	return observed, err
 }
 
 func (d networkDriver) create(ctx context.Context, step *networkStep) (*networkView, error) {
-	want := step.Current()
-	made, err := createOnce(ctx, step.Step, d.networks, step.Kind, nil, func() (*network, error) {
-		return d.networks.create(ctx, networkRequest{naming{&step.Want.Name, new(describe(want.Description, step.Mark))}, want.MTU})
-	})
+	made, err := d.plain.post(ctx, step.Step)
 	if err == nil && hasRouter(step.target()) && step.Observed.Unfinished {
 		// The router of a network that someone deleted may still be there.
 		return d.read(ctx, step, made.ID)
@@ -151,14 +157,8 @@ func (d networkDriver) furnish(ctx context.Context, step *networkStep, v *networ
 func (d networkDriver) update(ctx context.Context, step *networkStep, v *networkView) error {
 	all := step.All
 	want := all[0]
-	body := networkRequest{naming: renaming(step.Step, describe(want.Description, step.Mark))}
-	if changes(step.Step, "mtu") {
-		body.MTU = want.MTU
-	}
-	if body != (networkRequest{}) {
-		if _, err := d.networks.update(ctx, v.ID, body); err != nil {
-			return err
-		}
+	if err := d.plain.put(ctx, step.Step, v.neutronObject); err != nil {
+		return err
 	}
 	if !changes(step.Step, "subnets", "router") {
 		return nil
@@ -212,7 +212,8 @@ func (d networkDriver) addSubnet(ctx context.Context, v *networkView, listed ope
 	body := requestSubnet(listed)
 	body.Network, body.CIDR, body.Version, body.Name = v.ID, listed.CIDR, 4, cmp.Or(listed.Name, v.Name)
 	if strings.Contains(listed.CIDR, ":") {
-		if body.Version = 6; listed.DHCP {
+		body.Version = 6
+		if listed.DHCP {
 			body.AddressMode, body.RouterMode = "dhcpv6-stateful", "dhcpv6-stateful"
 		}
 	}

@@ -202,17 +202,14 @@ func (v *networkView) observedRouter(networks *index[network], all []openstack.N
 	return &openstack.Router{ExternalNetwork: cmp.Or(networks.spell(external), "none")}
 }
 
-func (top *topology) observation(t networkTarget, n *network) driver.Observation {
-	return top.view(n, t.Mark).observation(t, top.networks)
-}
-
-func (v *networkView) observation(t networkTarget, networks *index[network]) driver.Observation {
-	n, all := v.network, t.All
-	fields := openstack.Network{Subnets: v.observedSubnets(all), Router: v.observedRouter(networks, all), MTU: n.MTU, Description: n.text()}
-	if t.Had != nil && n.MTU != all[0].MTU && t.Had.Props["mtu"] == nil {
-		fields.MTU = 0 // it is still the cloud's choice
+func (d networkDriver) describe(ctx context.Context, t networkTarget, v *networkView, networks *index[network]) (driver.Observation, error) {
+	observed, err := d.plain.describeWired(ctx, t.Target, *v.network)
+	if err != nil {
+		return observed, err
 	}
-	observed := newObservation(n, driver.ObservedFields(n.Name, fields, "subnets", "router", "mtu", "description"))
+	all := t.All
+	fields := openstack.Network{Subnets: v.observedSubnets(all), Router: v.observedRouter(networks, all)}
+	maps.Copy(observed.Fields, driver.ObservedFields(v.Name, fields, "subnets", "router"))
 	observed.Outputs["subnetID"], observed.Outputs["routerID"] = "", "" // gone, unless it has one
 	if managed := v.managed(all); len(managed) > 0 {
 		observed.Outputs["subnetID"] = managed[0].ID
@@ -221,7 +218,9 @@ func (v *networkView) observation(t networkTarget, networks *index[network]) dri
 		observed.Outputs["routerID"] = v.router.ID
 	}
 	if working := t.Phase.MayBeMissing() || len(t.Attempts) > 0; working && observed.Mark == t.Mark {
-		observed.Unfinished = len(v.managed(all[:1])) < len(all[0].Subnets) || all[0].Router != nil && fields.Router == nil
+		lacksSubnet := len(v.managed(all[:1])) < len(all[0].Subnets)
+		lacksRouter := all[0].Router != nil && fields.Router == nil
+		observed.Unfinished = lacksSubnet || lacksRouter
 	}
-	return observed
+	return observed, nil
 }

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"maps"
 	"regexp"
@@ -30,7 +31,11 @@ type neutronObject struct {
 	Description string `json:"description"`
 	Project     string `json:"project_id"`
 	Created     string `json:"created_at"`
+	// Others holds the members that no struct has a field for.
+	Others jsontext.Value `json:",embed"`
 }
+
+func (o neutronObject) common() neutronObject { return o }
 
 func (o neutronObject) identity() identity {
 	return identity{id: o.ID, name: o.Name, mark: driver.ParseDescription(o.Description).Mark, created: o.Created}

@@ -2,7 +2,6 @@ package openstack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -13,7 +12,8 @@ import (
 	"github.com/plan/plan/schema/openstack"
 )
 
-type groupDriver struct{ *session }
+// groupRules are the [pieces] of a security group.
+type groupRules struct{ *session }
 
 // read returns the rule in a spec's terms, with the id of its remote group.
 func (r groupRule) read() openstack.Rule {
@@ -24,7 +24,8 @@ func (r groupRule) read() openstack.Rule {
 	if r.AddressGroup != "" {
 		rule.RemoteGroup = "address-group:" + r.AddressGroup
 	}
-	if rule = rule.Canonical(); rule.Protocol == openstack.ICMP {
+	rule = rule.Canonical()
+	if rule.Protocol == openstack.ICMP {
 		rule.ICMPType, rule.ICMPCode = r.Min, r.Max
 	} else if r.Min != nil && r.Max != nil {
 		rule.PortMin, rule.PortMax = *r.Min, *r.Max
@@ -62,7 +63,8 @@ func (g *securityGroup) ruleSet() ruleSet {
 func (g *securityGroup) wantedRules(rules []openstack.Rule, resolve func(string) (*securityGroup, error)) (ruleSet, error) {
 	set := ruleSet{}
 	for _, rule := range rules {
-		if rule = rule.Canonical(); rule.RemoteGroup == openstack.Self {
+		rule = rule.Canonical()
+		if rule.RemoteGroup == openstack.Self {
 			rule.RemoteGroup = g.ID
 		} else if rule.RemoteGroup != "" {
 			remote, err := resolve(rule.RemoteGroup)
@@ -86,16 +88,12 @@ func (g *securityGroup) remote(x *index[securityGroup], text string) (*securityG
 	return x.resolve(text)
 }
 
-func (d groupDriver) observe(ctx context.Context, targets []groupTarget) ([]driver.Observation, error) {
-	x, err := d.groups.fresh(ctx)
+func (groupRules) describe(x *index[securityGroup], t *driver.Target, g *securityGroup, observed *driver.Observation) error {
+	versions, err := driver.VersionsOf[openstack.SecurityGroup](t)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return observeEach(x, targets, func(t groupTarget, g *securityGroup) driver.Observation { return sightGroup(x, t, g) }), nil
-}
-
-func sightGroup(x *index[securityGroup], t groupTarget, g *securityGroup) driver.Observation {
-	actual, all := g.ruleSet(), t.All
+	actual, all := g.ruleSet(), versions.All
 	holds := func(v openstack.SecurityGroup) bool {
 		wanted, err := g.wantedRules(v.Rules, func(text string) (*securityGroup, error) { return g.remote(x, text) })
 		return err == nil && maps.EqualFunc(wanted, actual, func(_, _ openstack.Rule) bool { return true })
@@ -112,122 +110,51 @@ func sightGroup(x *index[securityGroup], t groupTarget, g *securityGroup) driver
 		}
 		fields.Rules = openstack.SortRules(fields.Rules)
 	}
-	fields.Description = g.text()
-	observed := newObservation(g, driver.ObservedFields(g.Name, fields, "rules", "description"))
+	observed.Fields["rules"] = schema.ValueOf(fields.Rules)
 	observed.Unfinished = t.Phase.MayBeMissing() && observed.Mark == t.Mark && !holds(all[0])
-	return observed
+	return nil
 }
 
-func (d groupDriver) list(ctx context.Context) ([]driver.Listed, error) {
-	x, err := d.groups.fresh(ctx)
-	if err != nil {
-		return nil, err
+func (groupRules) trimForImport(g *securityGroup, listed *driver.Listed) {
+	listed.Fields["denyEgress"] = !slices.ContainsFunc(g.Rules, func(r groupRule) bool { return r.Direction == openstack.Egress })
+	if g.Name == "default" {
+		listed.Obstacle = "Neutron made it"
 	}
-	var listed []driver.Listed
-	for _, g := range x.all {
-		found := driver.Listed{Observation: sightGroup(x, undescribed[openstack.SecurityGroup](), g)}
-		found.Fields["denyEgress"] = !slices.ContainsFunc(g.Rules, func(r groupRule) bool { return r.Direction == openstack.Egress })
-		if g.Name == "default" {
-			found.Obstacle = "Neutron made it"
-		}
-		listed = append(listed, found)
-	}
-	return listed, nil
 }
 
-func (d groupDriver) prepare(ctx context.Context, step *groupStep, earlier *earlierSteps) error {
-	if !makes(step.Step) && (step.Action.Verb != schema.Update || !changes(step.Step, "rules")) {
+func (d groupRules) prepare(ctx context.Context, step *driver.Step, earlier *earlierSteps) error {
+	if !sets(step, "rules") {
 		return nil
 	}
 	var r findings
-	for _, rule := range step.Current().Rules {
-		if text := rule.RemoteGroup; text != "" && text != openstack.Self && !earlier.pending(openstack.SecurityGroupKind, text) {
-			_, err := d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) {
-				if g := x.withID(step.Observed.ID); g != nil {
-					return g.remote(x, text)
-				}
-				return x.resolve(text)
-			})
-			r.ok("rules", err)
+	for _, text := range schema.Texts(step.Want.Props, "rules", "remoteGroup") {
+		if text == openstack.Self || earlier.pending(step.Kind, text) {
+			continue
 		}
+		_, err := d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) {
+			if g := x.withID(step.Observed.ID); g != nil {
+				return g.remote(x, text)
+			}
+			return x.resolve(text)
+		})
+		r.ok("rules", err)
 	}
 	return r.err()
 }
 
-func (d groupDriver) act(ctx context.Context, step *groupStep) (driver.Observation, error) {
-	defer d.groups.outdate()
-	var err error
-	id := step.Observed.ID
-	switch step.Action.Verb {
-	case schema.Create:
-		id, err = d.create(ctx, step)
-	case schema.Update:
-		err = d.update(ctx, step)
-	case schema.Adopt, schema.Forget:
-		var g *securityGroup
-		if g, err = d.groups.must(ctx, id); err == nil {
-			_, err = remark(ctx, d.groups.collection, g.neutronObject, markAfter(step.Step))
-		}
-	case schema.Delete:
-		ids, err := toDelete(ctx, step.Step, d.groups)
-		for _, id := range ids {
-			err = errors.Join(err, untilUnused(ctx, func() error { return d.groups.delete(ctx, id) }))
-		}
-		return driver.Observation{}, err
-	default:
-		err = unknownVerb(step.Step)
+func (d groupRules) furnish(ctx context.Context, step *driver.Step, g *securityGroup) error {
+	if step.Action.Verb == schema.Update && !changes(step, "rules") {
+		return nil
 	}
-	if err != nil {
-		return driver.Observation{}, err
-	}
-	x, err := d.groups.fresh(ctx)
-	if err != nil {
-		return driver.Observation{}, err
-	}
-	if x.withID(id) == nil {
-		return driver.Observation{}, d.groups.vanished(id)
-	}
-	return sightGroup(x, step.target(), x.withID(id)), nil
-}
-
-func (d groupDriver) create(ctx context.Context, step *groupStep) (id string, err error) {
-	want := step.Current()
-	var g *securityGroup
-	if step.Observed.Exists {
-		g, err = d.groups.must(ctx, step.Observed.ID)
-	} else {
-		g, err = createOnce(ctx, step.Step, d.groups, step.Kind, nil, func() (*securityGroup, error) {
-			return d.groups.create(ctx, naming{&step.Want.Name, new(describe(want.Description, step.Mark))})
-		})
-	}
-	if err != nil {
-		return "", err
-	}
-	return g.ID, d.setRules(ctx, g, want.Rules)
-}
-
-func (d groupDriver) update(ctx context.Context, step *groupStep) error {
-	want := step.Current()
-	g, err := d.groups.must(ctx, step.Observed.ID)
+	rules, err := schema.DecodeAs[[]openstack.Rule](step.Want.Props["rules"])
 	if err != nil {
 		return err
 	}
-	if n := renaming(step.Step, describe(want.Description, step.Mark)); n != (naming{}) {
-		if n.Name != nil && *n.Name == g.Name {
-			n.Name = nil // Neutron refuses any name for the default group
-		}
-		if _, err := d.groups.update(ctx, g.ID, n); err != nil {
-			return err
-		}
-	}
-	if !changes(step.Step, "rules") {
-		return nil
-	}
-	return d.setRules(ctx, g, want.Rules)
+	return d.setRules(ctx, g, rules)
 }
 
 // setRules adds before it removes, so that traffic which both lists allow is never cut.
-func (d groupDriver) setRules(ctx context.Context, g *securityGroup, rules []openstack.Rule) error {
+func (d groupRules) setRules(ctx context.Context, g *securityGroup, rules []openstack.Rule) error {
 	wanted, err := g.wantedRules(rules, func(text string) (*securityGroup, error) {
 		return d.groups.lookUp(ctx, func(x *index[securityGroup]) (*securityGroup, error) { return g.remote(x, text) })
 	})

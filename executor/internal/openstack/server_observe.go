@@ -57,16 +57,14 @@ func (d serverDriver) withUnlisted(ctx context.Context, listed *index[server], t
 	return indexOf(listed.noun, where(slices.Concat(listed.all, unlisted), func(s *server) bool { return s != nil && !s.deleted() })), err
 }
 
+func (d serverDriver) names() namer { return d.servers }
+
 func (d serverDriver) observe(ctx context.Context, targets []serverTarget) ([]driver.Observation, error) {
 	f, err := d.muster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	recorded := make([]*driver.Target, len(targets))
-	for i, t := range targets {
-		recorded[i] = t.Target
-	}
-	servers, err := d.withUnlisted(ctx, f.servers, recorded)
+	servers, err := d.withUnlisted(ctx, f.servers, untyped(targets))
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +79,12 @@ func (d serverDriver) observe(ctx context.Context, targets []serverTarget) ([]dr
 	if err != nil {
 		return nil, err
 	}
-	observations := observeEach(servers, targets, func(t serverTarget, s *server) driver.Observation { return dir.read(t, views[s.ID]).observation() })
+	observations, err := servers.observeEach(untyped(targets), func(i int, s *server) (driver.Observation, error) {
+		return dir.read(targets[i], views[s.ID]).observation(), nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	for i, t := range targets {
 		observed := &observations[i]
 		if !observed.Exists {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/openstack"
 )
 
@@ -184,13 +185,16 @@ func (r serverReading) observation() driver.Observation {
 	observed.Outputs["status"] = observed.Status
 	if r.Launched != "" {
 		r.observeBuild(observed.Fields)
+		noteChoice(&observed, "availabilityZone", r.Zone)
 		r.addAddresses(observed.Outputs)
 	}
-	if observed.Unfinished = r.busy() || r.resizing() || r.Launched == "" && r.Status == "ERROR"; r.Status == "BUILD" && r.Task != "deleting" {
+	neverBuilt := r.Launched == "" && r.Status == "ERROR"
+	observed.Unfinished = r.busy() || r.resizing() || neverBuilt
+	if r.Status == "BUILD" && r.Task != "deleting" {
 		observed.Unfinished = r.Current().Wait
 	}
 	if r.resizing() {
-		observed.Facts = map[string]string{openstack.ResizingFact: r.Flavor.Name}
+		observed.Facts = schema.Amend(observed.Facts, map[string]string{openstack.ResizingFact: r.Flavor.Name})
 	}
 	if r.Status == "UNKNOWN" && r.Name == "" {
 		observed.Err = driver.Unreachable(fmt.Errorf("the cell that holds the server %s does not answer\ntry again when it does", r.ID))

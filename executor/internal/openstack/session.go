@@ -63,6 +63,7 @@ func newSession(identity, project, lineage string, open func(api) *service) *ses
 		floatingIPs: newListing[floatingIP](ctx, neutron, "floatingips", "", "floatingip", own),
 	}
 	s.networks.lineage, s.groups.lineage, s.volumes.lineage = lineage, lineage, lineage
+	s.routers.lineage, s.ports.lineage = lineage, lineage
 	s.servers.paced, s.volumes.paced = true, true
 	return s
 }

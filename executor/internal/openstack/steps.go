@@ -3,6 +3,7 @@ package openstack
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
@@ -12,6 +13,43 @@ import (
 // changes reports whether the step changes any of the fields.
 func changes(step *driver.Step, fields ...string) bool {
 	return slices.ContainsFunc(step.Action.Changes, func(c schema.Change) bool { return slices.Contains(fields, c.Field()) })
+}
+
+// sets reports whether the step gives a field its value: by making the object, or by changing that field.
+func sets(step *driver.Step, field string) bool {
+	return makes(step) || step.Action.Verb == schema.Update && changes(step, field)
+}
+
+// textOf returns a resource's text in a field, or "". The resource may be nil.
+func textOf(r *schema.Resource, field string) string {
+	if r == nil {
+		return ""
+	}
+	text, _ := r.Props[field].(string)
+	return text
+}
+
+func unlessBlank(value any) any {
+	if value == "" {
+		return nil
+	}
+	return value
+}
+
+// written returns the texts that a target's resources have in a field, the wanted ones first.
+func written(t *driver.Target, field string) []string {
+	var texts []string
+	for _, resource := range append([]*schema.Resource{t.Want, t.Had}, t.Attempts...) {
+		if resource != nil {
+			texts = append(texts, schema.Texts(resource.Props, field)...)
+		}
+	}
+	return texts
+}
+
+// noteChoice gives the planner each spelling of what is in a field with @chosen, so that writing that down changes nothing.
+func noteChoice(observed *driver.Observation, field string, spellings ...string) {
+	observed.Facts = schema.Amend(observed.Facts, map[string]string{field: strings.TrimSpace(strings.Join(spellings, "\n"))})
 }
 
 // markAfter returns the mark that an adopt or a forget leaves.
@@ -33,20 +71,13 @@ func firstThat[T any](all []T, holds func(T) bool) (version T, found bool) {
 // observeWritten adds a text field that is the cloud's choice unless a spec writes it, if one does:
 // as the first resource that denotes what is there spells it, or else as it is.
 func observeWritten(fields schema.Props, t *driver.Target, field, actual string, denotes func(string) bool) {
-	var written []string
-	for _, resource := range append([]*schema.Resource{t.Want, t.Had}, t.Attempts...) {
-		if resource != nil {
-			written = append(written, schema.Texts(resource.Props, field)...)
-		}
-	}
-	switch text, found := firstThat(written, denotes); {
-	case len(written) == 0:
+	texts := written(t, field)
+	switch text, found := firstThat(texts, denotes); {
+	case len(texts) == 0:
 	case found:
 		fields[field] = text
-	case actual == "":
-		fields[field] = nil
 	default:
-		fields[field] = actual
+		fields[field] = unlessBlank(actual)
 	}
 }
 

@@ -26,12 +26,14 @@ func (v volume) attachedTo(server string) bool {
 	return slices.ContainsFunc(v.Attachments, func(a attachment) bool { return a.Server == server })
 }
 
-func (d volumeDriver) observe(ctx context.Context, targets []volumeTarget) ([]driver.Observation, error) {
+func (d volumeDriver) names() namer { return d.volumes }
+
+func (d volumeDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
 	x, err := d.volumes.fresh(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return observeEach(x, targets, sightVolume), nil
+	return x.observeEach(targets, func(i int, v *volume) (driver.Observation, error) { return describeVolume(targets[i], v), nil })
 }
 
 // knowsSource reports whether the image that the volume was filled from, or that there is none, can be told.
@@ -40,15 +42,19 @@ func (v volume) knowsSource(t *driver.Target) bool {
 	return v.Source.Image != "" || v.Metadata.mark() == "" || v.Metadata.mark() != t.Mark
 }
 
-func sightVolume(t volumeTarget, v *volume) driver.Observation {
-	fields := openstack.Volume{Size: v.Size, Meta: v.Metadata.with(""), Description: v.Description}
-	observed := newObservation(v, driver.ObservedFields(v.Name, fields, "size", "meta", "description"))
+func describeVolume(t *driver.Target, v *volume) driver.Observation {
+	observed := newObservation(v, schema.Props{
+		"name": v.Name, "size": float64(v.Size), "meta": schema.ValueOf(v.Metadata.with("")), "description": unlessBlank(v.Description),
+	})
+	noteChoice(&observed, "type", v.Type)
+	noteChoice(&observed, "availabilityZone", v.Zone)
+	noteChoice(&observed, "image", v.Source.Image, v.Source.Name)
 	// Cinder also takes a type's id, and shows only its name.
-	observeWritten(observed.Fields, t.Target, "type", v.Type, func(text string) bool { return strings.EqualFold(text, v.Type) || isUUID(text) })
-	observeWritten(observed.Fields, t.Target, "availabilityZone", v.Zone, func(text string) bool { return text == v.Zone })
-	if v.knowsSource(t.Target) {
-		observeWritten(observed.Fields, t.Target, "image", cmp.Or(v.Source.Name, v.Source.Image), func(text string) bool {
-			return text == v.Source.Image || text == v.Source.Name || t.Recorded != nil && text == t.Recorded.Image
+	observeWritten(observed.Fields, t, "type", v.Type, func(text string) bool { return strings.EqualFold(text, v.Type) || isUUID(text) })
+	observeWritten(observed.Fields, t, "availabilityZone", v.Zone, func(text string) bool { return text == v.Zone })
+	if v.knowsSource(t) {
+		observeWritten(observed.Fields, t, "image", cmp.Or(v.Source.Name, v.Source.Image), func(text string) bool {
+			return text == v.Source.Image || text == v.Source.Name || text == textOf(t.Had, "image")
 		})
 	}
 	observed.Unfinished = v.busy() || v.Status == "error"
@@ -79,7 +85,8 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	}
 	var listed []driver.Listed
 	for _, v := range where(x.all, func(v *volume) bool { return v.Name != "" || !doomed[v.ID] }) {
-		found := driver.Listed{Observation: sightVolume(undescribed[openstack.Volume](), v)}
+		found := driver.Listed{Observation: describeVolume(&driver.Target{}, v)}
+		found.Fields["type"] = unlessBlank(v.Type)
 		if doomed[v.ID] {
 			found.Obstacle = "it is deleted with its server, so it is a part of that"
 		}
@@ -88,12 +95,10 @@ func (d volumeDriver) list(ctx context.Context) ([]driver.Listed, error) {
 	return listed, nil
 }
 
-func (d volumeDriver) prepare(ctx context.Context, step *volumeStep, earlier *earlierSteps) error {
-	if makes(step.Step) {
-		if want := step.Current(); want.Image != "" && schema.Known(want.Image) {
-			_, err := d.exactImage(ctx, want.Image)
-			return atField("image", err)
-		}
+func (d volumeDriver) prepare(ctx context.Context, step *driver.Step, earlier *earlierSteps) error {
+	if image := textOf(step.Want, "image"); makes(step) && image != "" && schema.Known(image) {
+		_, err := d.exactImage(ctx, image)
+		return atField("image", err)
 	}
 	if step.Action.Verb != schema.Delete || !step.Observed.Exists {
 		return nil
@@ -116,7 +121,7 @@ func stillAttached(a attachment) error {
 	return fmt.Errorf("the volume is attached to the server %s\ndetach it first", a.Server)
 }
 
-func (d volumeDriver) act(ctx context.Context, step *volumeStep) (driver.Observation, error) {
+func (d volumeDriver) act(ctx context.Context, step *driver.Step) (driver.Observation, error) {
 	defer d.volumes.outdate()
 	var v *volume
 	var err error
@@ -126,22 +131,23 @@ func (d volumeDriver) act(ctx context.Context, step *volumeStep) (driver.Observa
 	case schema.Update:
 		v, err = d.update(ctx, step)
 	case schema.Adopt, schema.Forget:
-		if err = markMetadata(ctx, d.volumes.collection, step.Observed.ID, markAfter(step.Step)); err == nil {
+		err = markMetadata(ctx, d.volumes.collection, step.Observed.ID, markAfter(step))
+		if err == nil {
 			v, err = d.volumes.must(ctx, step.Observed.ID)
 		}
 	case schema.Delete:
-		ids, err := toDelete(ctx, step.Step, d.volumes)
+		ids, err := toDelete(ctx, step, d.volumes)
 		for _, id := range ids {
 			err = errors.Join(err, d.deleteVolume(ctx, id))
 		}
 		return driver.Observation{}, err
 	default:
-		err = unknownVerb(step.Step)
+		err = unknownVerb(step)
 	}
 	if err != nil {
 		return driver.Observation{}, err
 	}
-	return sightVolume(step.target(), v), nil
+	return describeVolume(&step.Target, v), nil
 }
 
 type volumeRequest struct {
@@ -154,23 +160,31 @@ type volumeRequest struct {
 	Metadata    metadata `json:"metadata"`
 }
 
-func (d volumeDriver) create(ctx context.Context, step *volumeStep) (*volume, error) {
+func (d volumeDriver) create(ctx context.Context, step *driver.Step) (*volume, error) {
 	if step.Observed.Exists {
 		return d.awaitUsable(ctx, step.Observed.ID)
 	}
-	want := step.Current()
-	body := volumeRequest{
-		Name: step.Want.Name, Description: want.Description, Size: want.Size, Type: want.Type,
-		Zone: want.AvailabilityZone, Metadata: metadata(want.Meta).with(step.Mark),
+	meta, err := schema.DecodeAs[metadata](step.Want.Props["meta"])
+	if err != nil {
+		return nil, err
 	}
-	if want.Image != "" {
-		source, err := d.exactImage(ctx, want.Image)
+	body := volumeRequest{
+		Name: step.Want.Name, Description: textOf(step.Want, "description"), Size: wantedSize(step), Type: textOf(step.Want, "type"),
+		Zone: textOf(step.Want, "availabilityZone"), Metadata: meta.with(step.Mark),
+	}
+	if image := textOf(step.Want, "image"); image != "" {
+		source, err := d.exactImage(ctx, image)
 		if err != nil {
 			return nil, err
 		}
 		body.Image = source.ID
 	}
-	return d.makeVolume(ctx, step.Step, body)
+	return d.makeVolume(ctx, step, body)
+}
+
+func wantedSize(step *driver.Step) int {
+	size, _ := step.Want.Props["size"].(float64)
+	return int(size)
 }
 
 func (s *session) makeVolume(ctx context.Context, step *driver.Step, body volumeRequest) (*volume, error) {
@@ -219,18 +233,18 @@ func (s *session) volumeFault(ctx context.Context, id string) string {
 	return ""
 }
 
-func (d volumeDriver) update(ctx context.Context, step *volumeStep) (*volume, error) {
-	id, want := step.Observed.ID, step.Current()
-	if n := renaming(step.Step, want.Description); n != (naming{}) {
+func (d volumeDriver) update(ctx context.Context, step *driver.Step) (*volume, error) {
+	id := step.Observed.ID
+	if n := renaming(step, textOf(step.Want, "description")); n != (naming{}) {
 		if _, err := d.volumes.update(ctx, id, n); err != nil {
 			return nil, err
 		}
 	}
-	if err := editMetadata(ctx, d.volumes.collection, id, step.Step); err != nil {
+	if err := editMetadata(ctx, d.volumes.collection, id, step); err != nil {
 		return nil, err
 	}
-	if changes(step.Step, "size") {
-		return d.grow(ctx, id, want.Size)
+	if changes(step, "size") {
+		return d.grow(ctx, id, wantedSize(step))
 	}
 	return d.volumes.must(ctx, id)
 }
@@ -246,7 +260,8 @@ func (d volumeDriver) grow(ctx context.Context, id string, size int) (*volume, e
 	if err := d.volumes.post(ctx, d.volumes.at(id, "action"), wrap("os-extend", wrap("new_size", size))); err != nil {
 		return nil, err
 	}
-	if v, err = d.awaitUsable(ctx, id); err == nil && v.Size != size {
+	v, err = d.awaitUsable(ctx, id)
+	if err == nil && v.Size != size {
 		err = fmt.Errorf("the volume stayed at %d GB%s", v.Size, d.volumeFault(ctx, id))
 	}
 	return v, err
@@ -271,7 +286,8 @@ func (s *session) deleteVolume(ctx context.Context, id string) error {
 	if err := s.volumes.delete(ctx, id); err != nil {
 		return err
 	}
-	if v, err = s.awaitVolume(ctx, id); err == nil && v != nil {
+	v, err = s.awaitVolume(ctx, id)
+	if err == nil && v != nil {
 		err = fmt.Errorf("the volume %s was not deleted and is in the status %s%s", id, v.Status, s.volumeFault(ctx, id))
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 )
 
 // Kinds are the rules, by kind.
-var Kinds = map[string]*rules.Kind{
+var Kinds = map[string]rules.Kind{
 	decort.ClusterKind: {Create: create, Update: update, Delete: remove, Effect: effect, Asleep: decort.Stopped, Lingers: true},
 }
 

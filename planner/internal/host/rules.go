@@ -3,56 +3,36 @@ package host
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/host"
 )
 
-// Kinds are the rules, by kind.
-var Kinds = map[string]*rules.Kind{
+// Kinds are the rules that the declarations cannot give, by kind.
+var Kinds = map[string]rules.Kind{
 	host.BridgeKind: {
-		Create: rules.Single(schema.Create, schema.Safe),
-		Update: updateBridge,
-		// What is attached loses its network, but no data.
-		Delete: rules.Single(schema.Delete, schema.Disruptive),
+		Impact: bridgeImpact,
 		Claims: bridgeClaims,
 		// LXD can take a running instance off a bridge only while that bridge is there.
 		Overlaps: func(_, _ *schema.Resource) bool { return true },
 	},
 }
 
-func updateBridge(r *rules.Request) []rules.Step {
-	impact := schema.Safe
-	if slices.ContainsFunc(r.Changes, cutsTraffic) || narrowsMasquerade(r.Changes) {
-		impact = schema.Disruptive
-	}
-	return rules.Single(schema.Update, impact)(r)
-}
-
-// cutsTraffic reports whether a change takes away something that the bridge's hosts rely on.
-func cutsTraffic(change schema.Change) bool {
+// bridgeImpact tells a first network from another, and finds a masquerade that stays on and no longer covers some traffic.
+func bridgeImpact(r *rules.Request, change schema.Change) schema.Impact {
+	staysOn := !schema.Path{"masquerade", "enabled"}.Overlaps(r.Changes)
 	switch change.Path.String() {
 	case "cidr":
-		return change.From != nil
-	case "up", "masquerade.enabled":
-		return change.To == false
-	}
-	return false
-}
-
-// narrowsMasquerade reports whether a masquerade that stays on no longer covers some traffic.
-func narrowsMasquerade(changes []schema.Change) bool {
-	return !(schema.Path{"masquerade", "enabled"}).Overlaps(changes) && slices.ContainsFunc(changes, func(change schema.Change) bool {
-		switch change.Path.String() {
-		case "masquerade.uplink":
-			return change.To != nil
-		case "masquerade.except":
-			return rules.Adds(change)
+		if change.From == nil {
+			return schema.Safe
 		}
-		return false
-	})
+	case "masquerade.uplink":
+		return rules.DisruptiveIf(staysOn && change.To != nil)
+	case "masquerade.except":
+		return rules.DisruptiveIf(staysOn && rules.Adds(change))
+	}
+	return ""
 }
 
 func bridgeClaims(r *schema.Resource) []string {

@@ -75,7 +75,7 @@ func updateInstance(r *rules.Request) []rules.Step {
 	}
 	if len(renamed) > 0 {
 		s.pause("renamed", schema.Path{"name"}, false)
-		s.steps = append(s.steps, rules.Step{Verb: lxd.Rename, Impact: schema.Safe, Changes: renamed})
+		s.steps = append(s.steps, rules.Step{Verb: schema.Rename, Impact: schema.Safe, Changes: renamed})
 	}
 	s.update()
 	if goal == lxd.Running {
@@ -185,22 +185,11 @@ func settingsEffect(_ *rules.Request, change schema.Change) schema.Effect {
 	return ""
 }
 
-// instanceEffect tells a new spelling, or a field that is no longer pinned, from a change.
+// instanceEffect compares only two recorded sources, since LXD cannot tell what an instance was made from.
 func instanceEffect(r *rules.Request, change schema.Change) schema.Effect {
-	switch change.Field() {
-	case "source":
-		// LXD cannot tell what an instance was made from, so only two recorded sources can differ.
-		if r.Have == nil || r.Have.Fields["source"] == nil || r.Want.Props["source"] == nil {
-			return schema.RecordOnly
-		}
-	case "architecture":
-		if change.To == nil || r.Have != nil && change.To == r.Have.Facts[lxd.ArchitectureFact] {
-			return schema.RecordOnly
-		}
-	case "target":
-		if change.To == nil {
-			return schema.RecordOnly
-		}
+	bothKnown := r.Have != nil && r.Have.Fields["source"] != nil && r.Want.Props["source"] != nil
+	if change.Field() == "source" && !bothKnown {
+		return schema.RecordOnly
 	}
 	return settingsEffect(r, change)
 }

@@ -126,7 +126,7 @@ func TestStepsReachTheGoal(t *testing.T) {
 	states := []string{lxd.Running, lxd.Stopped, lxd.Frozen}
 	accepted := map[schema.Verb][]string{
 		schema.Start: {lxd.Stopped}, schema.Stop: {lxd.Running, lxd.Frozen}, schema.Freeze: {lxd.Running}, schema.Unfreeze: {lxd.Frozen},
-		schema.Restart: {lxd.Running}, schema.Wait: {lxd.Running}, lxd.Rename: {lxd.Stopped}, schema.Migrate: {lxd.Stopped}, schema.Update: states,
+		schema.Restart: {lxd.Running}, schema.Wait: {lxd.Running}, schema.Rename: {lxd.Stopped}, schema.Migrate: {lxd.Stopped}, schema.Update: states,
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		coin := func(label string) bool { return rapid.Bool().Draw(t, label) }

@@ -9,20 +9,15 @@ import (
 	"github.com/plan/plan/schema/openstack"
 )
 
-func updateSecurityGroup(r *rules.Request) []rules.Step {
+func securityGroupImpact(r *rules.Request, change schema.Change) schema.Impact {
 	narrows := func(change schema.Change) bool { return allowsLess(change, r.Report) }
-	return rules.Single(schema.Update, accessImpact(r, "rules", narrows))(r)
+	return rules.DisruptiveIf(change.Field() == "rules" && cutsAccess(r, change, narrows))
 }
 
-// accessImpact returns the impact of an update, given the field that lists all the traffic that is allowed.
-func accessImpact(r *rules.Request, field string, narrows func(schema.Change) bool) schema.Impact {
-	for _, change := range r.Changes {
-		unseen := r.Have.Unsure && change.From == nil
-		if change.Field() == field && (unseen || narrows(change) && !followsRename(r, change)) {
-			return schema.Disruptive
-		}
-	}
-	return schema.Safe
+// cutsAccess reports whether a change to a field that lists all the traffic that is allowed may stop some.
+func cutsAccess(r *rules.Request, change schema.Change, narrows func(schema.Change) bool) bool {
+	unobserved := r.Have.Unsure && change.From == nil
+	return unobserved || narrows(change) && !followsRename(r, change)
 }
 
 // allowsLess reports whether a change of a group's rules drops one that no other takes the place of.
@@ -37,10 +32,11 @@ func allowsLess(change schema.Change, report schema.Report) bool {
 // covers reports whether a rule allows all that another does.
 func covers(rule, other openstack.Rule) bool {
 	within := func(wide, narrow *int) bool { return wide == nil || narrow != nil && *wide == *narrow }
-	return rule.Direction == other.Direction && rule.EtherType == other.EtherType && coversRemote(rule, other) &&
-		(rule.Protocol == openstack.AnyProtocol || rule.Protocol == other.Protocol &&
-			rule.PortMin <= other.PortMin && rule.PortMax >= other.PortMax &&
-			within(rule.ICMPType, other.ICMPType) && within(rule.ICMPCode, other.ICMPCode))
+	sameSort := rule.Direction == other.Direction && rule.EtherType == other.EtherType
+	coversPorts := rule.PortMin <= other.PortMin && rule.PortMax >= other.PortMax
+	coversMessages := within(rule.ICMPType, other.ICMPType) && within(rule.ICMPCode, other.ICMPCode)
+	coversProtocol := rule.Protocol == openstack.AnyProtocol || rule.Protocol == other.Protocol && coversPorts && coversMessages
+	return sameSort && coversProtocol && coversRemote(rule, other)
 }
 
 func coversRemote(rule, other openstack.Rule) bool {

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -133,7 +134,10 @@ func updateServer(r *rules.Request) []rules.Step {
 		steps = append(steps, resizeStep(r, resize))
 	}
 	if len(r.Changes) > 0 {
-		steps = append(steps, rules.Step{Verb: schema.Update, Impact: accessImpact(r, "securityGroups", rules.Drops), Changes: r.Changes})
+		dropsGroup := slices.ContainsFunc(r.Changes, func(change schema.Change) bool {
+			return change.Field() == "securityGroups" && cutsAccess(r, change, rules.Drops)
+		})
+		steps = append(steps, rules.Step{Verb: schema.Update, Impact: cmp.Or(rules.DisruptiveIf(dropsGroup), schema.Safe), Changes: r.Changes})
 	}
 	if len(volumes) > 0 {
 		steps = append(steps, volumesStep(volumes))

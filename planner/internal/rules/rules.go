@@ -11,7 +11,7 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// A Kind holds the diff rules of one kind. Create, Update and Delete are required.
+// A Kind holds the diff rules of one kind. Each is optional: see [For].
 type Kind struct {
 	// Create returns the steps that make Want from nothing. The first has the verb create.
 	Create func(*Request) []Step
@@ -22,16 +22,18 @@ type Kind struct {
 	// Want is the resource whose settings apply: the spec's if it has one, or else the recorded one.
 	Delete func(*Request) []Step
 
-	// Effect overrides the schema's @change for one change; "" keeps it.
+	// Effect overrides what the declaration says of one change; "" keeps it.
 	// [schema.RecordOnly] says that the two values mean the same.
 	Effect func(*Request, schema.Change) schema.Effect
+	// Impact overrides, for a kind that has no Update, the declared impact of one change; "" keeps it.
+	Impact func(*Request, schema.Change) schema.Impact
+	// Unsettles adds, for such a kind, to the outputs that a change is declared to outdate.
+	Unsettles func(*Request, schema.Change) []string
 	// Asleep is the run state that suspend puts a running object in; "" if the kind has none.
 	Asleep string
 	// Claims lists what a resource holds that no other behind its connection can
 	// at the same time, besides its name: an address, a volume. Who takes a claim waits for who gives it up.
 	Claims func(*schema.Resource) []string
-	// SharesNames says that two objects can have one name, as createBeforeDelete needs.
-	SharesNames bool
 	// Overlaps reports whether a replacement under another name is made before the old object goes, even without createBeforeDelete.
 	Overlaps func(old, next *schema.Resource) bool
 	// Lingers says that a deleted object may be brought back, so that an offline plan to make it again first looks for it.
@@ -151,14 +153,4 @@ func (r *Request) Awaits(outputs ...string) []string {
 		}
 	}
 	return missing
-}
-
-// Single returns a rule that takes one step with all the request's changes. As an Update it takes none if there are none.
-func Single(verb schema.Verb, impact schema.Impact) func(*Request) []Step {
-	return func(r *Request) []Step {
-		if verb == schema.Update && len(r.Changes) == 0 {
-			return nil
-		}
-		return []Step{{Verb: verb, Impact: impact, Changes: r.Changes}}
-	}
 }

@@ -74,6 +74,8 @@ func (t *Topic) change(fields schema.Fields, path schema.Path) string {
 	switch fields.Effect(path) {
 	case schema.Disrupts:
 		usual = "disruptive"
+	case schema.Renames:
+		usual = "rename"
 	case schema.Replaces:
 		usual = "replacement"
 	case schema.RecordOnly:

@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -58,9 +59,8 @@ func annotate(at any, fields schema.Fields, definitions node) {
 	if !ok || len(fields) == 0 {
 		return
 	}
-	target, _ := current["$ref"].(string)
 	choices, _ := current["anyOf"].([]any)
-	for _, next := range append([]any{definitions[strings.TrimPrefix(target, "#/$defs/")], current["items"]}, choices...) {
+	for _, next := range append([]any{referredTo(current, definitions), current["items"]}, choices...) {
 		annotate(next, fields, definitions)
 	}
 	properties, _ := current["properties"].(node)
@@ -71,7 +71,8 @@ func annotate(at any, fields schema.Fields, definitions node) {
 			}
 			annotate(property, field.Fields, definitions)
 			if field.Values != nil {
-				annotate(property["additionalProperties"], field.Values.Fields, definitions)
+				named, _ := referredTo(property, definitions).(node)
+				annotate(cmp.Or(property["additionalProperties"], named["additionalProperties"]), field.Values.Fields, definitions)
 			}
 		} else if isBareObject := properties == nil && current["type"] == "object" && current["additionalProperties"] == nil; field.Required && isBareObject {
 			if required, _ := current["required"].([]string); !slices.Contains(required, field.Name) {
@@ -79,4 +80,10 @@ func annotate(at any, fields schema.Fields, definitions node) {
 			}
 		}
 	}
+}
+
+// referredTo returns the definition that a node refers to, or nil.
+func referredTo(at, definitions node) any {
+	target, _ := at["$ref"].(string)
+	return definitions[strings.TrimPrefix(target, "#/$defs/")]
 }

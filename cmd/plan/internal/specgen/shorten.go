@@ -20,7 +20,7 @@ func normalize(kind *schema.Kind, resource *schema.Resource, props schema.Props)
 	}
 	var problems schema.Problems
 	for _, step := range []func(*schema.Resource, schema.Report){kind.Normalize, kind.Check} {
-		if step != nil && problems.Err() == nil {
+		if problems.Err() == nil {
 			step(&normal, schema.Report{Problems: &problems})
 		}
 	}

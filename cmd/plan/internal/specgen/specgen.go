@@ -101,8 +101,8 @@ func assignKeys(entries []*entry) {
 		if wanted[e.key] == 1 {
 			continue
 		}
-		_, distinction, _ := strings.Cut(e.kind.Name, ".")
-		if e.kind.Scope != nil {
+		distinction := e.kind.Noun()
+		if e.kind.Scoped() {
 			distinction = e.kind.Scope(e.resource)
 		}
 		e.key = unique(keyFor(e.key+" "+distinction), "-", taken)
@@ -131,9 +131,6 @@ func unique(name, separator string, taken map[string]bool) string {
 // what a string names by putting a probe in its place and asking the kind what it uses.
 func (e *entry) link(props schema.Props, connection schema.Connection, byName map[string][]*entry) schema.Props {
 	const probe = "plan-probe"
-	if e.kind.Uses == nil {
-		return props
-	}
 	return rewrite(nil, props, func(at schema.Path, text string) any {
 		if len(byName[text]) == 0 {
 			return text

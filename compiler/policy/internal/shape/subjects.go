@@ -67,7 +67,7 @@ var All = sync.OnceValue(func() Subjects {
 	for _, name := range kinds.Names() {
 		kind := kinds.Get(name)
 		resource := resourceShape(kind).with("kind", kindNames)
-		action := actionShape(resource, kind.Verbs).with("kind", actionKinds)
+		action := actionShape(resource, kind.Verbs()).with("kind", actionKinds)
 		resources, actions = append(resources, resource), append(actions, action)
 		subjects.Action = append(subjects.Action, action.with(Desired, Set{resource}).with(Address, Text()).with(Foreign, foreign))
 	}
@@ -121,11 +121,12 @@ func words[T ~string](choices []T) Set {
 func resourceShape(kind *schema.Kind) *Shape {
 	resource := ofType(reflect.TypeFor[schema.Resource]())
 	resource.Kind = kind.Name
-	maps.Copy(resource.Fields, ofType(reflect.TypeOf(kind.NewProps())).Fields)
+	maps.Copy(resource.Fields, ofForm(kind.Form()).Fields)
 	addChoices(Set{resource}, kind.Fields())
-	for field, keys := range kind.Keys {
-		for _, shape := range resource.Fields[field] {
-			shape.Keys, shape.Spell = keys, speller(kind, field)
+	for _, field := range kind.Fields() {
+		if len(field.Keys) > 0 {
+			shape := resource.Fields[field.Name][0]
+			shape.Keys, shape.Spell = field.Keys.Names(), speller(kind, field.Name)
 		}
 	}
 	return resource
@@ -135,9 +136,7 @@ func resourceShape(kind *schema.Kind) *Shape {
 func speller(kind *schema.Kind, field string) func(key, value string) string {
 	return func(key, value string) string {
 		probe := schema.Resource{Kind: kind.Name, Props: schema.Props{field: schema.Props{key: value}}}
-		if kind.Normalize != nil {
-			kind.Normalize(&probe, schema.Report{Problems: &schema.Problems{}})
-		}
+		kind.Normalize(&probe, schema.Report{Problems: &schema.Problems{}})
 		spelled, _ := schema.Path{field, key}.Lookup(probe.Props).(string)
 		return cmp.Or(spelled, value)
 	}
@@ -183,27 +182,30 @@ func connectionShape(platform *schema.Platform) *Shape {
 	connection := ofType(reflect.TypeFor[schema.Connection]())
 	connection.Kind = platform.Name
 	if platform.Connection != nil {
-		maps.Copy(connection.Fields, ofFields(platform.Connection.Fields()))
+		fields := ofForm(&schema.Form{Type: schema.Struct, Fields: platform.Connection.Fields()})
+		addChoices(Set{fields}, platform.Connection.Fields())
+		maps.Copy(connection.Fields, fields.Fields)
 	}
 	return connection
 }
 
-// ofFields serves connections, which have no normalised Go type.
-func ofFields(fields schema.Fields) map[string]Set {
-	scalars := map[string]cue.Kind{"string": cue.StringKind, "bool": cue.BoolKind, "int": cue.NumberKind}
-	shapes := map[string]Set{}
-	for _, field := range fields {
-		base, _, _ := strings.Cut(field.Type, " & ")
-		switch {
-		case Choices(field) != nil:
-			shapes[field.Name] = words(Choices(field))
-		case scalars[base] != 0:
-			shapes[field.Name] = of(scalars[base])
-		case base == "{…}" && !field.Open:
-			shapes[field.Name] = Set{{Types: cue.StructKind, Fields: ofFields(field.Fields)}}
-		default:
-			shapes[field.Name] = of(cue.TopKind)
+var cueKinds = map[schema.ValueType]cue.Kind{
+	schema.Any: cue.TopKind, schema.Text: cue.StringKind, schema.Integer: cue.NumberKind, schema.Number: cue.NumberKind,
+	schema.Bool: cue.BoolKind, schema.List: cue.ListKind, schema.Struct: cue.StructKind,
+}
+
+func ofForm(form *schema.Form) *Shape {
+	shape := &Shape{Types: cueKinds[form.Type]}
+	switch {
+	case form.Element != nil:
+		shape.Element = Set{ofForm(form.Element)}
+	case form.Type == schema.Struct:
+		shape.Fields = map[string]Set{}
+		for _, field := range form.Fields {
+			if !field.Short {
+				shape.Fields[field.Name] = Set{ofForm(field.Form)}
+			}
 		}
 	}
-	return shapes
+	return shape
 }

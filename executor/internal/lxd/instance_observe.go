@@ -1,0 +1,175 @@
+package lxd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
+)
+
+func (instances) wireNames(*schema.Kind) map[string]string { return nil }
+
+// classify knows what LXD lists for an instance that it cannot read, as on a member that is down.
+func (instances) classify(o *object) (bool, error) {
+	isStub := o.runState() == lxd.Broken && len(o.Config) == 0
+	switch {
+	case !isStub:
+		return true, nil
+	case o.member() == "":
+		return true, errors.New("LXD lists it and cannot read it\nsee the server's log")
+	}
+	return true, fmt.Errorf("its cluster member, %s, does not answer\nsee lxc cluster list", o.member())
+}
+
+func (instances) interrupted(t *driver.Target) bool {
+	return t.Phase.MayBeMissing() || len(t.Attempts) > 0 || t.Facts[authorityFact] != ""
+}
+
+func (instances) lookUp(ctx context.Context, s *session, _ collection, targets []*driver.Target) (*listing, error) {
+	return s.findInstances(ctx, targets, slices.ContainsFunc(targets, addressed))
+}
+
+// addressed reports whether anything cares about a target's addresses.
+func addressed(t *driver.Target) bool { return t.Facts[addressedFact] != "" }
+
+// findInstances reads the instances that targets may mean, under any name.
+func (c *client) findInstances(ctx context.Context, targets []*driver.Target, withState bool) (*listing, error) {
+	l, err := c.readInstances(ctx, namesOf(targets), withState)
+	if err != nil || l.whole {
+		return l, err
+	}
+	mayBeRenamed := func(t *driver.Target) bool { return t.ID != "" && len(l.byMark[t.Mark])+len(l.byID[t.ID]) == 0 }
+	if slices.ContainsFunc(targets, mayBeRenamed) {
+		return c.list(ctx, collectionOf(lxd.InstanceKind), withState)
+	}
+	return l, nil
+}
+
+// readInstances reads at least the instances of those names, at a cost that follows their number
+// and not the server's. They are listed where they are much of what the server has.
+func (c *client) readInstances(ctx context.Context, names []string, withState bool) (*listing, error) {
+	const few, share = 32, 4
+	in := collectionOf(lxd.InstanceKind)
+	var all []string
+	if _, err := c.get(ctx, in.path, &all); err != nil {
+		return nil, err
+	}
+	if len(all) <= max(few, share*len(names)) {
+		return c.list(ctx, in, withState)
+	}
+	query := ""
+	if withState {
+		query = "?recursion=1"
+	}
+	l, err := c.readByName(ctx, in, names, query, refused)
+	if err == nil && len(l.unreadable) > 0 {
+		return c.list(ctx, in, withState) // it tells which member is down
+	}
+	return l, err
+}
+
+func (instances) trimForImport(s *session, o *object, listed *driver.Listed) {
+	delete(listed.Fields, "target")
+	if len(s.server.Architectures) > 0 && o.Architecture == s.server.Architectures[0] {
+		delete(listed.Fields, "architecture")
+	}
+	if image := o.Config["volatile.base_image"]; image != "" {
+		listed.Fields["source"] = schema.Props{"fingerprint": image}
+	}
+}
+
+func (instances) describe(_ context.Context, s *session, o *object, t *driver.Target, members cluster) (driver.Observation, error) {
+	observed := o.observation(t)
+	profiles := make([]any, len(o.Profiles))
+	for i, profile := range o.Profiles {
+		profiles[i] = profile
+	}
+	maps.Copy(observed.Fields, schema.Props{"type": o.Type, "architecture": o.Architecture, "profiles": profiles, "ephemeral": o.Ephemeral, "target": nil})
+	observed.Facts = map[string]string{lxd.ArchitectureFact: o.Architecture}
+	if o.runs() {
+		observed.Facts[lxd.StartedFact] = o.started()
+	}
+	if o.runsPrivilegedStill() {
+		observed.Facts[lxd.ChangedFact+schema.Path{"config", lxd.PrivilegedKey}.String()] = o.started()
+	}
+	observed.Inherited = schema.PropsOf(writable{Config: o.ExpandedConfig, Devices: o.ExpandedDevices})
+	observed.Outputs, observed.Unconfined = o.addresses(), o.newWeakenings(t)
+	observed.Status = o.runState()
+	switch observed.Status {
+	case lxd.Running, lxd.Stopped, lxd.Frozen:
+	case lxd.Broken:
+		observed.Unhealthy = "LXD reports it in the status Error"
+	default:
+		observed.Unfinished = true
+	}
+	observed.Unfinished = observed.Unfinished || o.halfMade(t) || s.receiving(t)
+	members.describePlace(&observed, o, t)
+	return observed, nil
+}
+
+func (o *object) runState() string {
+	if o.Status == "Ready" { // running, and the guest has said that it is ready
+		return lxd.Running
+	}
+	return strings.ToLower(o.Status)
+}
+
+// addresses returns the first global address of each family on LXD's NICs, eth0 first; where it knows of
+// none, on any of the guest's interfaces. A NIC with a static address counts only once it has that one.
+func (o *object) addresses() map[string]string {
+	outputs := map[string]string{}
+	if o.State == nil {
+		return outputs
+	}
+	nics := map[string]map[string]string{}
+	var names []string
+	for _, name := range schema.SortedKeys(o.State.Network) {
+		nics[name] = o.nic(name)
+		if nics[name] != nil {
+			names = append(names, name)
+		}
+	}
+	if nics["eth0"] != nil {
+		names = slices.Insert(names, 0, "eth0")
+	}
+	if len(names) == 0 {
+		names = schema.SortedKeys(o.State.Network)
+	}
+	for _, name := range names {
+		for _, address := range o.State.Network[name].Addresses {
+			ip, err := netip.ParseAddr(address.Address)
+			if err != nil || address.Scope != "global" {
+				continue
+			}
+			output, key := "ipv6", lxd.IPv6Key
+			if ip.Is4() {
+				output, key = "ipv4", lxd.IPv4Key
+			}
+			static, err := netip.ParseAddr(nics[name][key])
+			awaitsStatic := err == nil && static != ip
+			if outputs[output] == "" && !awaitsStatic {
+				outputs[output] = ip.String()
+			}
+		}
+	}
+	return outputs
+}
+
+// nic returns the device behind one of the guest's interfaces, or nil.
+func (o *object) nic(guestName string) map[string]string {
+	hardware := o.State.Network[guestName].Hwaddr
+	for name, device := range o.ExpandedDevices {
+		hasAddress := strings.EqualFold(device["hwaddr"], hardware) || o.Config["volatile."+name+".hwaddr"] == hardware
+		if device["type"] == "nic" && hardware != "" && hasAddress {
+			return device
+		}
+	}
+	return nil
+}

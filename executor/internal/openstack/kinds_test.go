@@ -1,0 +1,19 @@
+package openstack
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/openstack"
+)
+
+func TestTableHasEveryKind(t *testing.T) {
+	var declared []string
+	for _, kind := range openstack.Platform.Kinds {
+		declared = append(declared, kind.Name)
+	}
+	if driven := schema.SortedKeys(new(session).kinds()); !slices.Equal(driven, slices.Sorted(slices.Values(declared))) {
+		t.Errorf("the table has %q, and the schema %q", driven, declared)
+	}
+}

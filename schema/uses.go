@@ -1,0 +1,68 @@
+package schema
+
+import "slices"
+
+// A Use is one object that a resource names, itself or through its connection.
+type Use struct {
+	Kind string
+	Name string
+	Path Path
+	// Loose says that the object need not be there first, so the use makes no edge.
+	Loose bool
+}
+
+// Uses lists the objects that r names, so that managed ones become edges.
+// A name that may be of several kinds has a use for each, one after the other.
+func (k *Kind) Uses(r *Resource, connection Connection) []Use {
+	uses := k.Platform.Uses(connection)
+	for _, site := range k.fromFields().naming {
+		site.visit(r.Props, func(at Path, value any) { uses = append(uses, site.uses(value, k.writtenAt(at))...) })
+	}
+	// Another platform's objects are those of the machine that runs exec.
+	return slices.DeleteFunc(uses, func(use Use) bool {
+		return PlatformOf(use.Kind) != k.Platform.Name && !k.Platform.Local(connection)
+	})
+}
+
+// Uses lists the objects that a connection names, such as its project.
+func (p *Platform) Uses(connection Connection) []Use {
+	if p.Connection == nil {
+		return nil
+	}
+	var uses []Use
+	for _, field := range p.Connection.Fields() {
+		if field.namesObjects() {
+			uses = append(uses, field.uses(connection.Props[field.Name], Path{ConnectionField})...)
+		}
+	}
+	return uses
+}
+
+func (f *Field) namesObjects() bool { return len(f.Names) > 0 }
+
+func (f *Field) uses(value any, at Path) []Use {
+	text, _ := value.(string)
+	if text == "" || slices.Contains(f.Words, text) {
+		return nil
+	}
+	names := []string{text}
+	if f.NameIn != nil && Known(text) {
+		names = f.NameIn.FindAllString(text, -1)
+	}
+	var uses []Use
+	for _, name := range names {
+		for _, kind := range f.Names {
+			uses = append(uses, Use{Kind: kind, Name: name, Path: at, Loose: f.Loose})
+		}
+	}
+	return uses
+}
+
+// writtenAt cuts a path short at a list whose elements need not be where the spec has them.
+func (k *Kind) writtenAt(path Path) Path {
+	field := k.Fields().Get(path[0])
+	if field.Set || field.Form.Type == List && field.Form.Element.Type == Struct {
+		return path[:1]
+	}
+	return path
+}
