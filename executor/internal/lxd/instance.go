@@ -98,6 +98,11 @@ func (a *act) postInstance(ctx context.Context, o *object, instance lxd.Instance
 	}
 	body := api.InstancesPost{InstancePut: api.InstancePut(o.writable), Name: o.Name, Type: api.InstanceType(instance.Type), Source: source}
 	body.Profiles = append([]string{}, instance.Profiles...)
+	if source.Type == api.SourceTypeCopy {
+		if err := a.addOriginal(ctx, &body); err != nil {
+			return err
+		}
+	}
 	return a.do(ctx, request{method: http.MethodPost, path: withQuery(o.in.path, "target", instance.Target), body: body})
 }
 

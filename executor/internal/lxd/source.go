@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -53,6 +54,30 @@ func (s *session) sourceOf(ctx context.Context, instance lxd.Instance) (api.Inst
 		return s.pullFrom(ctx, *private, found)
 	}
 	return image, nil
+}
+
+// addOriginal puts the keys and devices of a copy's original under the copy's own. LXD 6 leaves that to the client.
+func (s *session) addOriginal(ctx context.Context, body *api.InstancesPost) error {
+	path := pathOf("instances", body.Source.Source)
+	if instance, snapshot, isSnapshot := strings.Cut(body.Source.Source, "/"); isSnapshot {
+		path = pathOf("instances", instance, "snapshots", snapshot)
+	}
+	var original api.InstancePut
+	if _, err := s.get(ctx, path, &original); err != nil {
+		return err
+	}
+	config, devices := map[string]string{}, map[string]map[string]string{}
+	for key, value := range original.Config {
+		describesFiles := key == "volatile.base_image" || key == "volatile.last_state.idmap"
+		if describesFiles || !strings.HasPrefix(key, "volatile.") {
+			config[key] = value
+		}
+	}
+	maps.Copy(config, body.Config)
+	maps.Copy(devices, original.Devices)
+	maps.Copy(devices, body.Devices)
+	body.Config, body.Devices = config, devices
+	return nil
 }
 
 // locate returns a source with the address of its server. If that is a remote which has to be logged in to, it returns its endpoint instead.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/lxd"
 )
 
 // These tests script what LXD 5.21 and later do, and the daemons in CI do not.
@@ -49,5 +50,20 @@ func TestAdviceNeedsNoWording(t *testing.T) {
 		if err := a.advise(t.Context(), refuse(http.StatusBadRequest, "words of a new release about limit.cpu")); !strings.Contains(err.Error(), advice) {
 			t.Errorf("got %q, want %q", err, advice)
 		}
+	}
+}
+
+func TestACopyIsSentWithItsOriginalsSettings(t *testing.T) {
+	s, server := scripted(t, `, "devices": {"data": {"type": "none"}}`, `"user.inherited": "yes",`)
+	server.replies["POST /1.0/instances"] = "{}"
+	var body []byte
+	server.onWrite = func(r *http.Request) { body, _ = io.ReadAll(r.Body) }
+	a := s.newAct(stepOn(t, s, schema.Create, driver.Target{}, nil), driver.Observation{})
+	copied := &object{in: collection{path: "/instances"}, Name: "d"}
+	err := a.postInstance(t.Context(), copied, lxd.Instance{Source: lxd.Source{Copy: "c"}})
+	text := string(body)
+	inherits := strings.Contains(text, `"user.inherited":"yes"`) && strings.Contains(text, `"data":{"type":"none"}`)
+	if err != nil || !inherits || strings.Contains(text, "volatile.uuid") {
+		t.Errorf("got %v after the body %s", err, body)
 	}
 }
