@@ -5,7 +5,7 @@ create: {size: 1, description: "first", meta: role: "web"}
 changes: [
 	{set: {name: "$UNIQUE-new", description: "second", meta: tier: "gold"}, shows: ["$UNIQUE-new", "second", "gold"], hides: ["role"]},
 	{set: size: 2, shows: [#""size": ?2"#], oneWay: true},
-	{set: image: "lab-image", shows: ["lab-image"]},
+	{set: image: "lab-image", shows: ["lab-image"], oneWay: true},
 ]
 
 unchanged: {
