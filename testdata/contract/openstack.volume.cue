@@ -1,11 +1,11 @@
 read: "api GET volumev3/volumes/detail?name=$NAME"
 
-create: {size: 1, description: "first", meta: role: "web"}
+create: {size: 1, image: "lab-image (deprecated)", description: "first", meta: role: "web"}
 
 changes: [
 	{set: {name: "$UNIQUE-new", description: "second", meta: tier: "gold"}, shows: ["$UNIQUE-new", "second", "gold"], hides: ["role"]},
 	{set: size: 2, shows: [#""size": ?2"#], oneWay: true},
-	{set: image: "lab-image", shows: ["lab-image"], oneWay: true},
+	{set: image: "lab-image", shows: [#""image_name": ?"lab-image""#]},
 ]
 
 unchanged: {
