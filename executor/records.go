@@ -58,6 +58,9 @@ func (r *run) recordFor(t *task) *schema.Record {
 	case deletesUnmanaged:
 		record.Resource, record.Status, record.ID = o.want, schema.Absent, observed.ID
 	case t.createsFromNothing() && tokenInUse:
+		if record.Resource.Name != o.want.Name {
+			addAttempt(&record, record.Resource) // the pieces are under the old name
+		}
 		record.Resource, record.ID = o.startingPoint(t), ""
 	case t.createsFromNothing():
 		record = schema.Record{Resource: o.startingPoint(t)}
