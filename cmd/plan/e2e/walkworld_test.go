@@ -50,11 +50,7 @@ func instanceLine(server, name, state, serial, parent string, marked bool) strin
 
 // listing returns all that the daemons and the kernel have of this episode, read without a driver.
 func (w *walk) listing() string {
-	lines, err := w.kernelLines()
-	for errors.Is(err, netlink.ErrDumpInterrupted) { // other tests share the namespace
-		lines, err = w.kernelLines()
-	}
-	w.Check(err)
+	lines := w.steadyKernelLines()
 	for _, server := range walkServers {
 		var instances []struct {
 			lxdNamed `json:",embed"`
@@ -69,6 +65,22 @@ func (w *walk) listing() string {
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")
+}
+
+// steadyKernelLines reads until it gets the same twice: other tests share the namespace, and their changes can cut across a listing.
+func (w *walk) steadyKernelLines() []string {
+	for {
+		first, badFirst := w.kernelLines()
+		second, badSecond := w.kernelLines()
+		err := errors.Join(badFirst, badSecond)
+		if errors.Is(err, netlink.ErrDumpInterrupted) {
+			continue
+		}
+		w.Check(err)
+		if slices.Equal(first, second) {
+			return first
+		}
+	}
 }
 
 func (w *walk) kernelLines() (lines []string, err error) {

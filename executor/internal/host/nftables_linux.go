@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"reflect"
 	"slices"
 
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/plan/plan/schema/host"
@@ -34,8 +36,9 @@ func openNFT() (*nftRules, error) {
 		return nil, err
 	}
 	rules := &nftRules{conn: conn}
-	if rules.tables, err = conn.ListTables(); err == nil {
-		rules.chains, err = conn.ListChains()
+	rules.tables, err = whole(confirmed(conn.ListTables))
+	if err == nil {
+		rules.chains, err = whole(confirmed(conn.ListChains))
 	}
 	if err == nil {
 		return rules, nil
@@ -45,6 +48,21 @@ func openNFT() (*nftRules, error) {
 		return &nftRules{}, nil
 	}
 	return nil, err
+}
+
+// confirmed lists twice. A long listing skips an entry if another program deletes one meanwhile, and this library does not say so.
+func confirmed[T any](list func() ([]T, error)) func() ([]T, error) {
+	return func() ([]T, error) {
+		first, err := list()
+		if err != nil {
+			return nil, err
+		}
+		second, err := list()
+		if err == nil && !reflect.DeepEqual(first, second) {
+			err = netlink.ErrDumpInterrupted
+		}
+		return second, err
+	}
 }
 
 func (r *nftRules) close() {
