@@ -42,7 +42,8 @@ var (
 
 // normalOf picks between two forms that a type allows: a struct, or else a list, or else the first.
 func normalOf(first, second *Form) *Form {
-	if first.Type == Any || second.Type >= List && second.Type > first.Type {
+	holdsMore := second.Type >= List && second.Type > first.Type
+	if first.Type == Any || holdsMore {
 		return second
 	}
 	return first

@@ -61,7 +61,8 @@ func (f *Field) uses(value any, at Path) []Use {
 // writtenAt cuts a path short at a list whose elements need not be where the spec has them.
 func (k *Kind) writtenAt(path Path) Path {
 	field := k.Fields().Get(path[0])
-	if field.Set || field.Form.Type == List && field.Form.Element.Type == Struct {
+	listsStructs := field.Form.Type == List && field.Form.Element.Type == Struct
+	if field.Set || listsStructs {
 		return path[:1]
 	}
 	return path

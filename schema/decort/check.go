@@ -113,7 +113,8 @@ func checkKey(key string, path schema.Path, report schema.Report) {
 	if !prefixed {
 		name = key
 	}
-	if prefixed && !validDomain(prefix) || !labelSyntax().MatchString(name) {
+	wrongPrefix := prefixed && !validDomain(prefix)
+	if wrongPrefix || !labelSyntax().MatchString(name) {
 		report.Error(path, fmt.Sprintf("%q is not a Kubernetes key", key), `after an optional "example.com/", use `+labelRule)
 	}
 }

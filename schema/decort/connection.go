@@ -35,7 +35,12 @@ type Legacy struct {
 // ParseURL returns the address of a controller or an SSO, or nil if text is not one.
 func ParseURL(text string) *url.URL {
 	u, err := url.Parse(strings.TrimRight(text, "/"))
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+	if err != nil {
+		return nil
+	}
+	isHTTP := u.Scheme == "https" || u.Scheme == "http"
+	hasExtras := u.User != nil || u.RawQuery != "" || u.Fragment != ""
+	if !isHTTP || u.Hostname() == "" || hasExtras {
 		return nil
 	}
 	u.Host = strings.ToLower(u.Host)

@@ -29,7 +29,9 @@ func Weakenings(fields schema.Props) []schema.Path {
 	for _, key := range schema.SortedKeys(config) {
 		turnedOff := config[key] == "false"
 		turnedOn := config[key] != "" && !turnedOff
-		if turnedOn && HasAnyPrefix(key, weakeningKeys) || turnedOff && HasAnyPrefix(key, confiningKeys) {
+		opens := turnedOn && HasAnyPrefix(key, weakeningKeys)
+		unconfines := turnedOff && HasAnyPrefix(key, confiningKeys)
+		if opens || unconfines {
 			paths = append(paths, schema.Path{"config", key})
 		}
 	}

@@ -71,7 +71,9 @@ func checkConnection(connection schema.Connection, report schema.Report) {
 			`write "/path/to/unix.socket", "unix:///path/to/unix.socket" or "https://host:8443"`)
 	}
 	connection.CheckClientCertificate(report)
-	if digest, err := hex.DecodeString(c.Pin()); c.Fingerprint != "" && schema.Known(c.Fingerprint) && (err != nil || len(digest) != 32) {
+	digest, err := hex.DecodeString(c.Pin())
+	isDigest := err == nil && len(digest) == 32
+	if c.Fingerprint != "" && schema.Known(c.Fingerprint) && !isDigest {
 		report.Error(schema.Path{"fingerprint"}, "not a whole SHA-256 fingerprint",
 			"copy the 64 digits of certificate_fingerprint from lxc info on the server")
 	}

@@ -15,7 +15,9 @@ const CopiedDetail = "copiedDisks"
 func OutsideDisks(devices map[string]map[string]string) []string {
 	return slices.DeleteFunc(schema.SortedKeys(devices), func(name string) bool {
 		device := devices[name]
-		return device["type"] != "disk" || device["source"] == "" || device["pool"] == "" && !strings.HasPrefix(device["source"], "/")
+		isVolume := device["pool"] != "" && device["source"] != ""
+		isOutside := isVolume || strings.HasPrefix(device["source"], "/")
+		return device["type"] != "disk" || !isOutside
 	})
 }
 

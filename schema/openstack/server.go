@@ -175,7 +175,8 @@ func checkTags(tags []string, report schema.Report) {
 
 func checkTag(tag string, path schema.Path, report schema.Report) {
 	const maxTag = 60
-	if schema.Known(tag) && (tag == "" || isDots(tag) || len([]rune(tag)) > maxTag || strings.ContainsAny(tag, ",/")) {
+	accepted := tag != "" && !isDots(tag) && len([]rune(tag)) <= maxTag && !strings.ContainsAny(tag, ",/")
+	if schema.Known(tag) && !accepted {
 		report.Error(path, fmt.Sprintf("Nova does not accept the tag %q", tag), `use 1 to 60 characters, without "," and "/"`)
 	}
 }

@@ -49,13 +49,17 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Observatio
 // trustUnreadUserData reports the user data that the step has sent, and says so, where the platform does not show any.
 func (a *actor) trustUnreadUserData() {
 	name := a.Action.Part
-	seen, want := a.now.groups.Get(name), a.want.Workers.Get(name)
+	observed, want := a.now.groups.Get(name), a.want.Workers.Get(name)
 	sent := a.Action.Verb == schema.Update || a.Action.Verb == decort.AddGroup
-	if !sent || seen == nil || want == nil || a.now.cluster.group(name).userData != nil || schema.Equal(seen.UserData, want.UserData) {
+	if !sent || observed == nil || want == nil {
+		return
+	}
+	isShown := a.now.cluster.group(name).userData != nil
+	if isShown || schema.Equal(observed.UserData, want.UserData) {
 		return
 	}
 	a.Warn(fmt.Sprintf("DECORT accepted the userData of %s, and does not show whether it took", name))
-	seen.UserData = want.UserData
+	observed.UserData = want.UserData
 	a.now.Fields["workers"] = schema.ValueOf(a.now.groups)
 }
 
@@ -113,7 +117,9 @@ func (a *actor) settle(ctx context.Context) error {
 	err := a.poll(ctx, func() (bool, error) {
 		err := a.refresh(ctx)
 		c := a.now.cluster
-		return err == nil && (c == nil || !c.passing() || c.Status == "MODELED" && a.Action.Teardown), err
+		atRest := c == nil || !c.passing()
+		leavesUnbuilt := c != nil && c.Status == "MODELED" && a.Action.Teardown
+		return err == nil && (atRest || leavesUnbuilt), err
 	})
 	if err != nil && ctx.Err() != nil && a.now.Unfinished {
 		return fmt.Errorf("%s: %w\nrun the plan again to go on waiting, or raise timeout", a.now.cluster, ctx.Err())

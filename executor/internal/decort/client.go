@@ -66,7 +66,9 @@ func unreachable(err error) bool {
 func withoutEffect(err error) bool {
 	operation, _ := errors.AsType[*net.OpError](err)
 	_, atLogin := errors.AsType[*loginError](err)
-	return statusOf(err)/100 == 4 && statusOf(err) != http.StatusRequestTimeout || atLogin || operation != nil && operation.Op == "dial"
+	refused := statusOf(err)/100 == 4 && statusOf(err) != http.StatusRequestTimeout
+	neverSent := operation != nil && operation.Op == "dial"
+	return refused || atLogin || neverSent
 }
 
 // gaveUp reports whether the server has stopped working on a failed call. A gateway's error does not say so.

@@ -74,7 +74,9 @@ func (s search) byID(id int, relevant func(*cluster) bool) (*cluster, error) {
 		return nil, nil
 	}
 	c, r := found[0], s.Resource()
-	if r.State == schema.Absent && (!r.DefaultName && r.Name != c.Name || !placeOf(s.Current()).admits(c)) {
+	hasName := r.DefaultName || r.Name == c.Name
+	isDescribed := hasName && placeOf(s.Current()).admits(c)
+	if r.State == schema.Absent && !isDescribed {
 		return nil, fieldError("id", "correct the id, or the name and the resource group",
 			"cluster %d is %q in resource group %d, %q, of account %q, which is not what the resource describes", id, c.Name, c.RGID, c.RGName, c.AccountName)
 	}
@@ -102,7 +104,10 @@ func (s search) byName(r *schema.Resource) (*cluster, error) {
 		return slices.MaxFunc(ours, func(a, b *cluster) int { return cmp.Compare(a.ID, b.ID) }), nil
 	}
 	return one(s.where(func(c *cluster) bool {
-		return owner(c) == "" && (r.Adopt || r.State == schema.Absent) || owner(c) != "" && owner(c) == r.TakeOver
+		if owner(c) == "" {
+			return r.Adopt || r.State == schema.Absent
+		}
+		return owner(c) == r.TakeOver
 	}), "in the recycle bin "+ambiguous, "say which with id")
 }
 

@@ -129,7 +129,8 @@ func (l *login) renewable() bool { return l.request.url != "" }
 func (l *login) current(ctx context.Context, c cloud, rejected string) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.renewable() || l.credential != rejected && time.Now().Before(l.renewAt) {
+	stillGood := l.credential != rejected && time.Now().Before(l.renewAt)
+	if !l.renewable() || stillGood {
 		return l.credential, nil
 	}
 	body, err := c.send(ctx, l.request, c.readLimit())

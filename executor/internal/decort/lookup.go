@@ -101,7 +101,8 @@ func named(entries []entry, name, field, what string) (entry, error) {
 		if e.Status == "MODELED" || strings.HasPrefix(e.Status, "DELET") || strings.HasPrefix(e.Status, "DESTROY") {
 			continue
 		}
-		if names = append(names, e.Name); e.Name == name {
+		names = append(names, e.Name)
+		if e.Name == name {
 			matches = append(matches, e)
 		}
 	}

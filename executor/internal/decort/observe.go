@@ -26,7 +26,8 @@ func (c cloud) clusters(ctx context.Context) ([]*cluster, error) {
 	items, err := list[cluster](ctx, c, api("k8s/list", map[string]any{"includedeleted": true}))
 	all := make([]*cluster, len(items))
 	for i := range items {
-		if all[i] = &items[i]; items[i].ID == 0 && err == nil {
+		all[i] = &items[i]
+		if items[i].ID == 0 && err == nil {
 			err = errors.New("DECORT's answer to k8s/list is not of the expected shape: a cluster has no id")
 		}
 	}
@@ -50,7 +51,8 @@ func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driv
 	for i, target := range targets {
 		readers.Go(func() error {
 			v, err := c.observeAmong(ctx, target, all)
-			if driver.IsTransient(err) || err != nil && ctx.Err() != nil {
+			cutShort := err != nil && ctx.Err() != nil
+			if driver.IsTransient(err) || cutShort {
 				return err
 			}
 			observations[i], observations[i].Err = v.Observation, err

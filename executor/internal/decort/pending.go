@@ -39,7 +39,8 @@ func (p pending) nodes(v view) int {
 		return 0
 	}
 	for _, g := range v.cluster.Workers {
-		if g.ID == p.GroupID || p.GroupID == 0 && g.Name == p.Group {
+		meantByName := p.GroupID == 0 && g.Name == p.Group
+		if g.ID == p.GroupID || meantByName {
 			return g.Num
 		}
 	}
@@ -125,7 +126,8 @@ func (a *actor) notePending(p pending) error {
 
 // sendOnce makes a call that must not be repeated, and waits until its work shows.
 func (a *actor) sendOnce(ctx context.Context, r request, p pending) (err error) {
-	if p.Call = r.name; p.adds() {
+	p.Call = r.name
+	if p.adds() {
 		if p.OtherTasks, err = a.runningTasks(ctx); err != nil {
 			return err
 		}
@@ -188,7 +190,9 @@ func (a *actor) await(ctx context.Context, p pending) (t task, err error) {
 	over := time.Now().Add(a.longestCall() - max(time.Since(p.Sent), 0))
 	err = a.poll(ctx, func() (bool, error) {
 		quiet := time.Since(quietSince) > a.grace() && time.Now().After(over)
-		if t, err = a.task(ctx, p.Task); err != nil || t.ID != "" && !t.ended() {
+		t, err = a.task(ctx, p.Task)
+		taskRuns := err == nil && t.ID != "" && !t.ended()
+		if err != nil || taskRuns {
 			quietSince = time.Now()
 			return false, err
 		}

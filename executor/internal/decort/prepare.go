@@ -28,7 +28,8 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 				catalog, errs[i] = c.catalog(ctx)
 			}
 			want, err := schema.DecodeAs[decort.Cluster](step.Want.Props)
-			if errs[i] = cmp.Or(errs[i], err); errs[i] == nil {
+			errs[i] = cmp.Or(errs[i], err)
+			if errs[i] == nil {
 				_, _, errs[i] = c.resolve(ctx, want, catalog)
 			}
 		}
@@ -38,7 +39,8 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 
 // resolve looks up what a create call needs.
 func (c cloud) resolve(ctx context.Context, want decort.Cluster, catalog []catalogItem) (rgID int, plugin string, err error) {
-	if plugin, err = pluginName(catalog, want); err != nil || !placeOf(want).known() {
+	plugin, err = pluginName(catalog, want)
+	if err != nil || !placeOf(want).known() {
 		return 0, plugin, err
 	}
 	rg, err := c.resourceGroup(ctx, placeOf(want))
@@ -57,8 +59,8 @@ func creatable(want *schema.Resource, props decort.Cluster) error {
 }
 
 // needsNoReplacement fails if a group that was to be added is there in a form that the plan does not mend.
-func needsNoReplacement(action *schema.Action, seen, wanted decort.Groups) error {
-	have, want := seen.Get(action.Part), wanted.Get(action.Part)
+func needsNoReplacement(action *schema.Action, observed, wanted decort.Groups) error {
+	have, want := observed.Get(action.Part), wanted.Get(action.Part)
 	if have == nil || want == nil || action.Details[decort.ReplacesDetail] != "" {
 		return nil
 	}

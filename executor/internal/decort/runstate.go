@@ -19,10 +19,18 @@ func (a *actor) changeState(ctx context.Context) error {
 	lowers := verb == schema.Stop || verb == decort.Disable
 	reached := func() bool {
 		at := level[a.now.Status]
-		return at != 0 && (lowers && at <= level[goal] && a.now.cluster.live() || !lowers && at >= level[goal])
+		if lowers {
+			return at != 0 && at <= level[goal] && a.now.cluster.live()
+		}
+		return at != 0 && at >= level[goal]
 	}
 	if !reached() {
-		if at := level[a.now.Status]; lowers && at < level[goal] || !lowers && at != level[goal]-1 {
+		at := level[a.now.Status]
+		canStart := at == level[goal]-1
+		if lowers {
+			canStart = at >= level[goal]
+		}
+		if !canStart {
 			return fmt.Errorf("%s, which %s does not start from\ncompile again with --live", a.now.cluster, verb)
 		}
 		if err := a.transit(ctx, verb); err != nil {

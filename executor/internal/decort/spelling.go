@@ -37,7 +37,8 @@ func newSpelling(t clusterTarget, c *cluster, lineage string) spelling {
 		s.hardware = t.hardware
 	}
 	stranger := owner(c) == "" || owner(c) != lineage && c.description().Mark != t.Mark
-	if stranger || s.resource.Adopt && !recorded(t.Target, c) {
+	beingAdopted := s.resource != nil && s.resource.Adopt && !recorded(t.Target, c)
+	if stranger || beingAdopted {
 		s.facts[decort.AdoptedFact] = "true"
 	}
 	return s
@@ -99,7 +100,8 @@ func (g *group) nodes() decort.Nodes {
 func (s spelling) fields(c *cluster, built schema.Props) schema.Props {
 	fields := maps.Clone(built)
 	fields["name"], fields["description"] = c.Name, nil
-	if text := c.description().Text; text != "" || s.resource != nil && s.resource.Props["description"] == "" {
+	wantsBlank := s.resource != nil && s.resource.Props["description"] == ""
+	if text := c.description().Text; text != "" || wantsBlank {
 		fields["description"] = text
 	}
 	if len(c.Workers) > 0 {
@@ -115,7 +117,7 @@ func (s spelling) fields(c *cluster, built schema.Props) schema.Props {
 		fields["extnetID"] = 0.0
 	}
 	show := func(path schema.Path, from *schema.Resource) {
-		if _, seen := fields[path[0]]; seen {
+		if _, visible := fields[path[0]]; visible {
 			fields = path.With(fields, path.Lookup(from.Props))
 		}
 	}
@@ -153,51 +155,52 @@ func (s spelling) workers(c *cluster) decort.Groups {
 
 // group leaves out the labels, taints and annotations that no resource names: the platform may add its own.
 func (s spelling) group(g group) decort.Group {
-	seen := decort.Group{
+	observed := decort.Group{
 		Name: g.Name, Nodes: g.nodes(),
 		Labels: pairs(g.Labels), Annotations: pairs(g.Annotations), Taints: slices.Compact(slices.Sorted(slices.Values(g.Taints))),
 	}
 	if s.resource == nil {
-		return seen
+		return observed
 	}
 	unnamed := func(names func(decort.Group) bool) bool {
 		return !slices.ContainsFunc(s.groups, func(named decort.Group) bool { return named.Name == g.Name && names(named) })
 	}
-	maps.DeleteFunc(seen.Labels, func(key, _ string) bool {
+	maps.DeleteFunc(observed.Labels, func(key, _ string) bool {
 		return unnamed(func(named decort.Group) bool { _, set := named.Labels[key]; return set })
 	})
-	maps.DeleteFunc(seen.Annotations, func(key, _ string) bool {
+	maps.DeleteFunc(observed.Annotations, func(key, _ string) bool {
 		return unnamed(func(named decort.Group) bool { _, set := named.Annotations[key]; return set })
 	})
-	seen.Taints = slices.DeleteFunc(seen.Taints, func(taint string) bool {
+	observed.Taints = slices.DeleteFunc(observed.Taints, func(taint string) bool {
 		return unnamed(func(named decort.Group) bool { return slices.Contains(named.Taints, taint) })
 	})
 	named := s.groups.Get(g.Name)
 	if named == nil {
-		return seen
+		return observed
 	}
 	if named.Disk == 0 {
-		seen.Disk = 0
+		observed.Disk = 0
 	}
 	if decort.Inherited(s.facts, g.Name) {
-		seen = seen.Excused(s.resource, *named)
+		observed = observed.Excused(s.resource, *named)
 	}
 	had := cmp.Or(s.hadProps.Workers.Get(g.Name), named)
-	seen.Hardware = had.Hardware
+	observed.Hardware = had.Hardware
 	if given, made := s.hardware[g.Name]; made {
-		seen.Hardware = given
+		observed.Hardware = given
 	}
-	if seen.EffectiveChipset() == named.EffectiveChipset() {
-		seen.Chipset = named.Chipset
+	if observed.EffectiveChipset() == named.EffectiveChipset() {
+		observed.Chipset = named.Chipset
 	}
-	if seen.UserData = had.UserData; g.userData != nil {
-		seen.UserData = *g.userData
+	observed.UserData = had.UserData
+	if g.userData != nil {
+		observed.UserData = *g.userData
 		// Data that no resource accounts for may hold anyone's secrets.
 		if len(*g.userData) > 0 && unnamed(func(named decort.Group) bool { return schema.Equal(named.UserData, *g.userData) }) {
-			seen.UserData = "(other data)"
+			observed.UserData = "(other data)"
 		}
 	}
-	return seen
+	return observed
 }
 
 func pairs(entries []string) map[string]string {

@@ -34,7 +34,8 @@ func TrustAuthorities(config *tls.Config, caCert string) error {
 		return nil
 	}
 	text, err := ReadPEM("caCert", caCert)
-	if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(text) {
+	config.RootCAs = x509.NewCertPool()
+	if err == nil && !config.RootCAs.AppendCertsFromPEM(text) {
 		return errors.New("caCert holds no PEM certificate")
 	}
 	return err

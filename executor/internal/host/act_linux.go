@@ -19,7 +19,8 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 	errs := make([]error, len(steps))
 	checked := map[[2]string]error{}
 	for i, step := range steps {
-		if step.Want == nil || step.Action.Verb != schema.Create && !changes(step, "masquerade") {
+		writesRules := step.Action.Verb == schema.Create || changes(step, "masquerade")
+		if step.Want == nil || !writesRules {
 			continue
 		}
 		want, err := schema.DecodeAs[host.Bridge](step.Want.Props)
@@ -76,7 +77,9 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (observed driver.O
 func (n *network) claim(target *bridgeTarget, earlier driver.Observation) (netlink.Link, driver.Observation, error) {
 	observed, err := n.observe(target)
 	link := n.find(target)
-	if err = cmp.Or(err, observed.Err); err == nil && link != nil && observed.Mark != target.Mark && observed.ID != earlier.ID {
+	err = cmp.Or(err, observed.Err)
+	isAnothers := link != nil && observed.Mark != target.Mark && observed.ID != earlier.ID
+	if err == nil && isAnothers {
 		err = fmt.Errorf("a bridge named %s is there, and is not ours\ncompile again with --live", link.Attrs().Name)
 	}
 	return link, observed, err
@@ -144,7 +147,8 @@ func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func
 		return err
 	}
 	outdated := slices.ContainsFunc(sets, func(set ruleSet) bool { return slices.Contains(former, set.source) })
-	if chosen("masquerade") || chosen("cidr") && outdated {
+	followsNetwork := chosen("cidr") && outdated
+	if chosen("masquerade") || followsNetwork {
 		if err := n.firewall.replace(sets, link.Attrs().Name, want); err != nil {
 			return err
 		}

@@ -39,7 +39,8 @@ func machineIdentity() ([]byte, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) { // containers often have none
 			return nil, err
 		}
-		if id = bytes.TrimSpace(id); len(id) == 32 {
+		id = bytes.TrimSpace(id)
+		if len(id) == 32 {
 			return id, nil
 		}
 	}

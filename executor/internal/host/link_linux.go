@@ -82,7 +82,7 @@ func netlinkAddress(address netip.Prefix) *netlink.Addr {
 func addAddress(link netlink.Link, address netip.Prefix) error {
 	err := netlink.AddrAdd(link, netlinkAddress(address))
 	switch {
-	case err == nil || errors.Is(err, unix.EEXIST) && address.Addr().Is4():
+	case err == nil, errors.Is(err, unix.EEXIST) && address.Addr().Is4():
 		return nil
 	case errors.Is(err, unix.EEXIST):
 		return resizeAddress(link, address)
@@ -97,7 +97,8 @@ func resizeAddress(link netlink.Link, address netip.Prefix) error {
 	held, err := whole(func() ([]netlink.Addr, error) { return netlink.AddrList(link, netlink.FAMILY_V6) })
 	for _, other := range held {
 		if bits, _ := other.Mask.Size(); other.IP.Equal(address.Addr().AsSlice()) && bits != address.Bits() {
-			if err = netlink.AddrDel(link, &other); err == nil {
+			err = netlink.AddrDel(link, &other)
+			if err == nil {
 				err = netlink.AddrAdd(link, netlinkAddress(address))
 			}
 		}
@@ -110,7 +111,8 @@ func resizeAddress(link netlink.Link, address netip.Prefix) error {
 
 // removeAddress removes one address that the gateway has taken the place of.
 func (n *network) removeAddress(link netlink.Link, address, gateway netip.Prefix) error {
-	if !n.holds(link, address) || address.Addr().Is6() && address.Addr() == gateway.Addr() {
+	wasResized := address.Addr().Is6() && address.Addr() == gateway.Addr()
+	if !n.holds(link, address) || wasResized {
 		return nil
 	}
 	for _, other := range n.addresses[link.Attrs().Index] {

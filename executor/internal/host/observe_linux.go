@@ -81,8 +81,9 @@ func (n *network) observe(target *bridgeTarget) (driver.Observation, error) {
 	}
 
 	observed := n.describe(link, target.namespace(), held, masquerade)
+	madeByUs := observed.Mark == target.Mark || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))
 	// It may be half made, and have no mark yet, or half deleted.
-	if target.Phase.MayBeMissing() && (observed.Mark == target.Mark || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))) {
+	if target.Phase.MayBeMissing() && madeByUs {
 		observed.Unfinished = observed.Mark == "" || !schema.Equal(observed.Fields, target.Resource().Fields())
 		observed.Mark = cmp.Or(observed.Mark, target.Mark)
 	}

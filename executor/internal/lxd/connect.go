@@ -116,7 +116,8 @@ func (s *session) logIn(e endpoint) (*lxdclient.ConnectionArgs, error) {
 	}
 	if e.tokens != "" {
 		// LXD keeps a session for each login, which a cookie names.
-		if args.CookieJar, err = cookiejar.New(nil); err == nil {
+		args.CookieJar, err = cookiejar.New(nil)
+		if err == nil {
 			s.transport.login, err = loadLogin(e.Remote, e.tokens, s.env)
 		}
 		return args, err

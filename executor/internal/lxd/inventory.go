@@ -164,7 +164,8 @@ func (v *inventory) checkStorage(ctx context.Context, device, pool, volume strin
 		_, err := v.get(ctx, pathOf("storage-pools", names...), &struct{}{})
 		return notFound(err)
 	}
-	switch volume = strings.TrimPrefix(volume, "custom/"); {
+	volume = strings.TrimPrefix(volume, "custom/")
+	switch {
 	case !schema.Known(pool):
 	case absent(pool):
 		return fmt.Errorf("LXD at %s has no storage pool %q, which the device %s needs\nsee lxc storage list", v.where, pool, device)

@@ -137,7 +137,8 @@ func (p *preparation) checkMigration(ctx context.Context, step *driver.Step, ins
 		return err
 	}
 	var backups []string
-	if _, err = source.get(ctx, original.path()+"/backups", &backups); len(backups) > 0 {
+	_, err = source.get(ctx, original.path()+"/backups", &backups)
+	if len(backups) > 0 {
 		err = errors.New("LXD holds backups of it, which cannot move and would be deleted\nexport and delete them first")
 	}
 	return errors.Join(err, checkDeletable(original), p.checkPlace(ctx, instance))

@@ -114,7 +114,8 @@ func (s settings) domain(of string) (id, name string) {
 }
 
 func (s settings) userDomain() (id, name string) {
-	if id, name = s.domain("user"); id == "" && name == "" {
+	id, name = s.domain("user")
+	if id == "" && name == "" {
 		return "default", ""
 	}
 	return id, name
@@ -129,7 +130,8 @@ func (s settings) scope() (gophercloud.AuthScope, error) {
 		return gophercloud.AuthScope{ProjectID: id}, nil
 	case name != "":
 		scope := gophercloud.AuthScope{ProjectName: name}
-		if scope.DomainID, scope.DomainName = s.domain("project"); scope.DomainID == "" && scope.DomainName == "" {
+		scope.DomainID, scope.DomainName = s.domain("project")
+		if scope.DomainID == "" && scope.DomainName == "" {
 			scope.DomainID, scope.DomainName = s.userDomain()
 		}
 		return scope, nil
@@ -146,7 +148,8 @@ func (s settings) authOptions(m method, scope gophercloud.AuthScope) gophercloud
 		return auth
 	}
 	auth.AllowReauth = true
-	if auth.UserID = s.first("user_id", "userid"); auth.UserID == "" {
+	auth.UserID = s.first("user_id", "userid")
+	if auth.UserID == "" {
 		auth.Username = s["username"]
 		auth.DomainID, auth.DomainName = s.userDomain()
 	}

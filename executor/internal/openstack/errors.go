@@ -116,7 +116,8 @@ func untilUnused(ctx context.Context, remove func() error) error {
 	err := driver.Poll(ctx, 2*time.Second, func() (bool, error) {
 		last = remove()
 		_, inUse := errors.AsType[inUseError](last)
-		return !inUse && !refusedWith(last, http.StatusConflict) || time.Now().After(deadline), nil
+		mayBeFreed := inUse || refusedWith(last, http.StatusConflict)
+		return !mayBeFreed || time.Now().After(deadline), nil
 	})
 	return errors.Join(last, err)
 }

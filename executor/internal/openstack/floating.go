@@ -60,7 +60,8 @@ func (f *floater) converge() error {
 		if err == nil && ip.Port != "" {
 			err = takenError(ip)
 		} else if err == nil {
-			if err = f.attach(ip); lostRace(err) {
+			err = f.attach(ip)
+			if lostRace(err) {
 				err = driver.Transient(err)
 			}
 		}

@@ -20,7 +20,10 @@ var floatingFields = []string{"autoIP", "floatingIPs", "floatingIPPools"}
 
 func isAllocatedFor(t *driver.Target, f *floatingIP) bool {
 	mark := f.identity().mark
-	return mark != "" && mark == t.Mark || mark == "" && f.ID == t.Facts[allocatedFact] && f.Port != ""
+	if mark != "" {
+		return mark == t.Mark
+	}
+	return f.ID == t.Facts[allocatedFact] && f.Port != ""
 }
 
 func allocatedFor(t *driver.Target, all *index[floatingIP]) []*floatingIP {
@@ -96,7 +99,8 @@ func (r *resolver) pools() []*network {
 	}
 	if r.want.WantsAutoIP() {
 		if x, err := r.networks.cached(r.ctx); r.ok("autoIP", err) {
-			if pools = where(x.all, func(n *network) bool { return n.External }); len(pools) == 0 {
+			pools = where(x.all, func(n *network) bool { return n.External })
+			if len(pools) == 0 {
 				r.ok("autoIP", errors.New("the cloud has no external network\nset autoIP: false"))
 			}
 			slices.SortFunc(pools, byAge[network])
@@ -129,7 +133,8 @@ func (r *resolver) checkFloating() {
 		if ports, err := r.ports.cached(r.ctx); r.ok("floatingIPs", err) {
 			p := ports.withID(f.Port)
 			given := p != nil && slices.ContainsFunc(r.want.NICs, func(nic openstack.NIC) bool { return nic.Port == p.ID || nic.Port != "" && nic.Port == p.Name })
-			if !given && (p == nil || p.Device == "" || r.heldByOther(p.Device)) {
+			isElsewhere := p == nil || p.Device == "" || r.heldByOther(p.Device)
+			if !given && isElsewhere {
 				r.ok("floatingIPs", takenError(f))
 			}
 		}

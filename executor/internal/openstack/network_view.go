@@ -82,7 +82,8 @@ func (p *port) isOn(subnet string) bool {
 func (top *topology) view(n *network, mark schema.Mark) *networkView {
 	v := &networkView{network: n, subnets: slices.SortedFunc(slices.Values(top.subnets[n.ID]), byAge[subnet]), ports: top.ports[n.ID]}
 	for _, p := range v.ports {
-		if r := top.routers.withID(p.Device); r != nil && p.isRouterInterface() && (v.router == nil || v.router.Gateway.Network == "") {
+		lacksWayOut := v.router == nil || v.router.Gateway.Network == ""
+		if r := top.routers.withID(p.Device); r != nil && p.isRouterInterface() && lacksWayOut {
 			v.router = r
 		}
 	}
@@ -144,7 +145,8 @@ func (n *subnet) read(listed openstack.Subnet) openstack.Subnet {
 	if listed.Name != "" {
 		fields.Name = n.Name
 	}
-	if listed.Gateway != "" || n.Gateway == "" || listed.CIDR == "" && n.Gateway != firstHost(n.CIDR) {
+	importsUnusual := listed.CIDR == "" && n.Gateway != firstHost(n.CIDR)
+	if listed.Gateway != "" || n.Gateway == "" || importsUnusual {
 		fields.Gateway = cmp.Or(n.Gateway, openstack.NoGateway)
 	}
 	if len(listed.Pools) > 0 {
@@ -190,7 +192,8 @@ func (v *networkView) routed(subnets []*subnet) bool {
 // observedRouter shows a half-made router as missing where one is wanted, and as there where none is.
 func (v *networkView) observedRouter(networks *index[network], all []openstack.Network) *openstack.Router {
 	wanted := len(all) == 0 || all[0].Router != nil
-	if v.router == nil || wanted && !v.routed(v.managed(all[:min(len(all), 1)])) {
+	halfMade := wanted && !v.routed(v.managed(all[:min(len(all), 1)]))
+	if v.router == nil || halfMade {
 		return nil
 	}
 	external := v.router.Gateway.Network

@@ -37,7 +37,7 @@ func (d neutron[T]) body(ctx context.Context, step *driver.Step, sends func(fiel
 // placeAt returns a JSON value with another put at a path in it.
 func placeAt(whole any, path schema.Path, value any) any {
 	switch {
-	case len(path) == 0 || value == nil && whole == nil:
+	case len(path) == 0, value == nil && whole == nil:
 		return value
 	case path[0] == "0":
 		return []any{placeAt(path[:1].Lookup(whole), path[1:], value)}

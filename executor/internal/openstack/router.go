@@ -49,8 +49,11 @@ func (d networkDriver) ensureRouter(ctx context.Context, step *networkStep, v *n
 		}
 	}
 	networks, err := d.networks.cached(ctx)
-	if err != nil || v.router != nil && networks.denotes(externalName, "", v.router.Gateway.Network) {
+	if err != nil {
 		return err
+	}
+	if v.router != nil && networks.denotes(externalName, "", v.router.Gateway.Network) {
+		return nil
 	}
 	external, err := d.resolveExternal(ctx, externalName)
 	if err != nil {

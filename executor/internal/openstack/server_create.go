@@ -126,7 +126,8 @@ func (d serverDriver) launch(ctx context.Context, step *serverStep) (*server, er
 		}
 		root.ID, body.Image = v.ID, ""
 	}
-	if r.facts[openstack.BootVolumeFact] = ""; root.Source == "volume" {
+	r.facts[openstack.BootVolumeFact] = ""
+	if root.Source == "volume" {
 		r.facts[openstack.BootVolumeFact] = root.ID
 	}
 	if len(body.Disks) > 1 || root.Source == "volume" {

@@ -144,7 +144,8 @@ func (r serverReading) bootVolume() (boot attachedVolume, found bool) {
 	if r.Image.ID != "" || len(r.Volumes) == 0 {
 		return boot, false
 	}
-	if boot, found = firstThat(r.Volumes, func(a attachedVolume) bool { return a.ID == r.target.Facts[openstack.BootVolumeFact] }); found {
+	boot, found = firstThat(r.Volumes, func(a attachedVolume) bool { return a.ID == r.target.Facts[openstack.BootVolumeFact] })
+	if found {
 		return boot, true
 	}
 	// Nova shows the root device only to administrators. It is the first disk.
@@ -162,7 +163,8 @@ func (r serverReading) bootVolume() (boot attachedVolume, found bool) {
 func (r serverReading) observeBoot(fields *openstack.Server) []string {
 	if id := r.Image.ID; id != "" {
 		v, found := firstThat(r.All, func(v openstack.Server) bool { return r.hasImage(v, id) })
-		if fields.Image = v.Image; !found {
+		fields.Image = v.Image
+		if !found {
 			fields.Image = id
 			if built := r.images[id]; built != nil && built.Name != "" && !slices.ContainsFunc(r.All, func(v openstack.Server) bool { return v.Image == built.Name }) {
 				fields.Image = built.Name
@@ -176,7 +178,8 @@ func (r serverReading) observeBoot(fields *openstack.Server) []string {
 	}
 	fields.TerminateVolume = boot.Doomed
 	v, found := firstThat(r.All, func(v openstack.Server) bool { return v.BootFromVolume || r.denotesVolume(v.BootVolume, boot.ID) })
-	if fields.BootFromVolume, fields.BootVolume = v.BootFromVolume, v.BootVolume; !found {
+	fields.BootFromVolume, fields.BootVolume = v.BootFromVolume, v.BootVolume
+	if !found {
 		fields.BootVolume = r.volumes.spell(boot.ID)
 	}
 	return []string{"bootFromVolume", "bootVolume", "terminateVolume"}
@@ -192,7 +195,8 @@ func (r serverReading) managedVolumes() []string {
 	listed := r.everListed(func(v openstack.Server) []string { return v.Volumes })
 	var ids []string
 	for _, a := range r.Volumes {
-		if a != boot && (len(r.All) == 0 || slices.ContainsFunc(listed, func(name string) bool { return r.denotesVolume(name, a.ID) })) {
+		managed := len(r.All) == 0 || slices.ContainsFunc(listed, func(name string) bool { return r.denotesVolume(name, a.ID) })
+		if a != boot && managed {
 			ids = append(ids, a.ID)
 		}
 	}
@@ -277,7 +281,8 @@ func (r serverReading) denotesGroup(name, id string) bool {
 func (r serverReading) observeGroups(fields *openstack.Server) []string {
 	built, _ := firstThat(r.All, func(v openstack.Server) bool { return len(r.guardedPorts(v)) > 0 })
 	ports := r.guardedPorts(built)
-	if len(ports) == 0 || len(r.All) > 0 && r.Current().SecurityGroups == nil {
+	leftAlone := len(r.All) > 0 && r.Current().SecurityGroups == nil
+	if len(ports) == 0 || leftAlone {
 		return nil
 	}
 	differs := func(v openstack.Server) func(*port) bool {

@@ -169,7 +169,8 @@ func (r *resolver) nics() []nicRequest {
 				requests[i].Network = n.ID
 			}
 		} else if p := named(r, r.ports, portKind, "nics", nic.Port); p != nil {
-			if requests[i].Port = p.ID; r.earlier != nil && r.heldByOther(p.Device) {
+			requests[i].Port = p.ID
+			if r.earlier != nil && r.heldByOther(p.Device) {
 				r.ok("nics", fmt.Errorf("the port %q is in use by %s", nic.Port, p.Device))
 			}
 		}

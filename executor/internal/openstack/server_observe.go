@@ -20,7 +20,7 @@ type fleet struct {
 	floatingByPort map[string][]*floatingIP
 }
 
-func (d serverDriver) muster(ctx context.Context) (*fleet, error) {
+func (d serverDriver) readFleet(ctx context.Context) (*fleet, error) {
 	var f fleet
 	var ports *index[port]
 	group, ctx := errgroup.WithContext(ctx)
@@ -60,7 +60,7 @@ func (d serverDriver) withUnlisted(ctx context.Context, listed *index[server], t
 func (d serverDriver) names() namer { return d.servers }
 
 func (d serverDriver) observe(ctx context.Context, targets []serverTarget) ([]driver.Observation, error) {
-	f, err := d.muster(ctx)
+	f, err := d.readFleet(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +174,7 @@ func previewNames[T object](ctx context.Context, l *listing[T], kind string, nam
 }
 
 func (d serverDriver) list(ctx context.Context) ([]driver.Listed, error) {
-	f, err := d.muster(ctx)
+	f, err := d.readFleet(ctx)
 	if err != nil {
 		return nil, err
 	}

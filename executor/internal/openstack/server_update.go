@@ -144,7 +144,8 @@ func (d serverDriver) attachVolume(ctx context.Context, server, id string) error
 	if err := d.servers.post(ctx, d.servers.at(server, "os-volume_attachments"), wrap("volumeAttachment", wrap("volumeId", id))); err != nil {
 		return err
 	}
-	if v, err = d.awaitUsable(ctx, id); err == nil && !v.attachedTo(server) {
+	v, err = d.awaitUsable(ctx, id)
+	if err == nil && !v.attachedTo(server) {
 		err = fmt.Errorf("the request was accepted, but the volume is %s\n`openstack server event list %s` may tell why", v.Status, server)
 	}
 	return err
@@ -153,7 +154,8 @@ func (d serverDriver) attachVolume(ctx context.Context, server, id string) error
 func (d serverDriver) detachVolume(ctx context.Context, serverID, id string) error {
 	v, err := d.awaitVolume(ctx, id)
 	if err == nil && v != nil && v.attachedTo(serverID) {
-		if err = d.servers.remove(ctx, d.servers.at(serverID, "os-volume_attachments", id)); err == nil {
+		err = d.servers.remove(ctx, d.servers.at(serverID, "os-volume_attachments", id))
+		if err == nil {
 			v, err = d.awaitVolume(ctx, id)
 		}
 	}
@@ -223,7 +225,8 @@ func (r serverReading) adoptionFacts() map[string]string {
 	if id := r.Image.ID; id != "" && r.hasImage(want, id) {
 		facts[openstack.ImageFact] = id
 	}
-	if facts[flavorNameFact] = r.Flavor.Name; r.hasFlavor(want) {
+	facts[flavorNameFact] = r.Flavor.Name
+	if r.hasFlavor(want) {
 		facts[flavorAskedFact] = flavorAsked(want)
 	}
 	if boot, found := r.bootVolume(); found {

@@ -224,7 +224,8 @@ func (r serverReading) addAddresses(outputs map[string]string) {
 				family = "ipv4"
 			}
 			all, outputs[family] = append(all, ip.Address), cmp.Or(outputs[family], ip.Address)
-			if r.isExternal(p) && (direct == "" || ip.isIPv4() && strings.Contains(direct, ":")) {
+			firstIPv4 := ip.isIPv4() && strings.Contains(direct, ":")
+			if r.isExternal(p) && (direct == "" || firstIPv4) {
 				direct = ip.Address
 			}
 		}

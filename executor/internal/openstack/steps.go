@@ -17,7 +17,8 @@ func changes(step *driver.Step, fields ...string) bool {
 
 // sets reports whether the step gives a field its value: by making the object, or by changing that field.
 func sets(step *driver.Step, field string) bool {
-	return makes(step) || step.Action.Verb == schema.Update && changes(step, field)
+	updates := step.Action.Verb == schema.Update && changes(step, field)
+	return makes(step) || updates
 }
 
 // textOf returns a resource's text in a field, or "". The resource may be nil.

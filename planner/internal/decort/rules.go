@@ -85,7 +85,8 @@ func update(r *rules.Request) []rules.Step {
 
 // toState leaves a cluster that is only to be present as it is, unless it is in the recycle bin.
 func toState(from, to string) []rules.Step {
-	if to != schema.Present || from != decort.Deleted && from != "" {
+	mayBeInBin := from == decort.Deleted || from == ""
+	if to != schema.Present || !mayBeInBin {
 		return way(from, to)
 	}
 	steps := way(decort.Deleted, decort.Stopped)
@@ -114,7 +115,9 @@ func aroundWork(from, to string) (before, after []rules.Step) {
 		before, after = way(from, decort.Running), way(decort.Running, to)
 	}
 	for i, step := range before {
-		if step.Verb == schema.Start && to != decort.Running || step.Verb == decort.Enable && to == decort.Disabled {
+		startsBriefly := step.Verb == schema.Start && to != decort.Running
+		enablesBriefly := step.Verb == decort.Enable && to == decort.Disabled
+		if startsBriefly || enablesBriefly {
 			before[i].Reason = "the workers change only while it runs"
 			before[i].Details = map[string]string{decort.OnlyForDetail: "workers"}
 		}

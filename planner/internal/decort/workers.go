@@ -20,7 +20,7 @@ type workerDiff struct {
 	attempted []decort.Groups
 	// possible has one entry, unless a run was interrupted; and none if nothing is known.
 	possible []decort.Groups
-	// seen are the groups as the platform last showed them.
+	// observed are the groups as the platform last showed them.
 	observed []decort.GroupOutput
 }
 
@@ -180,7 +180,8 @@ func (d *workerDiff) fromPossible() []rules.Step {
 		}
 		if len(changes) > 0 {
 			d.checkInheritedSettings(want)
-			if replacements = append(replacements, d.replace(want, changes)...); !d.Have.Unsure {
+			replacements = append(replacements, d.replace(want, changes)...)
+			if !d.Have.Unsure {
 				continue
 			}
 		}
@@ -324,7 +325,10 @@ func (d *workerDiff) replace(want decort.Group, changes []schema.Change) []rules
 	add := addGroup(want)
 	add.Reason, add.Details = reason, details
 	steps := []rules.Step{{Verb: decort.RemoveGroup, Part: want.Name, Impact: schema.Destructive, Reason: reason, Changes: changes, Details: details}, add}
-	if len(d.want) > 1 || len(d.possible[0]) > 1 && !d.Have.Unsure {
+	if len(d.want) > 1 {
+		return steps
+	}
+	if surelyHasOthers := len(d.possible[0]) > 1 && !d.Have.Unsure; surelyHasOthers {
 		return steps
 	}
 	standIn := rules.Step{

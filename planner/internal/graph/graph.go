@@ -46,7 +46,8 @@ func (g *Graph) Link(before, after Node, strength Strength) {
 func (g *Graph) Sort() (order []Node, dropped map[Strength]bool) {
 	dropped = map[Strength]bool{}
 	for {
-		if order = g.order(); len(order) == len(g.Next) || !g.dropWeakest(dropped) {
+		order = g.order()
+		if len(order) == len(g.Next) || !g.dropWeakest(dropped) {
 			return order, dropped
 		}
 	}
@@ -56,7 +57,8 @@ func (g *Graph) order() []Node {
 	waiting := make([]int, len(g.Next))
 	var ready nodeHeap
 	for node, edges := range g.Previous {
-		if waiting[node] = len(edges); len(edges) == 0 {
+		waiting[node] = len(edges)
+		if len(edges) == 0 {
 			ready = append(ready, Node(node))
 		}
 	}

@@ -29,10 +29,11 @@ func unplugsNIC(changes []schema.Change) bool {
 
 // updateImpact returns what changes cost an instance, or the instances of a profile.
 func updateImpact(changes []schema.Change, mayRun bool) schema.Impact {
+	disturbs := unplugsNIC(changes) || slices.ContainsFunc(changes, takesAway) || slices.ContainsFunc(changes, cutsNIC)
 	switch {
 	case slices.ContainsFunc(changes, func(change schema.Change) bool { return removedDevice(change) == "tpm" }):
 		return schema.Destructive // LXD deletes the keys that it holds
-	case mayRun && (unplugsNIC(changes) || slices.ContainsFunc(changes, takesAway) || slices.ContainsFunc(changes, cutsNIC)):
+	case mayRun && disturbs:
 		return schema.Disruptive
 	}
 	return schema.Safe
@@ -57,7 +58,8 @@ func takesAway(change schema.Change) bool {
 		return rules.Drops(change)
 	}
 	key, ok := deviceKey(change)
-	return removedDevice(change) != "" || ok && change.From != nil && slices.Contains([]string{"source", "path", "pool", "listen", "connect"}, key)
+	pointsElsewhere := ok && change.From != nil && slices.Contains([]string{"source", "path", "pool", "listen", "connect"}, key)
+	return removedDevice(change) != "" || pointsElsewhere
 }
 
 func changesAddress(changes []schema.Change) bool {

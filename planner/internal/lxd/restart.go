@@ -79,7 +79,7 @@ func (s *sequence) restart() {
 	case s.Restart && !s.paused && s.Want.State != lxd.Running:
 		s.Report.Warn(nil, "it is not running, so there is nothing to restart", "")
 		return
-	case !s.mayRun() || settings == "" && !s.backlog.possible:
+	case !s.mayRun(), settings == "" && !s.backlog.possible:
 		return
 	case !s.restartsByItself() || !s.may(lxd.Running):
 		if settings != "" {

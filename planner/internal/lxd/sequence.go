@@ -47,7 +47,8 @@ func newSequence(r *rules.Request, status string) *sequence {
 	}
 	if r.Have != nil {
 		var known bool
-		if s.ephemeral, known = r.Have.Fields["ephemeral"].(bool); !known {
+		s.ephemeral, known = r.Have.Fields["ephemeral"].(bool)
+		if !known {
 			s.ephemeral = s.flag("ephemeral")
 		}
 	}
@@ -191,7 +192,9 @@ func (s *sequence) wait() {
 			unsettled = append(unsettled, output)
 		}
 	}
-	if asked == lxd.AnyAddress && len(awaited) == 0 && (s.started || s.readdressed || !known("ipv4") && !known("ipv6")) {
+	hasAddress := known("ipv4") || known("ipv6")
+	mayLackAddress := s.started || s.readdressed || !hasAddress
+	if asked == lxd.AnyAddress && len(awaited) == 0 && mayLackAddress {
 		awaited = []string{lxd.AnyAddress}
 	}
 	if !s.may(lxd.Running) {

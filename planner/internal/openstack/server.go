@@ -158,7 +158,9 @@ func updateServer(r *rules.Request) []rules.Step {
 	} else if status != goal && r.Have.Unhealthy == "" {
 		r.Report.Warn(schema.Path{schema.StateField}, fmt.Sprintf("stays %s: no action leads from there to %s", status, goal), "bring it back with the openstack client")
 	}
-	if r.Restart && (goal == openstack.Running || goal == schema.Present) && (status == openstack.Running || status == "") {
+	mayRun := status == openstack.Running || status == ""
+	mayStayRunning := goal == openstack.Running || goal == schema.Present
+	if r.Restart && mayRun && mayStayRunning {
 		steps = append(steps, rules.Step{Verb: schema.Restart, Impact: schema.Disruptive, Reason: "restarted on request", From: []string{openstack.Running}, Conditional: status == ""})
 	}
 	return steps
@@ -179,7 +181,8 @@ func resizeStep(r *rules.Request, changes []schema.Change) rules.Step {
 func attachment(part string, changes []schema.Change, adds, removes bool) rules.Step {
 	step := rules.Step{Verb: openstack.Attach, Part: part, Impact: schema.Safe, Changes: changes}
 	if removes {
-		if step.Verb, step.Impact = openstack.Detach, schema.Disruptive; adds {
+		step.Verb, step.Impact = openstack.Detach, schema.Disruptive
+		if adds {
 			step.Verb = schema.Update
 		}
 	}

@@ -16,10 +16,11 @@ func deleteServer(r *rules.Request) []rules.Step {
 		return nil
 	}
 	details := map[string]string{}
+	onlyByDrift := r.Have.Recorded != nil && r.Have.Recorded.Props["terminateVolume"] != true
 	switch onVolume := have.BootFromVolume || have.BootVolume != ""; {
 	case r.Have.Recorded == nil && r.Have.Unsure:
 		details["rootDisk"], details[openstack.BootVolumeDetail] = openstack.Lost, "lost if it is set to go with the server"
-	case onVolume && have.TerminateVolume && (r.Have.Recorded == nil || r.Have.Recorded.Props["terminateVolume"] == true): // drift dooms nothing
+	case onVolume && have.TerminateVolume && !onlyByDrift:
 		details[openstack.BootVolumeDetail] = openstack.Lost
 	case onVolume:
 		details[openstack.BootVolumeDetail] = openstack.Kept

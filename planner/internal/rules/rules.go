@@ -88,7 +88,7 @@ type Used struct {
 
 // An Object is the best knowledge of what is there.
 type Object struct {
-	// Fields are the name and props: those seen, over those recorded. For an
+	// Fields are the name and props: those observed, over those recorded. For an
 	// object that no one has observed or recorded, they hold only the name.
 	Fields schema.Props
 	// Recorded is what was last applied whole, or nil.
