@@ -52,7 +52,9 @@ type Attributes struct {
 	// Worst is what a change takes for some values, where that is more than Change.
 	Worst string
 	// Chosen says that the platform picks a value where the spec gives none.
-	Chosen    bool
+	Chosen bool
+	// Reported says that a fact of the field's name holds what is there, with a line for each of its spellings.
+	Reported  bool
 	Unsettles []string
 	Predicts  string
 
@@ -151,7 +153,9 @@ func (as *Attributes) set(a attribute) {
 	case "worst":
 		as.Worst = a.oneOf("disruptive", "destructive", "replacement")
 	case "chosen":
-		as.Chosen = true
+		as.Chosen, as.Reported = true, true
+	case "reported":
+		as.Reported = true
 	case "unsettles":
 		as.Unsettles = a.words()
 	case "predicts":
@@ -179,12 +183,12 @@ func (as *Attributes) set(a attribute) {
 func (k *Kind) readTraits() {
 	for _, decl := range must(parser.ParseFile(k.Name, k.CUE, parser.ImportsOnly)).Decls {
 		if node, ok := decl.(*ast.Attribute); ok {
-			k.Traits.set(attributeOf(node))
+			k.setTrait(attributeOf(node))
 		}
 	}
 }
 
-func (t *Traits) set(a attribute) {
+func (t *Traits) setTrait(a attribute) {
 	switch a.name {
 	case "holdsData":
 		t.HoldsData = true

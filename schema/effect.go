@@ -38,7 +38,7 @@ func (fs Fields) Effect(path Path) Effect {
 
 // EffectOf returns what one change takes, given the facts of its object.
 func (fs Fields) EffectOf(change Change, facts map[string]string) Effect {
-	if field := fs.Get(change.Field()); field != nil && field.Chosen && leavesChoice(change, facts) {
+	if field := fs.Get(change.Field()); field != nil && field.leftAsItIs(change, facts) {
 		return RecordOnly
 	}
 	effect := InPlace
@@ -52,11 +52,13 @@ func (fs Fields) EffectOf(change Change, facts map[string]string) Effect {
 	return effect
 }
 
-// leavesChoice reports whether a change to a field with @chosen drops it, or writes down what is there.
-// A fact of the field's name holds that, with a line for each of its spellings.
-func leavesChoice(change Change, facts map[string]string) bool {
+// leftAsItIs reports whether a change leaves a field to the platform, or writes down what is there.
+func (f *Field) leftAsItIs(change Change, facts map[string]string) bool {
+	if change.To == nil {
+		return f.Chosen
+	}
 	text, _ := change.To.(string)
-	return change.To == nil || text != "" && slices.Contains(strings.Split(facts[change.Field()], "\n"), text)
+	return f.Reported && text != "" && slices.Contains(strings.Split(facts[f.Name], "\n"), text)
 }
 
 // shrinks reports whether a change lowers a number, turns a switch off, takes an element out of a list, or removes a value.

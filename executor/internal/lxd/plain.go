@@ -51,6 +51,7 @@ func (plain) changeFacts(context.Context, *act, *object, writable, []schema.Chan
 	return nil, nil
 }
 
+//nolint:unparam // other kinds can fail
 func (plain) describe(_ context.Context, _ *session, o *object, t *driver.Target, _ cluster) (driver.Observation, error) {
 	observed := o.observation(t)
 	observed.Outputs = map[string]string{"id": o.Name}

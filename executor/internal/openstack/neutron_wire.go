@@ -78,8 +78,8 @@ func (d neutron[T]) addField(observed *driver.Observation, t *driver.Target, fie
 	if field.Set {
 		value = schema.ValueOf(sortedOnce(schema.Texts(value)))
 	}
-	if field.Chosen && field.Public {
-		noteChoice(observed, field.Name, text)
+	if field.Reported && field.Public {
+		noteActual(observed, field.Name, text)
 	}
 	isImport := t.Resource() == nil
 	stillChosen := t.Had != nil && t.Had.Props[field.Name] == nil && !schema.Equal(value, t.Resource().Props[field.Name])

@@ -185,7 +185,7 @@ func (r serverReading) observation() driver.Observation {
 	observed.Outputs["status"] = observed.Status
 	if r.Launched != "" {
 		r.observeBuild(observed.Fields)
-		noteChoice(&observed, "availabilityZone", r.Zone)
+		noteActual(&observed, "availabilityZone", r.Zone)
 		r.addAddresses(observed.Outputs)
 	}
 	neverBuilt := r.Launched == "" && r.Status == "ERROR"

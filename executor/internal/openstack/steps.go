@@ -48,8 +48,8 @@ func written(t *driver.Target, field string) []string {
 	return texts
 }
 
-// noteChoice gives the planner each spelling of what is in a field with @chosen, so that writing that down changes nothing.
-func noteChoice(observed *driver.Observation, field string, spellings ...string) {
+// noteActual gives the planner each spelling of what is in a field with @reported, so that writing that down changes nothing.
+func noteActual(observed *driver.Observation, field string, spellings ...string) {
 	observed.Facts = schema.Amend(observed.Facts, map[string]string{field: strings.TrimSpace(strings.Join(spellings, "\n"))})
 }
 

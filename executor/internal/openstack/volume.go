@@ -46,9 +46,9 @@ func describeVolume(t *driver.Target, v *volume) driver.Observation {
 	observed := newObservation(v, schema.Props{
 		"name": v.Name, "size": float64(v.Size), "meta": schema.ValueOf(v.Metadata.with("")), "description": unlessBlank(v.Description),
 	})
-	noteChoice(&observed, "type", v.Type)
-	noteChoice(&observed, "availabilityZone", v.Zone)
-	noteChoice(&observed, "image", v.Source.Image, v.Source.Name)
+	noteActual(&observed, "type", v.Type)
+	noteActual(&observed, "availabilityZone", v.Zone)
+	noteActual(&observed, "image", v.Source.Image, v.Source.Name)
 	// Cinder also takes a type's id, and shows only its name.
 	observeWritten(observed.Fields, t, "type", v.Type, func(text string) bool { return strings.EqualFold(text, v.Type) || isUUID(text) })
 	observeWritten(observed.Fields, t, "availabilityZone", v.Zone, func(text string) bool { return text == v.Zone })
