@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"time"
 
 	"github.com/canonical/lxd/shared/api"
@@ -38,7 +39,27 @@ func (a *act) makeAnew(ctx context.Context) (*object, error) {
 	a.name = want.Name
 	o := &object{in: a.in, Name: want.Name, writable: settings.withoutBlanks(), others: want.Props}
 	o.setMark(a.Mark)
+	if want.Adopt && want.Name == a.in.declared.BuiltIn {
+		return a.fillBuiltIn(ctx, o)
+	}
 	return a.in.post(ctx, a, o)
+}
+
+// fillBuiltIn stands in for the create of an object that LXD has made since the observation, along with its project.
+func (a *act) fillBuiltIn(ctx context.Context, want *object) (*object, error) {
+	var project api.Project
+	if _, err := a.get(ctx, pathOf("projects", a.project), &project); err != nil {
+		return nil, err
+	}
+	there, err := a.fetch(ctx, a.in, want.Name)
+	if err != nil {
+		return nil, err
+	}
+	isOwnAndUnmarked := there != nil && there.mark() == "" && !a.in.borrowedUnder(project.Config)
+	if !isOwnAndUnmarked {
+		return a.in.post(ctx, a, want)
+	}
+	return a.made(ctx, a.do(ctx, request{http.MethodPut, want.path(), a.in.put(want), there.etag}))
 }
 
 // made returns the object that a request has made, or explains that request's error.

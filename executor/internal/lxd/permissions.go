@@ -17,8 +17,13 @@ import (
 
 // borrows reports whether the project has the default project's objects of a kind in place of its own.
 func (s *session) borrows(in collection) bool {
+	return s.features != nil && in.borrowedUnder(s.features)
+}
+
+// borrowedUnder is borrows for a project of the given configuration.
+func (in collection) borrowedUnder(features map[string]string) bool {
 	feature := in.entry().feature
-	return feature != "" && s.features != nil && !lxd.IsTrue(s.features[feature])
+	return feature != "" && !lxd.IsTrue(features[feature])
 }
 
 // checkMayView returns an unreachable error unless this client may view all objects of a kind:
