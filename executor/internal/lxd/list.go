@@ -74,7 +74,7 @@ func (s *session) asSpec(ctx context.Context, o *object, members cluster) (drive
 	}
 	config, _ := observed.Fields["config"].(schema.Props)
 	maps.DeleteFunc(config, func(key string, _ any) bool { return lxd.Bookkeeping(key) })
-	listed := driver.Listed{Kind: declared.Name, Observation: observed, Shared: declared.ServerWide || s.usedByOthers(o)}
+	listed := driver.Listed{Kind: declared.Name, Observation: observed, Shared: s.usedByOthers(o)}
 	if o.Name == declared.BuiltIn {
 		listed.Obstacle = "LXD made it: to manage it, declare it by hand with adopt: true"
 	}

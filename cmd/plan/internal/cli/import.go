@@ -28,7 +28,8 @@ func (a *app) importCommand() *cobra.Command {
 		Long: `Look at a platform, change nothing, and print a spec with adopt: true for every
 object there, or for those with the given names. Defaults and what the server
 made by itself are left out, and so is what another stack manages. An object that
-others may rely on, as any bridge, gets retain: true unless it is named.
+others may rely on, as any bridge, gets retain: true unless it is named. One
+that belongs to the whole server, as an LXD project, is left out unless named.
 
 Free text, such as a variable, user data, metadata or a description, is not
 printed. It is saved under secrets/STACK, in files that only you can read and
@@ -55,12 +56,14 @@ that git ignores, and the spec refers to them. So run plan in this folder.`,
 			if err != nil {
 				return err
 			}
-			if names := args[1:]; len(names) > 0 {
+			names := args[1:]
+			if len(names) > 0 {
 				resources, err = selectNames(names, resources)
 				if err != nil {
 					return err
 				}
 			}
+			resources = withoutServerWide(names, resources, obstacles)
 			folder := &secretFolder{path: "secrets/" + stack}
 			spec, err := specgen.Write(connection, resources, obstacles, specgen.Options{Stack: stack, Reveal: reveal, Save: folder.save})
 			if err != nil {
@@ -210,6 +213,27 @@ func selectNames(names []string, resources []*schema.Resource) ([]*schema.Resour
 		}
 	}
 	return slices.DeleteFunc(resources, func(r *schema.Resource) bool { return !slices.Contains(names, r.Name) }), problems.Err()
+}
+
+// withoutServerWide keeps an import from taking what belongs to the whole server, and so often to other people,
+// unless one of the names can mean nothing else.
+func withoutServerWide(names []string, resources []*schema.Resource, obstacles map[*schema.Resource]string) []*schema.Resource {
+	isServerWide := func(r *schema.Resource) bool { return kinds.Get(r.Kind).ServerWide }
+	if len(names) == 0 {
+		return slices.DeleteFunc(resources, isServerWide)
+	}
+	inProject := map[string]string{}
+	for _, resource := range resources {
+		if !isServerWide(resource) {
+			inProject[resource.Name] = resource.Kind
+		}
+	}
+	for _, resource := range resources {
+		if other := inProject[resource.Name]; other != "" && isServerWide(resource) && obstacles[resource] == "" {
+			obstacles[resource] = fmt.Sprintf("the name is taken to mean the %s: to manage this too, declare it by hand with adopt: true", other)
+		}
+	}
+	return resources
 }
 
 func (a *app) printImport(spec *specgen.Spec, folder string) error {
