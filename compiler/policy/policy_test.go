@@ -89,6 +89,7 @@ resources: {
 	br0: {kind: "host.bridge", cidr: "10.1.0.0/24"}
 	lan: {kind: "lxd.network", config: "ipv4.address": "10.2.0.1/24"}
 	base: {kind: "lxd.profile", devices: eth0: {type: "nic", network: "lan"}}
+	blog: {kind: "lxd.project", config: "features.images": false}
 	app: {kind: "lxd.instance", source: "busybox", profiles: ["base"], config: {"user.db": "db://\(resources.db.#out.ipv4)", "user.gw": resources.br0.#out.gateway, "user.raw": "$${{ x }}"}}
 	net: {kind: "openstack.network", cidr: "10.3.0.0/24"}
 	key: {kind: "openstack.keypair", publicKey: "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl"}

@@ -6,8 +6,8 @@
 	address?: string @locates() @also(remote_addr, url, endpoint, socket, host)
 	// The name of a remote in the lxc or incus configuration (LXD_CONF, INCUS_CONF) of whoever runs exec, in place of address.
 	remote?: string @locates()
-	// The LXD project. By default the remote's, or else "default".
-	project?: string @project(default)
+	// The LXD project. By default the remote's, or else "default". Naming an lxd.project of the spec is an edge for every resource behind the connection.
+	project?: string @project(default) @names(lxd.project)
 	// The client certificate: a path, which may start with ~, or a secret reference to the PEM text. By default that of the lxc configuration.
 	cert?: string @also(client_cert, clientCert, cert_file)
 	// The client key: a path, which may start with ~, or a secret reference to the PEM text.

@@ -13,6 +13,7 @@ var table = map[string]kind{
 	lxd.InstanceKind: instances{plain{path: "instances"}},
 	lxd.NetworkKind:  networks{plain{path: "networks", feature: "features.networks"}},
 	lxd.ProfileKind:  profiles{plain{path: "profiles", feature: "features.profiles"}},
+	"lxd.project":    plain{path: "projects"},
 }
 
 // A kind is all that differs between kinds. One that is not plain embeds a [plain], and replaces some of its methods.
