@@ -83,6 +83,13 @@ rules: "baseline/raw-key": {
 	message: "a raw key goes round LXD's checks: remove it"
 }
 
+rules: "baseline/host-command": {
+	each: "resource"
+	where: kind: "lxd.project"
+	forbid: config: [=~#"\.compression_algorithm$"#]: !~"^(none|bzip2|gzip|lz4|lzma|pigz|pzstd|squashfs|xz|zstd)?$"
+	message: "LXD runs a compression algorithm as a command on the host: name a usual one, such as zstd, without arguments"
+}
+
 rules: "baseline/tls": {
 	each: "connection"
 	forbid: {verifyCert: false} |
