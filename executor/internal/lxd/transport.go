@@ -28,8 +28,10 @@ type transport struct {
 
 func (t *transport) wrap(inner *http.Transport) lxdclient.HTTPTransporter {
 	t.inner = inner
-	inner.DisableKeepAlives, inner.MaxIdleConnsPerHost = false, idleConnections
+	// Keep-alives stay off on a socket. A pool may hold a connection that has sent nothing,
+	// and LXD accepts no other, from any client, until that one does.
 	if config := inner.TLSClientConfig; config != nil {
+		inner.DisableKeepAlives, inner.MaxIdleConnsPerHost = false, idleConnections
 		// The client's own dialler takes no deadline for the handshake.
 		inner.DialTLSContext, inner.DialContext = nil, (&net.Dialer{Timeout: connectTimeout}).DialContext
 		inner.TLSHandshakeTimeout, config.MinVersion = connectTimeout, tls.VersionTLS12
