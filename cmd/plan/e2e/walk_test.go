@@ -180,7 +180,8 @@ func (w *walk) prepare(goal walkGoal) (serial, actions int) {
 
 // interrupt runs plan.json, and kills or cancels it. An exec may end before its point comes.
 func (w *walk) interrupt(actions int) {
-	point, cutShort := w.drawKillPoint(actions, actions), false
+	point := w.drawKillPoint(actions, actions)
+	var cutShort bool
 	if w.oneIn(4) {
 		grace := pick(w, []time.Duration{time.Millisecond, 50 * time.Millisecond, time.Minute})
 		w.tell("cancel after event %d with --parallel %d --grace %s", point.n, point.parallel, grace)
