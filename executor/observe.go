@@ -126,6 +126,7 @@ func (o *observer) ask(ctx context.Context, probes []*probe) {
 			for _, p := range bySession[s] {
 				p.unanswered = err
 			}
+			o.sessions.noteRenewal(s, bySession[s])
 		})
 	}
 	group.Wait()

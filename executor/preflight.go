@@ -45,6 +45,9 @@ func (r *run) preflight(ctx context.Context) error {
 			probes = append(probes, o.probes...)
 		}
 	}
+	if r.plan.Basis.Renewed && len(r.tasks) == 0 {
+		failures.add(r.connectToRenewed(ctx))
+	}
 	holders, err := r.secretHolders(ctx)
 	failures.add(err)
 	if err := joinErrors(problems.Err(), failures.err()); err != nil {
@@ -200,6 +203,9 @@ func (t *task) newName() string {
 // reportDrift tells of the differences from the record that no action touches.
 func (r *run) reportDrift(o *object) {
 	for _, p := range o.probes {
+		if p.observed.Renewed {
+			r.emit(Event{Type: Warning, Resource: o.address, Message: r.sessions.renewalWarning(p.session)})
+		}
 		if !p.observed.Ours || o.resumed || o.record.Token == "" || !o.record.Settled() || o.pending(schema.Delete) != nil {
 			continue
 		}

@@ -2,7 +2,9 @@ package executor
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/executor/internal/store"
@@ -10,9 +12,10 @@ import (
 )
 
 // recognizes reports whether a session leads to the server that the state knows by another identity, as after
-// its certificate was renewed. It must hold most of that server's objects, and not only copies, which have other ids.
+// its certificate was renewed. It must hold at least half of that server's objects, and not only copies, which have other ids.
 func (s *sessions) recognizes(ctx context.Context, through *session, recorded string) (bool, error) {
-	if _, renewable := through.Session.(driver.Certified); !renewable {
+	certified, hasCertificate := through.Session.(driver.Certified)
+	if !hasCertificate || !certified.MayBeRenewed(recorded) {
 		return false, nil
 	}
 	var targets []*driver.Target
@@ -32,10 +35,12 @@ func (s *sessions) recognizes(ctx context.Context, through *session, recorded st
 	}
 	var visible, found int
 	var hasIDs, foundByID bool
+	var unseen error
 	for i, t := range targets {
 		observed := raws[i]
 		hasIDs = hasIDs || t.ID != ""
 		if observed.Err != nil {
+			unseen = observed.Err
 			continue
 		}
 		visible++
@@ -45,7 +50,45 @@ func (s *sessions) recognizes(ctx context.Context, through *session, recorded st
 			found, foundByID = found+1, foundByID || t.ID != ""
 		}
 	}
-	return 2*found > visible && foundByID == hasIDs, nil
+	if found > 0 && 2*found >= visible && foundByID == hasIDs {
+		return true, nil
+	}
+	return false, unseen // what could not be seen might have decided it
+}
+
+// renewalWarning tells of a session's new certificate, or is "".
+func (s *sessions) renewalWarning(through *session) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	present := s.renewed[through.server]
+	if present == "" {
+		return ""
+	}
+	return fmt.Sprintf("its server was %s and is now %s: that is taken for a renewed certificate, since it holds the stack's objects", through.server, present)
+}
+
+// noteRenewal tells of a new certificate in the first observation through a session.
+func (s *sessions) noteRenewal(through *session, probes []*probe) {
+	warning := s.renewalWarning(through)
+	first := slices.IndexFunc(probes, func(p *probe) bool { return p.observed != nil && p.observed.Ours })
+	if warning != "" && first >= 0 {
+		observed := probes[first].observed
+		observed.Renewed, observed.Warnings = true, append(observed.Warnings, warning)
+	}
+}
+
+// connectToRenewed opens the session of each record, so that a plan without actions still records a new certificate.
+func (r *run) connectToRenewed(ctx context.Context) error {
+	for _, key := range schema.SortedKeys(r.state.Records) {
+		record := r.state.Records[key]
+		if !record.HoldsObject() {
+			continue
+		}
+		if _, err := r.sessions.open(ctx, record.Connection, record.Resource.Connection); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // withRenewals returns a record with the identities that its servers give today. It is the same record if they are unchanged.

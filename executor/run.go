@@ -63,8 +63,9 @@ func (r *run) execute(ctx context.Context) (_ *Outcome, err error) {
 		return &Outcome{Result: schema.Done, Actions: map[schema.Result]int{schema.Skipped: len(r.tasks)}}, nil
 	}
 	absences := r.absences()
-	if last := r.state.LastRun(); len(r.tasks)+len(absences) == 0 && schema.Equal(schema.Props(r.plan.Outputs), schema.Props(r.state.Outputs)) &&
-		(last == nil || last.Result == schema.Done) {
+	last := r.state.LastRun()
+	sameOutputs, lastEnded := schema.Equal(schema.Props(r.plan.Outputs), schema.Props(r.state.Outputs)), last == nil || last.Result == schema.Done
+	if len(r.tasks)+len(absences) == 0 && sameOutputs && lastEnded && !r.plan.Basis.Renewed {
 		if r.outdatesObservations() && len(r.state.Observations) > 0 {
 			r.writer.Append(store.Batch{ClearObservations: true})
 		}

@@ -27,6 +27,7 @@ func (p *planning) addNotes(warnings schema.Problems) {
 			p.note(u.address, "%s %q is left as it is, and is no longer managed", u.record.Resource.Kind, u.record.Resource.Name)
 		}
 		if observed := p.observedAtRecord(u); observed != nil {
+			p.plan.Basis.Renewed = p.plan.Basis.Renewed || observed.Renewed && p.Live != nil
 			for _, warning := range observed.Warnings {
 				p.note(u.address, "%s", warning)
 			}

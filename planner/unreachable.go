@@ -16,11 +16,11 @@ func reached(observed *schema.Observation) *schema.Observation {
 
 // unreachable returns why the latest observation could not see a unit's object, or "".
 func (p *planning) unreachable(u *unit) string {
-	looks := []*schema.Observation{p.latestObservation(u)}
+	observations := []*schema.Observation{p.latestObservation(u)}
 	if p.Live != nil {
-		looks = []*schema.Observation{p.Live.Recorded[u.origin], p.Live.Wanted[u.address], p.Live.Sources[u.address]}
+		observations = []*schema.Observation{p.Live.Recorded[u.origin], p.Live.Wanted[u.address], p.Live.Sources[u.address]}
 	}
-	for _, observed := range looks {
+	for _, observed := range observations {
 		if observed != nil && observed.Unreachable != "" {
 			return observed.Unreachable
 		}
@@ -37,6 +37,8 @@ func (p *planning) checkReachable() {
 		case reason == "":
 		case p.Live == nil:
 			u.report().Warn(nil, "was unreachable at the last check: "+reason, "")
+		case needsServer && p.Op == schema.OpAbandon:
+			u.report().Error(nil, "is unreachable: "+reason, "or forget it with its mark still on: add --keep-marks")
 		case needsServer:
 			u.report().Error(nil, "is unreachable: "+reason, "or leave it out with --except "+u.address)
 		default:

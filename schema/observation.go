@@ -5,6 +5,8 @@ package schema
 type Observation struct {
 	// Server is the identity of the server that was asked.
 	Server string `json:"server,omitzero"`
+	// Renewed says that the server has a new certificate, which the state has yet to record.
+	Renewed bool `json:"renewed,omitzero"`
 	// Unreachable says why the object could not be seen. Nothing below is then known, not even whether it exists.
 	Unreachable string `json:"unreachable,omitzero"`
 	Exists      bool   `json:"exists"`

@@ -39,6 +39,8 @@
 	progress?: int & >0
 	// Whether the compile also observed the real systems.
 	live!: bool
+	// Whether it found a server with a new certificate. Exec then records that, even if there are no actions.
+	renewed?: bool
 }
 
 #Connection: {

@@ -106,6 +106,8 @@ type Basis struct {
 	// Progress is how far that run had come, if it had not ended; see [State.Progress].
 	Progress int  `json:"progress,omitzero"`
 	Live     bool `json:"live"`
+	// Renewed says that a server was observed to have a new certificate, which exec is to record.
+	Renewed bool `json:"renewed,omitzero"`
 }
 
 // Partial says that a plan covers only some of the resources.

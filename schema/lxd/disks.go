@@ -21,8 +21,8 @@ func OutsideDisks(devices map[string]map[string]string) []string {
 	})
 }
 
-// DiskStaysBehind returns the cause and the next step for a disk that keeps an instance from moving to a connection.
-func DiskStaysBehind(disk, connection string) (cause, hint string) {
+// DiskStaysBehind returns the cause and the next step for a disk that keeps an instance from moving to a connection or a target.
+func DiskStaysBehind(disk, destination string) (cause, hint string) {
 	return "what this disk holds does not move with the instance, which would start on whatever has its name there",
-		fmt.Sprintf("stop the instance and copy the data yourself, then apply a spec with  copiedTo: %s: %q", schema.Path{disk}, connection)
+		fmt.Sprintf("stop the instance and copy the data yourself, then apply a spec with  copiedTo: %s: %q", schema.Path{disk}, destination)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/canonical/lxd/shared/units"
+
 	"github.com/plan/plan/schema"
 )
 
@@ -103,8 +105,10 @@ func checkKey(path schema.Path, key, value string, report schema.Report) {
 	if key == "" || !schema.Known(key) {
 		report.Error(path, "a key must be plain text", "write the key out; references and secrets go in values")
 	}
+	_, notSize := units.ParseByteSizeString(value)
+	isSwapSize := key == "limits.memory.swap" && notSize == nil // Incus takes one
 	switch spelled := Spell(key, value); {
-	case !boolean(key) || value == "" || spelled == "true" || spelled == "false":
+	case !boolean(key) || isSwapSize || value == "" || spelled == "true" || spelled == "false":
 	case slices.ContainsFunc(schema.Placeholders(value), func(part schema.Part) bool { return part.Secret == "" }):
 		// It would be filled in after Spell, and so reach policy in any of LXD's spellings.
 		report.Error(path, "a boolean cannot be a reference", "write true or false")

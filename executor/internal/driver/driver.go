@@ -71,7 +71,8 @@ type Revealer interface {
 
 // A Certified session knows its server by a certificate. Once that is renewed, the core knows the server by the stack's objects.
 type Certified interface {
-	IdentifiedByCertificate()
+	// MayBeRenewed reports whether an earlier identity differs from the present one in nothing but the certificate.
+	MayBeRenewed(earlier string) bool
 }
 
 // An Echoer is a session with facts that repeat values of the spec, such as what a name resolves to.

@@ -94,6 +94,7 @@ func (c cluster) describePlace(observed *driver.Observation, o *object, t *drive
 	}
 	if here := c.named(o.member()); len(here) > 0 && here[0].Status == evacuated {
 		observed.Facts[lxd.EvacuatedFact] = o.member()
+		observed.Warnings = append(observed.Warnings, "its cluster member, "+o.member()+", is evacuated")
 	}
 }
 

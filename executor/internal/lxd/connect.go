@@ -177,8 +177,11 @@ func (s *session) explainUnreachable(err error) error {
 	return fmt.Errorf("cannot reach LXD at %s: %w", s.where, err)
 }
 
-// IdentifiedByCertificate implements [driver.Certified].
-func (*session) IdentifiedByCertificate() {}
+// MayBeRenewed implements [driver.Certified].
+func (s *session) MayBeRenewed(earlier string) bool {
+	_, project, _ := strings.Cut(earlier, "/")
+	return project == s.project
+}
 
 // Server implements [driver.Session]. The members of a cluster share their certificate.
 func (s *session) Server() string {

@@ -50,19 +50,34 @@ func (s *session) listForImport(ctx context.Context, in collection, members clus
 	if err != nil {
 		return nil, err
 	}
-	if names := schema.SortedKeys(l.unreadable); len(names) > 0 {
-		return nil, fmt.Errorf("%s %s: %w", in.declared.Name, names[0], l.unreadable[names[0]])
-	}
 	var all []driver.Listed
 	for _, name := range schema.SortedKeys(l.byName) {
 		listed, err := s.asSpec(ctx, l.byName[name], members)
-		if err != nil {
+		switch {
+		case driver.IsUnreachable(err):
+			l.unreadable[name] = err
+		case err != nil:
 			return nil, fmt.Errorf("%s %s: %w", in.declared.Name, name, err)
+		default:
+			all = append(all, listed)
 		}
+	}
+	err = s.checkMayView(ctx, in)
+	if driver.IsUnreachable(err) {
+		l.unreadable[anyOther] = err
+	} else if err != nil {
+		return nil, err
+	}
+	for _, name := range schema.SortedKeys(l.unreadable) {
+		listed := driver.Listed{Kind: in.declared.Name, Obstacle: "it is unreachable: " + strings.ReplaceAll(l.unreadable[name].Error(), "\n", "; ")}
+		listed.Fields = schema.Props{"name": name}
 		all = append(all, listed)
 	}
 	return all, nil
 }
+
+// anyOther stands for the name of each object that the server may be hiding.
+const anyOther = "*"
 
 // asSpec describes an object without what the server chose or keeps for itself.
 func (s *session) asSpec(ctx context.Context, o *object, members cluster) (driver.Listed, error) {

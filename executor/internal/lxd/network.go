@@ -64,6 +64,11 @@ func (networks) trimForImport(_ *session, o *object, listed *driver.Listed) {
 	listed.Shared = listed.Shared || madeByInit
 }
 
+func (networks) prepare(ctx context.Context, p *preparation, _ *driver.Step) error {
+	_, err := p.everyMember(ctx)
+	return err
+}
+
 func (k networks) act(ctx context.Context, a *act) (driver.Observation, error) {
 	if a.Action.Verb == schema.Update && a.server.ServerClustered {
 		return a.updateInCluster(ctx)

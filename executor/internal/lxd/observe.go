@@ -1,6 +1,7 @@
 package lxd
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -77,7 +78,11 @@ func (s *session) view(ctx context.Context, targets []*driver.Target) ([]*view, 
 			continue
 		}
 		v.checkMayView = sync.OnceValue(func() error { return s.checkMayView(ctx, v.in) })
-		if v.listing, err = v.in.lookUp(ctx, v.session, v.in, v.targets); err != nil {
+		v.listing, err = v.in.lookUp(ctx, v.session, v.in, v.targets)
+		if denied(err) {
+			err = cmp.Or(v.checkMayView(), err) // it names the permission
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -86,10 +91,14 @@ func (s *session) view(ctx context.Context, targets []*driver.Target) ([]*view, 
 
 func (v *view) observe(ctx context.Context, t *driver.Target, members cluster) (driver.Observation, error) {
 	o, err := v.listing.find(t)
+	if denied(err) {
+		err = cmp.Or(v.checkMayView(), err)
+	}
 	if err == nil {
 		err = v.in.hidden(v.session, o, t)
 	}
-	if err == nil && o == nil && t.Had != nil {
+	absenceCounts := t.Had != nil || t.Want != nil && t.Want.State == schema.Absent // a creation would be refused
+	if err == nil && o == nil && absenceCounts {
 		err = v.checkMayView()
 	}
 	if err != nil || o == nil {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/canonical/lxd/shared/api"
+
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
@@ -113,10 +115,8 @@ func checkDeletable(o *object) error {
 
 func (p *preparation) checkMigration(ctx context.Context, step *driver.Step, instance lxd.Instance) error {
 	source, between := step.Source.(*session)
-	if !between && step.Observed.Fields["target"] == instance.Target {
-		return nil
-	} else if !between {
-		return p.checkPlace(ctx, lxd.Instance{Target: instance.Target})
+	if !between {
+		return p.checkMove(ctx, step, instance.Target)
 	}
 	if source.Server() == p.Server() || !step.SourceObserved.Exists || step.Facts[authorityFact] == p.Server() {
 		return nil
@@ -133,28 +133,75 @@ func (p *preparation) checkMigration(ctx context.Context, step *driver.Step, ins
 	if err != nil {
 		return err
 	}
-	if err := checkDisks(step, original, instance.Devices); err != nil {
+	leftBehind := slices.DeleteFunc(lxd.OutsideDisks(original.ExpandedDevices), func(disk string) bool {
+		dropped := original.Devices[disk] != nil && instance.Devices[disk] == nil
+		return dropped
+	})
+	if err := checkDisks(step, leftBehind, step.Action.Connection); err != nil {
 		return err
 	}
-	var backups []string
-	_, err = source.get(ctx, original.path()+"/backups", &backups)
-	if len(backups) > 0 {
-		err = errors.New("LXD holds backups of it, which cannot move and would be deleted\nexport and delete them first")
+	return errors.Join(source.checkNoBackups(ctx, original), checkDeletable(original), p.checkPlace(ctx, instance))
+}
+
+// checkMove is checkMigration for a move to another member of the cluster.
+func (p *preparation) checkMove(ctx context.Context, step *driver.Step, target string) error {
+	if step.Observed.Fields["target"] == target {
+		return nil
 	}
-	return errors.Join(err, checkDeletable(original), p.checkPlace(ctx, instance))
+	if err := p.checkPlace(ctx, lxd.Instance{Target: target}); err != nil || !step.Observed.Exists {
+		return err
+	}
+	o, err := p.fetch(ctx, collectionOf(step.Kind), p.newAct(step, step.Observed).name)
+	if o == nil {
+		return err
+	}
+	var leftBehind []string
+	for _, disk := range lxd.OutsideDisks(o.ExpandedDevices) {
+		shared, err := p.isSharedPool(ctx, o.ExpandedDevices[disk]["pool"])
+		if err != nil {
+			return err
+		}
+		if !shared {
+			leftBehind = append(leftBehind, disk)
+		}
+	}
+	if err := checkDisks(step, leftBehind, target); err != nil {
+		return err
+	}
+	return p.checkNoBackups(ctx, o)
+}
+
+// isSharedPool reports whether all members of the cluster see the same volumes in a pool, as with Ceph. A folder of the host has the pool "".
+func (s *session) isSharedPool(ctx context.Context, name string) (bool, error) {
+	if name == "" {
+		return false, nil
+	}
+	var pool api.StoragePool
+	_, err := s.get(ctx, pathOf("storage-pools", name), &pool)
+	return slices.ContainsFunc(s.server.StorageSupportedDrivers, func(supported api.ServerStorageDriverInfo) bool {
+		return supported.Name == pool.Driver && supported.Remote
+	}), err
+}
+
+func (s *session) checkNoBackups(ctx context.Context, o *object) error {
+	var backups []string
+	_, err := s.get(ctx, o.path()+"/backups", &backups)
+	if len(backups) > 0 {
+		return errors.New("LXD holds backups of it, which cannot move and would be deleted\nexport and delete them first")
+	}
+	return err
 }
 
 // checkDisks refuses to move an instance away from the data of a disk, be that the spec's, a profile's or one added by hand.
-func checkDisks(step *driver.Step, original *object, arriving map[string]map[string]string) error {
+func checkDisks(step *driver.Step, leftBehind []string, destination string) error {
 	if step.Facts[authorityFact] != "" {
 		return nil // the migration has begun, and has to end one way or the other
 	}
 	copied := strings.Split(step.Action.Details[lxd.CopiedDetail], ",")
 	var problems schema.Problems
-	for _, disk := range lxd.OutsideDisks(original.ExpandedDevices) {
-		dropped := original.Devices[disk] != nil && arriving[disk] == nil
-		if !dropped && !slices.Contains(copied, disk) {
-			cause, hint := lxd.DiskStaysBehind(disk, step.Action.Connection)
+	for _, disk := range leftBehind {
+		if !slices.Contains(copied, disk) {
+			cause, hint := lxd.DiskStaysBehind(disk, destination)
 			problems = append(problems, schema.Problem{Path: schema.Path{"devices", disk}, Message: cause, Hint: hint})
 		}
 	}

@@ -106,8 +106,14 @@ func (s *sequence) remake() {
 func (s *sequence) migrate(step rules.Step, toServer bool) {
 	step.Verb, step.Impact = schema.Migrate, schema.Disruptive
 	step.Details = map[string]string{"migration": s.text("migration")}
+	destination := s.text("target")
 	if toServer {
-		step.Details = schema.Amend(step.Details, map[string]string{lxd.CopiedDetail: strings.Join(s.copiedDisks(), ",")})
+		destination = s.Want.Connection
+	}
+	copied := s.copiedDisks(destination)
+	step.Details = schema.Amend(step.Details, map[string]string{lxd.CopiedDetail: strings.Join(copied, ",")})
+	if toServer && !s.MayStay && !s.Undoing { // otherwise exec finds out, as it does which pools a cluster shares
+		s.refuseDisksLeftBehind(copied)
 	}
 	if s.text("migration") != lxd.LiveMigration {
 		before := s.states
@@ -151,30 +157,28 @@ func (s *sequence) makesEphemeral(changes []schema.Change) bool {
 	return s.flag("ephemeral") && schema.Path{"ephemeral"}.Overlaps(changes)
 }
 
-// copiedDisks returns the disks whose data is said to be at the destination, and refuses to leave the data of any other behind.
-func (s *sequence) copiedDisks() []string {
-	wanted, ok := schema.DecodeOrReport[lxd.Instance](s.Want.Props, s.Report)
-	if !ok {
-		return nil
-	}
-	var copied []string
-	for _, disk := range schema.SortedKeys(wanted.CopiedTo) {
-		if wanted.CopiedTo[disk] == s.Want.Connection {
-			copied = append(copied, disk)
-		}
-	}
+// copiedDisks returns the disks whose data is said to be at a connection or a target.
+func (s *sequence) copiedDisks(destination string) []string {
 	if s.Undoing { // the originals are where it came from
 		left, _ := s.Have.Fields["copiedTo"].(schema.Props)
 		return schema.SortedKeys(left)
 	}
+	copiedTo, _ := s.Want.Props["copiedTo"].(schema.Props)
+	return slices.DeleteFunc(schema.SortedKeys(copiedTo), func(disk string) bool { return copiedTo[disk] != destination })
+}
+
+func (s *sequence) refuseDisksLeftBehind(copied []string) {
+	wanted, ok := schema.DecodeOrReport[lxd.Instance](s.Want.Props, s.Report)
+	if !ok {
+		return
+	}
 	for _, disk := range lxd.OutsideDisks(wanted.Devices) {
 		path := schema.Path{"devices", disk}
-		if path.Lookup(s.Have.Fields) != nil && !slices.Contains(copied, disk) && !s.MayStay { // otherwise exec finds out
+		if path.Lookup(s.Have.Fields) != nil && !slices.Contains(copied, disk) {
 			cause, hint := lxd.DiskStaysBehind(disk, s.Want.Connection)
 			s.Report.Error(path, cause, hint)
 		}
 	}
-	return copied
 }
 
 // settingsEffect keeps LXD's own keys, which an earlier spec may have had, from ever being written.

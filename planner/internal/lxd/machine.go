@@ -18,8 +18,8 @@ var (
 	hotPluggable = []string{"disk", "nic", "none", "proxy", "usb"}
 	// containerKeys can reach a virtual machine through a profile, and mean nothing to it.
 	containerKeys = []string{
-		"limits.cpu.allowance", "limits.cpu.priority", "limits.hugepages.", "limits.kernel.", "limits.memory.enforce", "limits.memory.swap",
-		"limits.processes", "linux.", "migration.incremental.", "nvidia.", "raw.lxc", "raw.seccomp", "security.delegate_bpf",
+		"limits.cpu.allowance", "limits.cpu.priority", "limits.hugepages.", "limits.memory.enforce", "limits.memory.swap",
+		"limits.processes", "linux.kernel_modules", "migration.incremental.", "nvidia.", "raw.lxc", "raw.seccomp", "security.delegate_bpf",
 		"security.idmap.", "security.nesting", "security.privileged", "security.protection.shift", "security.syscalls.",
 	}
 )

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plan/plan/executor"
+	"github.com/plan/plan/planner"
 	"github.com/plan/plan/schema"
 )
 
@@ -193,7 +194,8 @@ func (r *statusReport) explain(out *strings.Builder) {
 func (r *statusReport) nextStep() string {
 	switch {
 	case r.Run == nil || r.Run.Result == schema.Done:
-		if len(r.Causes) > 0 {
+		needsRepair := func(c cause) bool { return !strings.HasPrefix(c.Reason, string(planner.Unreachable)) }
+		if slices.ContainsFunc(r.Causes, needsRepair) {
 			return "Compile again to plan the repair."
 		}
 		return ""
