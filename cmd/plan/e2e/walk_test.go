@@ -17,7 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-var walkSteps = flag.Int("walk.steps", 12, "how many steps the random walk takes")
+var walkSteps = flag.Int("walk.steps", episodeSteps, "how many steps the random walk takes")
 
 // episodeSteps keeps an episode short enough to replay.
 const episodeSteps = 25
