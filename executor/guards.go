@@ -141,19 +141,19 @@ func (o *object) checkFields(t *task, p *probe, stale schema.Report) {
 		if !visible || schema.BearsSecret(change.From) {
 			continue
 		}
-		found := change.Path.Lookup(observed.Fields)
-		asWanted := o.want != nil && schema.Equal(found, change.Path.Lookup(o.want.Fields()))
+		actual := change.Path.Lookup(observed.Fields)
+		asWanted := o.want != nil && schema.Equal(actual, change.Path.Lookup(o.want.Fields()))
 		// A saved plan may spell out a value that is now withheld.
 		asSpelled := schema.Equal(schema.MapStrings(change.Path.Lookup(p.raw.Fields), schema.Escape), change.From)
 		// To unset a key that the state does not know, such as one that a copy inherited, assumes nothing of its value.
 		unsetsUnknown := change.From == nil && change.To == "" && len(change.Path) > 1
-		asPlanned := schema.MayBeSame(found, change.From) || schema.Equal(found, change.To)
+		asPlanned := schema.MayBeSame(actual, change.From) || schema.Equal(actual, change.To)
 		switch {
 		case asWanted, asSpelled, unsetsUnknown, asPlanned, guardedEarlier.Overlaps(change.Path):
-		case schema.Withheld(found):
+		case schema.Withheld(actual):
 			stale.Error(change.Path, "has changed since the plan was made", compileLive)
 		default:
-			stale.Error(change.Path, fmt.Sprintf("is %s, and the plan assumed %s", schema.Describe(found), schema.Describe(change.From)), compileLive)
+			stale.Error(change.Path, fmt.Sprintf("is %s, and the plan assumed %s", schema.Describe(actual), schema.Describe(change.From)), compileLive)
 		}
 	}
 }
@@ -185,7 +185,7 @@ func (r *run) needless(t *task, action *schema.Action) bool {
 	case t.Verb == schema.Forget:
 		return observed.Mark == ""
 	case t.Verb == schema.Adopt:
-		return observed.Ours && observed.Mark != "" && o.record.Token != ""
+		return observed.Ours && observed.Mark != "" && !observed.MarkLost && o.record.Token != ""
 	case t.Conditional && inOtherRunState:
 		return true
 	case observed.Unfinished || t.Verb == schema.Restart || len(action.Changes) == 0:

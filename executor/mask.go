@@ -40,8 +40,8 @@ func (m masker) fields(observed schema.Props, resources []*schema.Resource) sche
 }
 
 // value returns a seen value as a template. narrow drops the keys that no template has.
-func (m masker) value(path schema.Path, seen any, templates []any, narrow bool) any {
-	switch value := seen.(type) {
+func (m masker) value(path schema.Path, actual any, templates []any, narrow bool) any {
+	switch value := actual.(type) {
 	case string:
 		return m.text(path, value, templates)
 	case schema.Props:
@@ -68,7 +68,7 @@ func (m masker) value(path schema.Path, seen any, templates []any, narrow bool) 
 		}
 		return masked
 	}
-	return seen
+	return actual
 }
 
 func elements(templates []any) []any {
@@ -90,35 +90,35 @@ func below(templates []any, key string) []any {
 	return inner
 }
 
-func (m masker) text(path schema.Path, seen string, templates []any) any {
+func (m masker) text(path schema.Path, actual string, templates []any) any {
 	var unreadable any
 	for _, template := range templates {
-		if _, isText := template.(string); isText && schema.Expand(template, m.vault.resolve) == seen {
+		if _, isText := template.(string); isText && schema.Expand(template, m.vault.resolve) == actual {
 			return template
 		}
 		if schema.BearsSecret(template) && schema.BearsSecret(schema.Fold(template, m.vault.resolve)) {
 			unreadable = template
 		}
 	}
-	redacted := m.vault.redact(seen)
+	redacted := m.vault.redact(actual)
 	switch {
 	case unreadable != nil: // a secret that is no longer provided cannot be told from what is there
 		return unreadable
 	case schema.BearsSecret(templates):
-		return m.marker(schema.SecretDiffers, path, seen)
-	case seen == "", m.kind.Publishes(path) && redacted == seen:
-		return schema.Escape(seen)
-	case m.reveal && !m.vault.holdsShortSecret(seen):
+		return m.marker(schema.SecretDiffers, path, actual)
+	case actual == "", m.kind.Publishes(path) && redacted == actual:
+		return schema.Escape(actual)
+	case m.reveal && !m.vault.holdsShortSecret(actual):
 		return schema.Escape(redacted)
 	}
-	return m.marker(schema.Differs, path, seen)
+	return m.marker(schema.Differs, path, actual)
 }
 
-func (m masker) marker(marker string, path schema.Path, seen string) string {
+func (m masker) marker(marker string, path schema.Path, actual string) string {
 	if len(m.key) == 0 {
 		return marker
 	}
-	return schema.WithFingerprint(marker, keyedHash(m.key, []byte(path.String()+"\x00"+seen)))
+	return schema.WithFingerprint(marker, keyedHash(m.key, []byte(path.String()+"\x00"+actual)))
 }
 
 // mapPrivate returns a copy of the value at a path with each text that is not public passed through f.

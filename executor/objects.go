@@ -39,6 +39,12 @@ func (t *task) latestProbe() *probe {
 
 func (t *task) isLast() bool { return t == t.object.tasks[len(t.object.tasks)-1] }
 
+// precedes reports whether a later task on the object has the verb.
+func (t *task) precedes(verb schema.Verb) bool {
+	later := t.object.tasks[slices.Index(t.object.tasks, t)+1:]
+	return slices.ContainsFunc(later, func(next *task) bool { return next.Verb == verb })
+}
+
 // An object is one real object with the tasks on it, which run one after another.
 // A replacement is two objects.
 type object struct {

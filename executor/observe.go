@@ -61,7 +61,7 @@ func (s subject) resource() *schema.Resource {
 type probe struct {
 	subject
 	session *session
-	// found is the driver's own report and seen what may leave the executor.
+	// raw is the driver's own report, and observed what may leave the executor.
 	raw      driver.Observation
 	observed *schema.Observation
 	// unanswered is why the session could show none of its objects.

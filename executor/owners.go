@@ -31,12 +31,14 @@ func (o *observer) ownerOf(p *probe, raw driver.Observation) owner {
 	inherited := p.record.HoldsObject() && record.Token == ""
 	// A kind without ids has only its name to go by while its mark is written or removed.
 	identifiable := record.ID != "" || record.Work().MayBeUnmarked()
+	// A restored snapshot brings back the mark of a record that the stack no longer has.
+	earlierMark := ourLineage && !o.owned[token] && sameID && record.ID != ""
 	switch {
 	case !raw.Exists:
 		return noRecord
 	case ourLineage && token == record.Token, inherited && sameID:
 		return thisRecord
-	case unmarked && sameID && identifiable:
+	case unmarked && sameID && identifiable, earlierMark:
 		return thisRecordUnmarked
 	case ourLineage && o.owned[token], unmarked && o.owned[idKey(p.session.server, p.resource().Kind, raw.ID)]:
 		return anotherRecord

@@ -32,7 +32,7 @@ func (t *task) createsFromNothing() bool { return t.Verb == schema.Create && !t.
 // closingEvents returns what a task that has succeeded, and has left the object there, means for its phase.
 func (t *task) closingEvents() []schema.Event {
 	var events []schema.Event
-	whole := !t.Teardown && !t.at.observed.Unfinished && t.object.pending(schema.Create) == nil
+	whole := !t.Teardown && !t.at.observed.Unfinished && !t.precedes(schema.Create)
 	if t.Verb == schema.Create || whole {
 		events = append(events, schema.ObjectObserved)
 	}

@@ -25,20 +25,20 @@ func (t *task) readBack(action *schema.Action) error {
 	setLater := changedBy(t.object.tasks[slices.Index(t.object.tasks, t)+1:])
 	for _, change := range action.Changes {
 		_, visible := observed.Fields[change.Field()]
-		found := change.Path.Lookup(observed.Fields)
+		actual := change.Path.Lookup(observed.Fields)
 		if change.Field() == schema.StateField {
 			// A step on the way to a run state has nothing to do once that is reached.
-			found, visible = observed.Status, observed.Status != t.object.resource().State
+			actual, visible = observed.Status, observed.Status != t.object.resource().State
 		}
-		took := schema.Equal(found, change.To) || change.To == nil && found == ""
+		took := schema.Equal(actual, change.To) || change.To == nil && actual == ""
 		if visible && !took && !setLater.Overlaps(change.Path) {
 			hint := "write the value as the server keeps it, or find what else changes it; then compile again"
-			if schema.Withheld(found) {
+			if schema.Withheld(actual) {
 				hint += " (plan check --reveal shows it)"
 			}
 			return schema.Problem{
 				Path:    change.Path,
-				Message: fmt.Sprintf("the server accepted %s, and holds %s", schema.Describe(change.To), schema.Describe(found)),
+				Message: fmt.Sprintf("the server accepted %s, and holds %s", schema.Describe(change.To), schema.Describe(actual)),
 				Hint:    hint,
 			}
 		}

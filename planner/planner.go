@@ -173,6 +173,7 @@ func (p *planning) decideAll() {
 // finish checks the plan as a whole, and gives it its actions and notes.
 func (p *planning) finish(order *ordering) error {
 	p.checkNames()
+	p.checkContents()
 	p.selectUnits(order)
 	p.checkRenames()
 	p.checkShifts()

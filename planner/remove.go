@@ -30,7 +30,11 @@ func (p *planning) remove(u *unit) {
 			Hint: "give it protect: false in the spec and exec that change first",
 		})
 	case existence == missing && !u.record.Work().MayBeMissing():
-		p.forget(u, nil, "it is already gone").Guard.Exists = new(false)
+		gone := "it is already gone"
+		if observed := p.observedAtRecord(u); observed != nil && observed.Exists {
+			gone = "what has its name now does not carry its mark, and is left alone"
+		}
+		p.forget(u, nil, gone).Guard.Exists = new(false)
 	default:
 		p.tearDown(u, existence, have, reason, false)
 	}

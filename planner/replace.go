@@ -84,8 +84,13 @@ func (p *planning) mayReplace(u *unit, forcing []schema.Change) bool {
 		return true
 	}
 	for _, change := range forcing {
-		u.report().Error(change.Path, "changing "+schema.Describe(change.From)+" to "+schema.Describe(change.To)+" needs a replacement, which deletes the object",
-			"undo the edit, or set allowReplace: true, or compile once with --replace "+u.address)
+		hint := "undo the edit, or set allowReplace: true, or compile once with --replace " + u.address
+		field := kinds.Get(u.want.Kind).Fields().Get(change.Field())
+		mayHaveItAlready := field != nil && field.Reported && change.From == nil && u.record.Facts[field.Name] == "" && p.Live == nil
+		if mayHaveItAlready {
+			hint = "if the object has this value already, compile with --live; otherwise " + hint
+		}
+		u.report().Error(change.Path, "changing "+schema.Describe(change.From)+" to "+schema.Describe(change.To)+" needs a replacement, which deletes the object", hint)
 	}
 	return false
 }
@@ -106,6 +111,34 @@ func showOldValues(up []*schema.Action, forcing []schema.Change) {
 			create.Changes[i].From = change.From
 		} else if change.Field() != "kind" {
 			create.Changes = append(create.Changes, change)
+		}
+	}
+}
+
+// checkContents refuses to delete an object, such as a project, that holds another which the plan keeps.
+func (p *planning) checkContents() {
+	type name struct{ kind, name string }
+	deleted := map[name]*unit{}
+	for _, u := range p.units {
+		if !u.leftOut && u.record.HoldsObject() && u.does(schema.Delete) {
+			deleted[name{u.record.Resource.Kind, u.record.Resource.Name}] = u
+		}
+	}
+	if len(deleted) == 0 {
+		return
+	}
+	for _, u := range p.units {
+		if u.want == nil || !u.record.HoldsObject() || !sameLocation(u.record.Connection, p.connectionOf(u.want)) {
+			continue
+		}
+		if leaves := !u.leftOut && u.does(schema.Delete); leaves {
+			continue
+		}
+		for _, use := range kinds.Platform(u.record.Connection.Kind).Uses(u.record.Connection) {
+			container := deleted[name{use.Kind, use.Name}]
+			if container != nil && slices.Contains(u.record.Resource.DependsOn, schema.AddressOf(container.origin)) {
+				u.report().Error(nil, "is inside "+container.address+", which this plan deletes", "keep "+container.address+" as it is, or first take this out of it")
+			}
 		}
 	}
 }

@@ -38,11 +38,11 @@ func (fs Fields) Effect(path Path) Effect {
 
 // EffectOf returns what one change takes, given the facts of its object.
 func (fs Fields) EffectOf(change Change, facts map[string]string) Effect {
-	if field := fs.Get(change.Field()); field != nil && field.leftAsItIs(change, facts) {
-		return RecordOnly
-	}
 	effect := InPlace
 	for field := range fs.Along(change.Path) {
+		if field.leftAsItIs(change, facts) {
+			return RecordOnly
+		}
 		if field.Shrink != "" && change.shrinks() {
 			effect = field.Shrink
 		} else if field.Change != "" {

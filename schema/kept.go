@@ -55,7 +55,7 @@ func (r *Resource) Keeps(path Path) bool {
 }
 
 // Keeping returns a copy of r that has an object's own values at the paths. found holds all the object's fields.
-func (r *Resource) Keeping(paths []Path, found Props) *Resource {
+func (r *Resource) Keeping(paths []Path, actual Props) *Resource {
 	kept := *r
 	kept.Kept = nil
 	for _, path := range paths {
@@ -63,10 +63,10 @@ func (r *Resource) Keeping(paths []Path, found Props) *Resource {
 		case path[0] == StateField:
 			kept.State = Present
 		case len(path) == 1:
-			kept.Props = path.With(kept.Props, found[path[0]])
+			kept.Props = path.With(kept.Props, actual[path[0]])
 		default:
 			ours, _ := kept.Props[path[0]].([]any)
-			theirs, _ := found[path[0]].([]any)
+			theirs, _ := actual[path[0]].([]any)
 			at, from := indexByKey(ours, path[1]), indexByKey(theirs, path[1])
 			if at < 0 || from < 0 {
 				continue // the element is new, and gets the default

@@ -56,11 +56,11 @@ func (r *Record) Drift(observed *Observation) []Change {
 		return []Change{{Path: state, From: Absent, To: Present}}
 	}
 	recorded := r.Resource.Fields()
-	found := Overlay(recorded, observed.Fields)
+	actual := Overlay(recorded, observed.Fields)
 	if len(r.Resource.Kept) > 0 {
-		recorded = r.Resource.Keeping(r.Resource.Kept, found).Fields()
+		recorded = r.Resource.Keeping(r.Resource.Kept, actual).Fields()
 	}
-	changes := Diff(recorded, found)
+	changes := Diff(recorded, actual)
 	if runStateMatters := r.Resource.State != Present || r.WakeTo != ""; runStateMatters && observed.Status != r.Status {
 		changes = append(changes, Change{Path: state, From: r.Status, To: observed.Status})
 	}

@@ -4,9 +4,9 @@ import "fmt"
 
 // Claim says why a resource may not take over an object that is not its own, with the next step; the cause
 // is "" if it may. record is the resource's own or nil, and lineage is that of the resource's stack.
-func (r *Resource) Claim(found *Observation, record *Record, lineage string) (cause, hint string) {
+func (r *Resource) Claim(observed *Observation, record *Record, lineage string) (cause, hint string) {
 	hadOne := record != nil && record.Resource.Kind == r.Kind && record.Resource.Name == r.Name && (record.Settled() || record.HoldsObject())
-	owner, _ := found.Mark.Split()
+	owner, _ := observed.Mark.Split()
 	switch {
 	case owner != "" && owner != lineage && owner != r.TakeOver:
 		return fmt.Sprintf("%s %q belongs to another stack", r.Kind, r.Name),

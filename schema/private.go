@@ -36,9 +36,9 @@ func isMarker(text string) bool {
 
 // Withheld reports whether a JSON value holds a marker in place of a real text.
 func Withheld(value any) bool {
-	found := false
-	visitStrings(value, func(text string) { found = found || isMarker(text) })
-	return found
+	actual := false
+	visitStrings(value, func(text string) { actual = actual || isMarker(text) })
+	return actual
 }
 
 // MayBeSame reports whether two observed values are equal as far as can be told.

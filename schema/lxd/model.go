@@ -76,6 +76,7 @@ func checkModel(model *schema.Model, problems *schema.Problems) {
 			c.checkOverlaps(networks, key)
 		}
 	}
+	c.checkOwnObjects()
 	for _, address := range withDevices {
 		c.checkNICs(address, model.Resources[address])
 	}

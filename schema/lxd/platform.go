@@ -13,6 +13,7 @@ const (
 	InstanceKind = "lxd.instance"
 	NetworkKind  = "lxd.network"
 	ProfileKind  = "lxd.profile"
+	ProjectKind  = "lxd.project"
 
 	bridgeKind = "host.bridge"
 )

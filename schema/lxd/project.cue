@@ -8,7 +8,7 @@
 	name?: string @change(replace) @predicts(id) @refuse("^([.]{0,2}|[*])$|[/\\\\ _'\"]", "cannot name a project", "set name to text without spaces, quotes, slashes and \"_\"")
 	// Whether the project exists. LXD deletes only an empty one.
 	state?: "present" | "absent" @default("present") @also(ensure)
-	// LXD's project configuration keys, as a struct or a list of key and value. A key dropped from the spec is unset; keys that were never in it are left alone. A new project has its own images, profiles, storage volumes and buckets unless "features.images" or the like is false. LXD changes most features only while the project is empty.
+	// LXD's project configuration keys, as a struct or a list of key and value. A key dropped from the spec is unset, but for a feature, which stays as it is; keys that were never in it are left alone. A new project has its own images, profiles, storage volumes and buckets unless "features.images" or the like is false. LXD changes most features only while the project is empty.
 	config?: #Config @keys(#Keys)
 	// Free text.
 	description?: string
@@ -16,7 +16,9 @@
 
 #Keys: {
 	["features.images" | "features.networks" | "features.networks.zones" | "features.profiles" |
-		"features.storage.buckets" | "features.storage.volumes" | "images.auto_update_cached" | "restricted"]: bool @public()
+		"features.storage.buckets" | "features.storage.volumes"]: bool @public() @chosen() @shrink(disruptive)
+
+	["images.auto_update_cached" | "restricted"]: bool @public()
 
 	["images.auto_update_interval" | "images.default_architecture" | "images.remote_cache_expiry" | "limits.containers" |
 		"limits.cpu" | "limits.disk" | "limits.instances" | "limits.memory" | "limits.networks" | "limits.processes" |

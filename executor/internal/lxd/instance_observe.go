@@ -125,6 +125,10 @@ func (o *object) runState() string {
 // none, on any of the guest's interfaces. A NIC with a static address counts only once it has that one.
 func (o *object) addresses() map[string]string {
 	outputs := map[string]string{}
+	isNIC := func(device map[string]string) bool { return device["type"] == "nic" }
+	if !slices.ContainsFunc(slices.Collect(maps.Values(o.ExpandedDevices)), isNIC) {
+		outputs["ipv4"], outputs["ipv6"] = "", "" // gone, and not just out of sight while it is stopped
+	}
 	if o.State == nil {
 		return outputs
 	}

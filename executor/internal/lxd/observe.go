@@ -3,6 +3,7 @@ package lxd
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -103,6 +104,9 @@ func (v *view) observe(ctx context.Context, t *driver.Target, members cluster) (
 	}
 	if err != nil || o == nil {
 		return driver.Observation{}, err
+	}
+	if s := v.session; s.env.NamesResource && s.borrows(v.in) && t.Had == nil {
+		return driver.Observation{}, fmt.Errorf("the project %s shows the default project's %s of this name\nturn on its %s first", s.project, t.Kind, v.in.entry().feature)
 	}
 	return v.in.describe(ctx, v.session, o, t, members)
 }
