@@ -117,28 +117,29 @@ func showOldValues(up []*schema.Action, forcing []schema.Change) {
 
 // checkContents refuses to delete an object, such as a project, that holds another which the plan keeps.
 func (p *planning) checkContents() {
-	type name struct{ kind, name string }
-	deleted := map[name]*unit{}
+	deletes := func(u *unit) bool { return !u.leftOut && u.record.HoldsObject() && u.does(schema.Delete) }
+	deleted := map[string]*unit{} // by recorded address
 	for _, u := range p.units {
-		if !u.leftOut && u.record.HoldsObject() && u.does(schema.Delete) {
-			deleted[name{u.record.Resource.Kind, u.record.Resource.Name}] = u
+		if deletes(u) {
+			deleted[schema.AddressOf(u.origin)] = u
 		}
 	}
-	if len(deleted) == 0 {
-		return
-	}
 	for _, u := range p.units {
-		if u.want == nil || !u.record.HoldsObject() || !sameLocation(u.record.Connection, p.connectionOf(u.want)) {
+		if u.want == nil || !u.record.HoldsObject() || deletes(u) {
 			continue
 		}
-		if leaves := !u.leftOut && u.does(schema.Delete); leaves {
-			continue
-		}
-		for _, use := range kinds.Platform(u.record.Connection.Kind).Uses(u.record.Connection) {
-			container := deleted[name{use.Kind, use.Name}]
-			if container != nil && slices.Contains(u.record.Resource.DependsOn, schema.AddressOf(container.origin)) {
+		for _, address := range u.record.Resource.DependsOn {
+			container := deleted[address]
+			if container != nil && isInside(u.record, container.record) && sameLocation(u.record.Connection, p.connectionOf(u.want)) {
 				u.report().Error(nil, "is inside "+container.address+", which this plan deletes", "keep "+container.address+" as it is, or first take this out of it")
 			}
 		}
 	}
+}
+
+// isInside reports whether a record's connection names the object of another.
+func isInside(record, container *schema.Record) bool {
+	return slices.ContainsFunc(kinds.Platform(record.Connection.Kind).Uses(record.Connection), func(use schema.Use) bool {
+		return use.Kind == container.Resource.Kind && use.Name == container.Resource.Name
+	})
 }
