@@ -126,8 +126,8 @@ func (n *network) create(target *bridgeTarget, link netlink.Link) (err error) {
 	return n.configure(target, link, func(string) bool { return true })
 }
 
-// configure brings the chosen fields to their wanted values. A former address
-// goes last: while it is there, an observation knows that the work is not done.
+// configure brings the chosen fields to their wanted values. The new address comes first and a former one goes
+// last, so that an observation knows that the work is not done, whichever of the two is then wanted.
 func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func(field string) bool) error {
 	want, former := target.Current(), target.formerNetworks()
 	gateway := host.Gateway(want.Network())
@@ -138,6 +138,11 @@ func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func
 	}
 	if chosen("up") {
 		if err := n.setUp(link, want.Up); err != nil {
+			return err
+		}
+	}
+	if chosen("cidr") {
+		if err := addAddress(link, gateway); err != nil {
 			return err
 		}
 	}
@@ -155,9 +160,6 @@ func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func
 	}
 	if !chosen("cidr") {
 		return nil
-	}
-	if err := addAddress(link, gateway); err != nil {
-		return err
 	}
 	for _, network := range former {
 		if err := n.removeAddress(link, host.Gateway(network), gateway); err != nil {
