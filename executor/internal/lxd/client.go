@@ -55,7 +55,10 @@ func notFound(err error) bool { return hasStatus(err, http.StatusNotFound) }
 func denied(err error) bool { return notFound(err) || hasStatus(err, http.StatusForbidden) }
 
 // passingFaults are the only sign of a fault that may pass: LXD answers 500 to these and to many a mistake in the request alike.
-var passingFaults = []string{"database is locked", "is busy running", "is shutting down", "failed to begin transaction", "ready yet"}
+var passingFaults = []string{
+	"database is locked", "is busy running", "is shutting down", "failed to begin transaction", "ready yet",
+	"bridge children interfaces", // Incus goes through all links to stop a network, and trips over one that has just gone
+}
 
 // refuse returns a refusal, marked as transient if it may pass.
 func refuse(status int, message string) error {
