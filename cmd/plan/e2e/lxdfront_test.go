@@ -151,7 +151,18 @@ func (f *lxdFront) removeProject(name string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, network := range f.networks {
-		errs = append(errs, f.call(http.MethodDelete, "/1.0/networks/"+network, "", nil))
+		errs = append(errs, f.removeNetwork(network))
 	}
 	return errors.Join(errs...)
+}
+
+// removeNetwork tries more than once, since Incus fails if another script's link goes at that moment.
+func (f *lxdFront) removeNetwork(name string) (err error) {
+	for range 3 {
+		err = f.call(http.MethodDelete, "/1.0/networks/"+name, "", nil)
+		if err == nil {
+			break
+		}
+	}
+	return err
 }
