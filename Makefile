@@ -25,7 +25,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-race test-lab test-lxd test-incus test-cluster test-slow test-browser test-install soak sweep walk fuzz lint update bench dist tools peers clean
+.PHONY: build demo test test-faults test-race test-lab test-lxd test-incus test-cluster test-slow test-browser test-install soak sweep walk fuzz lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -35,7 +35,12 @@ demo: build
 
 # From a cold cache most of the time goes to compiling, which is quicker with more memory.
 test:
-	GOGC=400 go test -vet=off -timeout 20m $(packages)
+	GOGC=400 go test -vet=off -timeout 20m -parallel 4 -skip '$(fault_tests)' $(packages)
+
+# These play one operation hundreds of times, with a kill or a lost reply at another step each time.
+fault_tests = ^Test(.*AtEvery(Step|Call).*|HalfSuspendedStackGoesBothWays|DECORT(Faults|ChangesOfMind|LateCall))$$
+test-faults:
+	GOGC=400 go test -vet=off -timeout 20m -run '$(fault_tests)' ./executor ./cmd/plan/e2e
 
 # What runs goroutines. Under the detector, all the scripts would take several times as long as the rest of CI allows.
 race = CGO_ENABLED=1 go test -race -vet=off -timeout 20m
