@@ -9,8 +9,14 @@ import (
 
 // addAdopt adds the action that marks an object as ours; have is nil if there may be none.
 func (p *planning) addAdopt(u *unit, have *rules.Object, reason string) *schema.Action {
-	p.addUp(u, []rules.Step{{Verb: schema.Adopt, Conditional: have == nil}}, have, reason)
+	p.addUp(u, []rules.Step{{Verb: schema.Adopt, Impact: markImpact(u, have), Conditional: have == nil}}, have, reason)
 	return u.up[len(u.up)-1]
+}
+
+// markImpact returns what it costs to write or to remove the mark of a unit's object.
+func markImpact(u *unit, have *rules.Object) schema.Impact {
+	cuts := rulesOf(u.resource().Kind).MarkCuts
+	return rules.DisruptiveIf(cuts != nil && cuts(have))
 }
 
 // mayTake reports whether a resource may have the object that an observation found, and if not says why.
@@ -71,7 +77,7 @@ func (p *planning) adoptInherited(u *unit, have *rules.Object) {
 	case p.Adoption != nil:
 		reason = "abandoned by stack " + p.Adoption.Abandoned
 	}
-	adopt := p.addAdopt(u, &rules.Object{ID: have.ID}, reason)
+	adopt := p.addAdopt(u, &rules.Object{ID: have.ID, Facts: have.Facts}, reason)
 	adopt.Facts = u.record.Facts
 	if u.want.AdoptFrom != "" { // a safeguard that is lost on the way has to show
 		adopt.Changes = slices.DeleteFunc(schema.Diff(u.record.Resource.Settings(), u.want.Settings()), func(change schema.Change) bool {

@@ -91,7 +91,11 @@ func (p *planning) retains(u *unit) bool {
 }
 
 func (p *planning) forget(u *unit, have *rules.Object, reason string) *schema.Action {
-	p.addDown(u, []rules.Step{{Verb: schema.Forget}}, have, reason)
+	step := rules.Step{Verb: schema.Forget}
+	if isMarked := have != nil && !u.record.IsLookup(); isMarked {
+		step.Impact = markImpact(u, have)
+	}
+	p.addDown(u, []rules.Step{step}, have, reason)
 	return u.down[len(u.down)-1]
 }
 

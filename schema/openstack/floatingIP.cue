@@ -3,8 +3,8 @@
 
 // A floating address of its own, which outlives the servers that have it. Once it is deleted, no one can get that address again.
 #Spec: {
-	// Neutron has no name for an address, so this is kept as its description. To adopt or look up one that exists, give the address itself.
-	name?: string @maxLength(160)
+	// Neutron has no name for an address, so this is kept as its description. To adopt or look up one that exists, give the address itself. A change is disruptive, since OVN drops an address for a moment at each write.
+	name?: string @change(disruptive) @maxLength(160)
 	// Whether the address is allocated. With "absent", name may be an id.
 	state?: "present" | "absent" @default("present")
 	// The name or id of the external network to take it from; required unless absent.

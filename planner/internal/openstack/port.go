@@ -5,6 +5,7 @@ import (
 
 	"github.com/plan/plan/planner/internal/rules"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/openstack"
 )
 
 func portImpact(r *rules.Request, change schema.Change) schema.Impact {
@@ -45,6 +46,15 @@ func floatingIPHolds(r *schema.Resource, _ []*schema.Resource) (claims []schema.
 		}
 	}
 	return claims
+}
+
+// mayBeOnPort is true of any floating address, since a server may have taken it. Neutron's OVN driver
+// drops an address for a moment at each write to it, and does not show that it is the driver in use.
+func mayBeOnPort(*rules.Object) bool { return true }
+
+// hasAllocatedAddress reports whether a server's mark is also on a floating address.
+func hasAllocatedAddress(have *rules.Object) bool {
+	return have != nil && have.Facts[openstack.AllocatedFact] != ""
 }
 
 func deleteFloatingIP(r *rules.Request) []rules.Step {

@@ -33,6 +33,8 @@ type Kind struct {
 	Unsettles func(*Request, schema.Change) []string
 	// Lasting returns the outputs whose values after the plan are known, although its steps unsettle them or replace the object.
 	Lasting func(*Request) map[string]string
+	// MarkCuts reports whether writing or removing an object's mark may cut its traffic. have is nil if nothing is known of it.
+	MarkCuts func(have *Object) bool
 	// Asleep is the run state that suspend puts a running object in; "" if the kind has none.
 	Asleep string
 	// Holds lists a resource's claims. used are the resources that it depends on, as the plan leaves them.
