@@ -25,7 +25,7 @@ packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
 testing = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '$(1)' .)))
 sources = git ls-files --cached --others --exclude-standard
 
-.PHONY: build demo test test-faults test-race test-lab test-lxd test-incus test-cluster test-slow test-browser test-install soak sweep walk fuzz lint update bench dist tools peers clean
+.PHONY: build demo test test-faults test-race test-lab test-lxd test-incus test-cluster test-slow test-browser test-install soak sweep walk packets fuzz lint update bench dist tools peers clean
 
 build:
 	go build -o bin/plan ./cmd/plan
@@ -53,7 +53,7 @@ test-lab: tools
 
 # These take whichever of lxd and incusd is first on PATH.
 on_lxd = LABS=lxd .ci/labs run go test -vet=off -timeout 30m -count 1 -parallel 3 -tags lab ./cmd/plan/e2e
-lxd_scripts = ^TestLab(LXD|LXDLabels|LXDNetworkLabels|ImportLXD|Stacks)$$
+lxd_scripts = ^TestLab(LXD|LXDLabels|LXDNetworkLabels|Packets|ImportLXD|Stacks)$$
 lxd_suites = ^TestLab(Secrets|Contract)$$/^lxd$$
 test-lxd:
 	$(on_lxd) -run '$(lxd_scripts)|$(lxd_suites)'
@@ -80,6 +80,9 @@ sweep:
 
 walk:
 	LABS=lxd $(kills) -run '^TestLabWalk$$' -walk.steps $(STEPS)
+
+packets:
+	LABS=lxd $(kills) -run '^TestLabPackets$$' -packets.rounds 20
 
 # Go takes one fuzzer at a time.
 fuzz:

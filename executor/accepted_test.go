@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/plan/plan/compiler/analysis"
 	"github.com/plan/plan/compiler/policy"
 	"github.com/plan/plan/planner"
 	"github.com/plan/plan/planner/render"
@@ -86,8 +87,9 @@ func FuzzAcceptedPlan(f *testing.F) {
 		if plan == nil {
 			return
 		}
-		errs := []error{render.Text(io.Discard, plan, true), render.Markdown(io.Discard, plan)}
-		for _, show := range []func(io.Writer, *schema.Plan) error{render.Dot, render.Mermaid, render.HTML} {
+		found := analysis.Analyze(plan)
+		errs := []error{render.Text(io.Discard, plan, true), render.Markdown(io.Discard, plan, found), render.HTML(io.Discard, plan, found)}
+		for _, show := range []func(io.Writer, *schema.Plan) error{render.Dot, render.Mermaid} {
 			errs = append(errs, show(io.Discard, plan))
 		}
 		for _, address := range render.Addresses(plan) {

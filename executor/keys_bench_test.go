@@ -5,6 +5,7 @@ import (
 	"io"
 	"testing"
 
+	"github.com/plan/plan/compiler/analysis"
 	"github.com/plan/plan/planner"
 	"github.com/plan/plan/planner/render"
 	"github.com/plan/plan/schema"
@@ -42,7 +43,7 @@ func benchmarkUpdateKeys(b *testing.B, keys int, value string) {
 	for b.Loop() {
 		plan := s.plan(planner.Input{Model: s.compile(nextSpec()), Undo: true}, true)
 		s.must(render.Text(io.Discard, plan, false))
-		s.must(render.Markdown(io.Discard, plan))
+		s.must(render.Markdown(io.Discard, plan, analysis.Analyze(plan)))
 		outcome, err := s.exec(plan, "", 0)
 		s.must(err)
 		if outcome.Actions[schema.Done] != 1 || len(plan.Actions[0].Changes) != keys {

@@ -12,7 +12,16 @@ import (
 )
 
 // Observe takes one read-only observation of a model's and a state's objects, as planner.Subjects returns them.
-func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.State) (_ *schema.Live, err error) {
+func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.State) (*schema.Live, error) {
+	return s.observe(ctx, model, state, false)
+}
+
+// ObserveForAnalysis is [Store.Observe], and also reads the quotas and the objects of others that the model names.
+func (s *Store) ObserveForAnalysis(ctx context.Context, model *schema.Model, state *schema.State) (*schema.Live, error) {
+	return s.observe(ctx, model, state, true)
+}
+
+func (s *Store) observe(ctx context.Context, model *schema.Model, state *schema.State, looksAround bool) (_ *schema.Live, err error) {
 	o, err := s.newObserver(ctx, state, newVault(s.secrets, state.Stack))
 	if err != nil {
 		return nil, err
@@ -57,7 +66,11 @@ func (s *Store) Observe(ctx context.Context, model *schema.Model, state *schema.
 	if err := cmp.Or(o.failuresOf(live.probes), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
-	return &schema.Live{Recorded: observations(live.recorded), Wanted: observations(live.wanted), Sources: observations(live.sources)}, nil
+	seen := &schema.Live{Recorded: observations(live.recorded), Wanted: observations(live.wanted), Sources: observations(live.sources)}
+	if looksAround {
+		seen.Surroundings = live.surroundings(ctx)
+	}
+	return seen, context.Cause(ctx)
 }
 
 // liveProbes gathers what to observe, so that each connection is asked once.

@@ -36,6 +36,9 @@ func (p *planning) latestObservation(u *unit) *schema.Observation {
 
 // observedAtWanted returns the latest observation of the place where a unit's resource belongs, if there is one.
 func (p *planning) observedAtWanted(u *unit) *schema.Observation {
+	if u.want == nil {
+		return nil
+	}
 	if p.Live != nil {
 		return reached(p.Live.Wanted[u.address])
 	}

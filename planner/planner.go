@@ -220,6 +220,9 @@ func (p *planning) finish(order *ordering) error {
 	p.stageReplacements()
 	p.plan.OutputChanges = outputChanges(p.State.Outputs, p.plan.Outputs)
 	p.addNotes(problems)
+	if p.undoing == nil {
+		p.addContext()
+	}
 	return nil
 }
 

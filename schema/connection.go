@@ -24,6 +24,14 @@ func ConnectionOf(connections map[string]Connection, label, kind string) Connect
 	return connections[label]
 }
 
+// ConnectionName returns the label of a resource's connection, or else "default:PLATFORM".
+func ConnectionName(label, kind string) string {
+	if label == "" {
+		return "default:" + PlatformOf(kind)
+	}
+	return label
+}
+
 // CheckClientCertificate checks the fields cert and key, on a platform that has them.
 func (c Connection) CheckClientCertificate(report Report) {
 	cert, _ := c.Props["cert"].(string)

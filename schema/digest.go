@@ -39,10 +39,14 @@ func SecretsIn(value any) []Secret {
 	return slices.Compact(secrets)
 }
 
-// ComputeDigest hashes the plan's meaning: everything but its layout, sources, notes and digest.
+// ComputeDigest hashes the plan's meaning: everything but its layout, sources, notes, quotas and digest.
 func (p *Plan) ComputeDigest() (string, error) {
 	bare := *p
 	bare.Digest, bare.SpecFolder, bare.Notes = "", "", nil
+	if p.Context != nil {
+		context := *p.Context
+		context.Quotas, bare.Context = nil, &context
+	}
 	bare.Connections = make(map[string]Connection, len(p.Connections))
 	for label, connection := range p.Connections {
 		connection.Source = ""

@@ -61,6 +61,8 @@ type Live struct {
 	Wanted map[string]*Observation
 	// Sources holds what is at the migrateFrom connection of each resource that has no record.
 	Sources map[string]*Observation
+	// Surroundings is empty unless it was asked for.
+	Surroundings Surroundings
 }
 
 // Drift lists how an object that exists differs from its record, from the recorded values to those seen.

@@ -30,7 +30,9 @@
 	outputs!: {...}
 	// How the outputs differ from the recorded ones. Each path is an output's name.
 	outputChanges?: [...#Change]
-	// The hash of the plan's meaning: everything but its layout, sources and notes.
+	// What plan analyze needs besides the resources and the actions. Exec does not read it.
+	context?: #Context
+	// The hash of the plan's meaning: everything but its layout, sources, notes and quotas.
 	digest!: string & =~"^sha256:[0-9a-f]{64}$"
 }
 
@@ -54,6 +56,46 @@
 	outputs?: {...}
 	// A fingerprint of the record of each object that the plan adopts, by its address there. That stack has to abandon them first, and the plan is stale if a record has changed.
 	abandoned?: {[string]: string}
+}
+
+#Context: {
+	// Each object that exists and differs from its resource or has none, by its address or else its key in the state.
+	before?: {[string]: #Object}
+	// The resources that have no object yet. Before a stack's first run that is all that before lacks, and none is listed.
+	added?: [...string]
+	// By address, what an object was seen to have besides the fields of its resource.
+	unlisted?: {...}
+	// With --live: the objects of others that the spec names, by the address of their lookup or else as "KIND:NAME@CONNECTION".
+	outside?: {[string]: #Object}
+	// What a machine gets, by the label of its connection and the name of its flavor.
+	sizes?: {[string]: {[string]: #Size}}
+	// With --live: the quotas, by connection and by what they count. They are outside the digest.
+	quotas?: {[string]: {[string]: #Quota}}
+}
+
+#Size: {
+	// The number of CPUs.
+	cpus!: int
+	// The memory in MiB.
+	memory!: int
+}
+
+#Quota: {
+	// The most that may be used.
+	limit!: int
+	// What the whole project uses.
+	used!: int
+}
+
+#Object: {
+	// The type of the object.
+	kind!: string
+	// Its name.
+	name!: string
+	// The label of its connection.
+	connection?: string
+	// Those of its fields that hold no free text.
+	fields!: {...}
 }
 
 #Connection: {

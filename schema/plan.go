@@ -125,7 +125,9 @@ type Plan struct {
 	Outputs Outputs `json:"outputs"`
 	// OutputChanges lead from the recorded outputs to those.
 	OutputChanges []Change `json:"outputChanges,omitempty"`
-	Digest        string   `json:"digest"`
+	// Context is nil if there is nothing in it, and the plan is a stack's first or has no actions.
+	Context *Context `json:"context,omitzero"`
+	Digest  string   `json:"digest"`
 }
 
 // Idle reports whether the plan changes neither a resource nor an output.

@@ -1,7 +1,7 @@
 // One rule. A policy holds them as rules: [NAME]: #Spec.
 #Spec: {
 	// What the rule judges, one at a time; a list names several of these. A rule with violations needs none.
-	each?: "resource" | "action" | "undo" | "connection" | "secret" | "output" | "plan" | [...string] @also(for, forEach, scope, target)
+	each?: "resource" | "action" | "undo" | "connection" | "secret" | "output" | "access" | "usage" | "plan" | [...string] @also(for, forEach, scope, target)
 	// A pattern that picks what the rule applies to. By default everything.
 	where?: {...} @also(when, if, match, filter)
 	// A pattern that must match.

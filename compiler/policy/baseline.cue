@@ -123,10 +123,11 @@ _plainHTTP: "$literal": =~"(?i)^http://" & !~#"(?i)^http://(localhost|127(\.\d+)
 // Redis, Kubernetes, Elasticsearch, the kubelet, memcached and MongoDB.
 _adminPorts: [22, 23, 445, 1433, 2375, 2376, 2379, 3306, 3389, 5432, 5900, 5985, 5986, 6379, 6443, 9200, 10250, 11211, 27017]
 
+// The rule finds what would open such a port, and then any other path by which one is open.
 rules: "baseline/open-port": {
-	each: "resource"
-	where: kind: "openstack.securityGroup" | "lxd.forward" | _container
-	forbid: {rules: [..._openRule]} | {devices: [string]: _openProxy} | _openForward
+	each: ["resource", "access"]
+	where: {kind: "openstack.securityGroup" | "lxd.forward" | _container} | {known: true, public: true}
+	forbid: {rules: [..._openRule]} | {devices: [string]: _openProxy} | _openForward | _openFlow
 	undecided: "defer"
 	message:   "an administrative port is open to the world: narrow the addresses that can reach it"
 }
@@ -146,9 +147,15 @@ _wideRange: =~#"/(\d|1[0-5])$|:.*/([1-3]\d|4[0-7])$"#
 _openRule: {
 	direction: "ingress"
 	protocol:  "tcp" | "any"
-	// A prefix shorter than /8, or than /16 of public IPv6, is the world in pieces.
-	remoteCIDR: =~"/[0-7]$|^[23][0-9a-fA-F]{3}:.*/([89]|1[0-5])$" | {"$literal": =~"/[0-7]$"}
-} & or([for port in _adminPorts {portMin: <=port, portMax: >=port}])
+	remoteCIDR: _world | {"$literal": =~"/[0-7]$"}
+} & _hasAdminPort
+
+_openFlow: {protocol: "tcp", from: _world} & _hasAdminPort
+
+// A prefix shorter than /8, or than /16 of public IPv6, is the world in pieces.
+_world: =~"/[0-7]$|^[23][0-9a-fA-F]{3}:.*/([89]|1[0-5])$"
+
+_hasAdminPort: or([for port in _adminPorts {portMin: <=port, portMax: >=port}])
 
 _openProxy: {
 	type:   "proxy"

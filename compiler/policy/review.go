@@ -81,13 +81,15 @@ func (v *review) apply(rules []*rule) map[*rule]int {
 	for file, rules := range freeForm {
 		v.evaluate(file, rules)
 	}
+	v.findings = withoutRepeats(v.findings)
 	slices.SortStableFunc(v.findings, func(a, b Finding) int { return cmp.Compare(a.Rule, b.Rule) })
 	return matched
 }
 
 // judge applies a rule with patterns to one subject, and reports whether the rule selected it.
 func (v *review) judge(r *rule, s subject) bool {
-	if s.resource != nil && s.resource.State == schema.Absent && !r.seesAbsent {
+	isAbsent, isClosed := s.resource != nil && s.resource.State == schema.Absent, s.flow != nil && s.flow.Change == schema.Closed
+	if isAbsent && !r.seesAbsent || isClosed && !r.seesClosed {
 		return false
 	}
 	if r.seesServer && s.resource != nil {
@@ -102,9 +104,12 @@ func (v *review) judge(r *rule, s subject) bool {
 		s.value[shape.Foreign] = v.foreign(s.step)
 		defer delete(s.value, shape.Foreign)
 	}
-	selected, outcome, evidence, causes := judgeByCause(r, s)
+	selected, outcome, evidence, causes := judgeVariants(r, s)
 	if outcome == pattern.No {
 		return selected
+	}
+	if outcome == pattern.Yes && s.isSupposed {
+		outcome = pattern.Unknown
 	}
 	// The kind is how a pattern picks its subject, and seldom what is wrong with it.
 	if rest := slices.DeleteFunc(slices.Clone(evidence), func(e pattern.Evidence) bool { return slices.Equal(e.Path, schema.Path{"kind"}) }); len(rest) > 0 {
@@ -125,21 +130,27 @@ func (v *review) judge(r *rule, s subject) bool {
 	return selected
 }
 
-// judgeByCause judges an action once for each of its causes, so that one cannot hide behind another.
+// judgeVariants judges an action once for each of its causes, and a flow for each of its protocols, so that one cannot hide behind another.
 // It returns the worst outcome, and the causes for which the rule finds something.
-func judgeByCause(r *rule, s subject) (selected bool, outcome pattern.Outcome, evidence []pattern.Evidence, causes []schema.Cause) {
-	if s.step == nil || s.step.Cause == "" {
+func judgeVariants(r *rule, s subject) (selected bool, outcome pattern.Outcome, evidence []pattern.Evidence, causes []schema.Cause) {
+	field, variants := "protocol", protocolsOf(r, s)
+	if s.step != nil && s.step.Cause != "" {
+		field = shape.Cause
+		for _, cause := range s.step.Causes() {
+			variants = append(variants, string(cause))
+		}
+	}
+	if variants == nil {
 		selected, outcome, evidence = r.judge(s.value)
 		return selected, outcome, evidence, nil
 	}
 	worstLast := []pattern.Outcome{pattern.No, pattern.Unknown, pattern.Yes, pattern.Clash}
-	outcome = pattern.No
-	for _, cause := range s.step.Causes() {
-		s.value[shape.Cause] = string(cause)
+	for _, variant := range variants {
+		s.value[field] = variant
 		applies, found, values := r.judge(s.value)
 		selected = selected || applies
-		if found != pattern.No {
-			causes = append(causes, cause)
+		if found != pattern.No && s.step != nil {
+			causes = append(causes, schema.Cause(variant))
 		}
 		if slices.Index(worstLast, found) > slices.Index(worstLast, outcome) {
 			outcome, evidence = found, values
@@ -172,8 +183,23 @@ func (v *review) finding(r *rule, s subject, undecided bool, evidence []pattern.
 	} else {
 		f.Object = v.objectAt(s.address)
 	}
-	neverKnown := false
+	if s.each == eachUsage {
+		evidence = slices.Insert(slices.DeleteFunc(evidence, func(e pattern.Evidence) bool { return slices.Equal(e.Path, schema.Path{"what"}) }), 0,
+			pattern.Evidence{Path: schema.Path{"what"}, Value: s.value["what"]})
+	}
+	neverKnown := s.isSupposed
+	f.Access = s.flow
+	if s.isSupposed {
+		f.Unknown = s.gap
+	}
 	for _, e := range evidence {
+		if e.Value == (shape.Unseen{}) {
+			f.Unknown, neverKnown = s.gap, true
+			continue
+		}
+		if isInSentence := s.each == eachAccess && len(e.Path) > 0 && e.Path[0] != shape.Target; isInSentence {
+			continue
+		}
 		value := Value{Path: e.Path, Value: schema.ToWire(e.Value), Missing: e.Value == nil}
 		if r.Redact && !value.Missing {
 			value.Value, value.Redacted = nil, true

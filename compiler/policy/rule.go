@@ -22,10 +22,12 @@ const (
 	eachConnection = "connection"
 	eachSecret     = "secret"
 	eachOutput     = "output"
+	eachAccess     = "access"
+	eachUsage      = "usage"
 	eachPlan       = "plan"
 )
 
-var eachChoices = []string{eachResource, eachAction, eachUndo, eachConnection, eachSecret, eachOutput, eachPlan}
+var eachChoices = []string{eachResource, eachAction, eachUndo, eachConnection, eachSecret, eachOutput, eachAccess, eachUsage, eachPlan}
 
 // What a deny rule does while it is undecided, other than block.
 const (
@@ -48,6 +50,9 @@ type rule struct {
 	seesServer bool
 	// seesForeign says that it looks at the objects outside the spec that an action brings into use.
 	seesForeign bool
+	// seesClosed says that it looks at what a plan does to a flow, and so at those that are closed too.
+	seesClosed   bool
+	seesProtocol bool
 
 	// reads is nil unless the rule has the free form.
 	reads *reads.Tree
@@ -134,6 +139,7 @@ func (r *rule) readPatterns(label string, values map[string]cue.Value) {
 		shapes = append(shapes, map[string]shape.Set{
 			eachResource: all.Resource, eachAction: all.Action, eachUndo: all.Action,
 			eachConnection: all.Connection, eachSecret: all.Secret, eachOutput: all.Output, eachPlan: all.Plan,
+			eachAccess: all.Access, eachUsage: all.Usage,
 		}[each]...)
 	}
 	compile := func(section string) *pattern.Pattern {
@@ -159,6 +165,8 @@ func (r *rule) readPatterns(label string, values map[string]cue.Value) {
 	r.seesUses = anyNames(shape.Uses, r.where, r.require, r.forbid)
 	r.seesServer = anyNames(shape.Server, r.where, r.require, r.forbid)
 	r.seesForeign = anyNames(shape.Foreign, r.where, r.require, r.forbid)
+	r.seesClosed = anyNames(shape.Change, r.where, r.require, r.forbid)
+	r.seesProtocol = anyNames("protocol", r.where, r.require, r.forbid)
 }
 
 func anyNames(field string, patterns ...*pattern.Pattern) bool {

@@ -49,7 +49,7 @@ func (s *subjects) impliedConnections() (list []subject) {
 	}
 	for _, platform := range schema.SortedKeys(sources) {
 		list = append(list, subject{
-			address: connectionAddress("default:" + platform), source: sources[platform],
+			address: connectionAddress(schema.ConnectionName("", platform)), source: sources[platform],
 			value: schema.Props{"kind": platform, shape.Implied: true},
 		})
 	}

@@ -21,6 +21,11 @@ type subject struct {
 	resource *schema.Resource
 	// step is set if the subject is an action.
 	step *schema.Action
+	// flow is set if the subject is one that is known. isSupposed says that it is one that an unknown may hide.
+	flow       *schema.Access
+	isSupposed bool
+	// gap says why some of its values are [shape.Unseen].
+	gap string
 	// hiddenServer says that the subject is a server whose address is not known.
 	hiddenServer bool
 	// rechecked says that exec shows the subject to [Verdict.Recheck] before it acts on it.
@@ -33,6 +38,7 @@ type subjects struct {
 	views, used map[*schema.Resource]schema.Props
 	made        map[string][]subject
 	named       *kinds.Directory
+	analysis    *schema.Analysis
 	// actedOn holds the objects that have actions, and moves their old addresses, both by address.
 	actedOn map[string]Object
 	moves   map[string]string
@@ -66,6 +72,10 @@ func (s *subjects) each(each string) []subject {
 		list = s.secrets()
 	case eachOutput:
 		list = s.outputs()
+	case eachAccess:
+		list = s.flows()
+	case eachUsage:
+		list = s.usage()
 	case eachPlan:
 		list = []subject{{address: s.stackAddress(), value: shape.View(s.plan)}}
 	}

@@ -110,8 +110,20 @@ func (f *Finding) brief(address string) string {
 }
 
 func (f *Finding) details() []string {
-	lines := slices.Concat([]string{f.describe(f.Address)}, f.values(), []string{f.remark()})
+	lines := slices.Concat([]string{f.describe(f.Address), f.flow(), f.Unknown}, f.values(), []string{f.remark()})
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+}
+
+func (f *Finding) flow() string {
+	if f.Access == nil || f.rule.Redact {
+		return ""
+	}
+	name := func(address string) string { return address }
+	state := "open"
+	if f.Access.Change == schema.Closed {
+		state = "closed"
+	}
+	return state + " to " + f.Access.DescribeSource(name) + " on " + schema.DescribeTraffic([]schema.Access{*f.Access}) + f.Access.DescribePath(name)
 }
 
 func (f *Finding) values() (lines []string) {
@@ -143,6 +155,8 @@ func (f *Finding) remark() string {
 		return fmt.Sprintf("the waiver at %s does not name this object: if it is meant, add  name: %q", f.Unnamed.Source, f.Name)
 	case f.Status != Undecided:
 		return ""
+	case f.Blocks && f.Unknown != "":
+		return "not known to review, so it blocks: compile with --live, say more in the spec, or add a waiver"
 	case f.Blocks:
 		return "not known to review, so it blocks: write the value out, or add a waiver"
 	}

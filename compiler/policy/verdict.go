@@ -80,7 +80,10 @@ type Finding struct {
 	// Source is file:line in the spec, where the plan has one.
 	Source string  `json:"source,omitzero"`
 	Values []Value `json:"values"`
-	Waiver *Waiver `json:"waiver,omitzero"`
+	// Access is the flow at fault, if it is one, and Unknown what the analysis could not see.
+	Access  *schema.Access `json:"access,omitzero"`
+	Unknown string         `json:"unknown,omitzero"`
+	Waiver  *Waiver        `json:"waiver,omitzero"`
 	// Unnamed is a waiver that would hold if it named the object.
 	Unnamed *Waiver `json:"waiverWithoutName,omitzero"`
 	// SuggestedWaiver excuses a finding that blocks, in this plan alone. It is the text of one element of a list of waivers.

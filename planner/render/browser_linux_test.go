@@ -27,6 +27,12 @@ const harness = `<iframe src="page.html" width="1400" height="800" onload="
   page.querySelector('#list .row').click();
   count('#pane .added');
   count('#pane .row');
+  page.getElementById('filter').value = '';
+  page.getElementById('show-access').click();
+  count('#reach:not([hidden]) .machine');
+  count('.flow.opened.public');
+  count('.flow.closed');
+  count('.flow.unknown');
   count('img');
   dump('counts: ' + counts.join(' ') + '\n');
 "></iframe>`
@@ -41,12 +47,13 @@ func TestBrowser(t *testing.T) {
 	for name, test := range map[string]struct {
 		plan   *schema.Plan
 		filter string
-		// Nodes, lines of the summary and items; nodes and rows after filtering; added lines and linked actions of the first; images.
+		// Nodes, lines of the summary and items; nodes and rows after filtering; added lines and linked actions of the first;
+		// machines, and flows that are opened, closed and unknown; images.
 		want string
 	}{
-		"small":   {smallPlan(), "nginx", "5 3 2 1 1 1 2 0"},
-		"large":   {sitesPlan(50), "site42/web", "450 1 2 5 5 2 4 0"},
-		"hostile": {planWith(hostile), "delete", "4 6 3 1 1 9 1 0"},
+		"small":   {smallPlan(), "nginx", "5 3 2 1 1 1 2 1 1 1 1 0"},
+		"large":   {sitesPlan(50), "site42/web", "450 1 2 5 5 2 4 1 1 1 1 0"},
+		"hostile": {planWith(hostile), "delete", "4 6 3 1 1 9 1 1 1 1 1 0"},
 	} {
 		dir := t.TempDir()
 		for file, text := range map[string]string{"page.html": show(t, "html", test.plan), "harness.html": harness, "user.js": preferences} {

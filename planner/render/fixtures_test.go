@@ -17,8 +17,22 @@ func formats(address string) map[string]func(io.Writer, *schema.Plan) error {
 	return map[string]func(io.Writer, *schema.Plan) error{
 		"text":     func(w io.Writer, plan *schema.Plan) error { return Text(w, plan, false) },
 		"why":      func(w io.Writer, plan *schema.Plan) error { return Why(w, plan, address, false) },
-		"markdown": func(w io.Writer, plan *schema.Plan) error { return Markdown(w, plan) },
-		"dot":      Dot, "mermaid": Mermaid, "html": HTML,
+		"markdown": func(w io.Writer, plan *schema.Plan) error { return Markdown(w, plan, analysisOf(plan)) },
+		"html":     func(w io.Writer, plan *schema.Plan) error { return HTML(w, plan, analysisOf(plan)) },
+		"dot":      Dot, "mermaid": Mermaid,
+	}
+}
+
+// analysisOf returns an analysis that has a plan's texts in every place.
+func analysisOf(plan *schema.Plan) *schema.Analysis {
+	to, text := plan.Actions[0].Resource, plan.Actions[0].Reason
+	flow := schema.Access{From: text, To: to, Protocol: "tcp", PortMin: 22, PortMax: 22, Via: []string{text}, Change: schema.Closed}
+	flow.Entrance = schema.Entrance{Words: "its proxy", Name: text}
+	return &schema.Analysis{
+		Access:   []schema.Access{{From: "0.0.0.0/0", To: to, Protocol: schema.AnyProtocol, Public: true, Change: schema.Opened}, flow},
+		Usage:    []schema.Usage{{Connection: text, What: schema.CPUs, Peak: 2, Quota: new(int64(1))}},
+		Unknown:  []schema.Unknown{{Address: to, Reason: text, New: true}},
+		Machines: map[string]schema.Machine{to: {Networks: []string{text}}},
 	}
 }
 

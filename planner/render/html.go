@@ -21,6 +21,8 @@ var (
 	pageCSS string
 	//go:embed page/layout.js
 	layoutJS string
+	//go:embed page/access.js
+	accessJS string
 	//go:embed page/page.js
 	pageJS string
 )
@@ -43,6 +45,7 @@ type pageData struct {
 	UndoSection pageSection   `json:"undoSection"`
 	Actions     []pageAction  `json:"actions"`
 	Undo        []pageAction  `json:"undo"`
+	Access      pageAccess    `json:"access"`
 }
 
 type pagePoint struct {
@@ -91,8 +94,8 @@ type pageAction struct {
 	Needs   []int      `json:"needs"`
 }
 
-// HTML writes one self-contained page with the outline, the graph, a filter and each action's diff.
-func HTML(w io.Writer, plan *schema.Plan) error {
+// HTML writes one self-contained page with the outline, the graph, the drawing of an analysis, a filter and each action's diff.
+func HTML(w io.Writer, plan *schema.Plan, a *schema.Analysis) error {
 	o := newOutline(plan)
 	page := pageData{
 		Title: schema.Printable("Plan to " + string(plan.Op) + " " + plan.Stack), Counts: Extent(plan),
@@ -100,7 +103,7 @@ func HTML(w io.Writer, plan *schema.Plan) error {
 		Digest: schema.Printable(plan.Digest), Legend: conditionalLegend,
 		Assurance: o.assurance(), Points: mapped(o.points(), newPagePoint), Outputs: diffLines(plan.OutputChanges),
 		Sections: mapped(o.sections(), o.pageSection), UndoSection: o.pageSection(o.undoSection()),
-		Actions: pageActions(plan, o.graph), Undo: pageActions(plan, o.undo),
+		Actions: pageActions(plan, o.graph), Undo: pageActions(plan, o.undo), Access: newPageAccess(a),
 	}
 	if count := countSyncs(plan.Actions); count > 0 {
 		page.Counts += ", including " + syncRemark(count)
@@ -113,7 +116,7 @@ func HTML(w io.Writer, plan *schema.Plan) error {
 		return err
 	}
 	// A browser hashes the text after it has made every line end LF.
-	css, script := strings.ReplaceAll(pageCSS, "\r", ""), strings.ReplaceAll(layoutJS+pageJS, "\r", "")
+	css, script := strings.ReplaceAll(pageCSS, "\r", ""), strings.ReplaceAll(layoutJS+accessJS+pageJS, "\r", "")
 	policy := fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s", sourceHash(css), sourceHash(script))
 	_, err = strings.NewReplacer(
 		"{{policy}}", policy, "{{title}}", html.EscapeString(page.Title), "{{css}}", css, "{{data}}", string(data), "{{script}}", script,

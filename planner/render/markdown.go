@@ -44,10 +44,11 @@ type markdownSection struct {
 	diff  markdownDiff
 }
 
-// Markdown writes a pull request comment: a summary, then the outline, no longer than GitHub allows.
+// Markdown writes a pull request comment: a summary, what changes in the analysis, then the outline, no longer than GitHub allows.
 // It cuts what is repetitive first and the findings last, and says what it has cut.
-func Markdown(w io.Writer, plan *schema.Plan, findings ...Finding) error {
+func Markdown(w io.Writer, plan *schema.Plan, a *schema.Analysis, findings ...Finding) error {
 	c := newComment(plan, findings)
+	c.header += markdownAccess(a) + markdownQuotas(a)
 	all := len(c.pieces)
 	// Each piece takes at least a byte.
 	tooMany := sort.Search(min(all, commentBudget)+1, func(limit int) bool { return len(c.text(limit)) > commentBudget })

@@ -54,7 +54,7 @@ func TestMarkdownAlwaysFitsAComment(t *testing.T) {
 			plan.Partial.LeftOut = append(plan.Partial.LeftOut, text)
 		}
 		var out strings.Builder
-		if err := Markdown(&out, plan); err != nil || out.Len() > githubLimit || !strings.HasSuffix(out.String(), plan.Digest+"`\n") {
+		if err := Markdown(&out, plan, &schema.Analysis{}); err != nil || out.Len() > githubLimit || !strings.HasSuffix(out.String(), plan.Digest+"`\n") {
 			t.Fatalf("%d bytes, error %v", out.Len(), err)
 		}
 	})
@@ -62,7 +62,7 @@ func TestMarkdownAlwaysFitsAComment(t *testing.T) {
 
 func TestMarkdownLeadsWithWhatPolicyFound(t *testing.T) {
 	var out strings.Builder
-	err := Markdown(&out, chained(5000), Finding{Address: "a4321"})
+	err := Markdown(&out, chained(5000), &schema.Analysis{}, Finding{Address: "a4321"})
 	if want := "#### Safe\n\n- **create** `a4321`"; err != nil || !strings.Contains(out.String(), want) {
 		t.Errorf("error %v, and the comment begins:\n%.300s", err, &out)
 	}

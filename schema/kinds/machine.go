@@ -4,3 +4,11 @@ import "github.com/plan/plan/schema"
 
 // Machine is equal for connections that lead to one server, whatever their projects.
 func Machine(connection schema.Connection) string { return serverOf(connection) }
+
+// Host is equal for connections, of any platform, that seem to lead to one kernel.
+func Host(connection schema.Connection) string {
+	if platform := Platform(connection.Kind); platform != nil && (platform.Connection == nil || platform.Local != nil && platform.Local(connection)) {
+		return "local"
+	}
+	return Machine(connection)
+}

@@ -97,6 +97,18 @@ func (ls Layers) first(wanted func(Device) bool) (name string, device Device, su
 	return "", nil, len(ls.unknown()) == 0
 }
 
+// Key returns the value of a key, as far as it is known.
+func (ls Layers) Key(name string) string {
+	value, _ := ls.key(name)
+	return value
+}
+
+// Root returns the root disk as far as it is known, or nil.
+func (ls Layers) Root() Device {
+	_, root, _ := ls.first(Device.isRoot)
+	return root
+}
+
 // NICs returns the NICs that are known, by name, and whether there can be no others.
 func (ls Layers) NICs() (nics map[string]Device, areAll bool) {
 	nics = map[string]Device{}

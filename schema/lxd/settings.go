@@ -73,7 +73,7 @@ func checkConfigKey(key, value string, report schema.Report) {
 		report.Error(path, "LXD keeps this key for itself", fmt.Sprintf("remove it; to fix the address, set hwaddr on the device %s", nic))
 	case Bookkeeping(key):
 		report.Error(path, "LXD keeps this key for itself", "remove it, with every other key that starts with volatile. or image.")
-	case key == memoryKey || strings.HasPrefix(key, "limits.hugepages."):
+	case key == MemoryKey || strings.HasPrefix(key, "limits.hugepages."):
 		checkSize(path, value, report)
 	}
 	checkKey(path, key, value, report)

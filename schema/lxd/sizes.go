@@ -11,17 +11,20 @@ import (
 	"github.com/plan/plan/schema"
 )
 
+// The keys that limit what an instance uses.
 const (
-	memoryKey = "limits.memory"
-	minMemory = 1 << 20
+	CPUKey    = "limits.cpu"
+	MemoryKey = "limits.memory"
 )
+
+const minMemory = 1 << 20
 
 // checkSize refuses the sizes that LXD would.
 func checkSize(path schema.Path, value string, report schema.Report) {
 	if value == "" || !schema.Known(value) {
 		return
 	}
-	isMemory := path[len(path)-1] == memoryKey
+	isMemory := path[len(path)-1] == MemoryKey
 	if share, ok := strings.CutSuffix(value, "%"); ok && isMemory {
 		if percent, err := strconv.Atoi(share); err != nil || percent <= 0 {
 			report.Error(path, fmt.Sprintf("%q is not a share of the host's memory", value), `write a whole number above zero, such as "50%"`)

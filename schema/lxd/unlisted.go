@@ -40,7 +40,7 @@ func (l Layer) Published(owner string, public func(schema.Path) bool) Layer {
 	for name, device := range l.Devices {
 		kept := Device{}
 		for option, value := range device {
-			isPublic := (device.isNIC() || device.isRoot() || strings.HasPrefix(option, "limits.")) && public(schema.Path{"devices", name, option})
+			isPublic := (device.isNIC() || device.isRoot() || device["type"] == "proxy" || strings.HasPrefix(option, "limits.")) && public(schema.Path{"devices", name, option})
 			tellsKind := option == "type" || option == "path" && value == "/" || option == "source" && slices.Contains(memoryDisks, value)
 			switch {
 			case isPublic || tellsKind:

@@ -52,3 +52,11 @@ const (
 	AllReleased    = schema.AllReleased
 	HandedOn       = "kept for its replacement"
 )
+
+// What a plan's context says of an object, and no spec can.
+const (
+	// FloatingField is true of a server or a port that has a public address.
+	FloatingField = "floating"
+	// ExternalField is true of an external network.
+	ExternalField = "external"
+)

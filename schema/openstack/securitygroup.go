@@ -46,9 +46,7 @@ type Rule struct {
 }
 
 // HasPorts reports whether the rule's protocol can be narrowed to ports.
-func (r Rule) HasPorts() bool {
-	return slices.Contains([]string{"tcp", "udp", "sctp", "dccp", "udplite"}, r.Protocol)
-}
+func (r Rule) HasPorts() bool { return schema.HasPorts(r.Protocol) }
 
 // Canonical fills in the defaults, and gives rules that allow the same traffic one spelling.
 func (r Rule) Canonical() Rule {

@@ -86,6 +86,14 @@ type Server struct {
 // WantsAutoIP reports whether autoIP is on.
 func (s Server) WantsAutoIP() bool { return s.AutoIP != nil && *s.AutoIP }
 
+// FlavorAsked says in one text which flavor the server asks for.
+func (s Server) FlavorAsked() string {
+	if s.Flavor != "" {
+		return s.Flavor
+	}
+	return strings.TrimSpace(fmt.Sprintf("%d MB %s", s.FlavorRAM, s.FlavorInclude))
+}
+
 // OnlyPorts reports whether every NIC is an existing port, so that Nova makes none.
 func (s Server) OnlyPorts() bool {
 	return len(s.NICs) > 0 && !slices.ContainsFunc(s.NICs, func(nic NIC) bool { return nic.Port == "" })

@@ -70,7 +70,7 @@ func cloudEdits() map[string][]cloudEdit {
 
 	return map[string][]cloudEdit{
 		"openstack.floatingIP": {
-			top("name", "", `"other"`, safe), top("state", "", `"absent"`, destructive), top("pool", "", `"other"`, destructive),
+			top("name", "", `"other"`, disruptive), top("state", "", `"absent"`, destructive), top("pool", "", `"other"`, destructive),
 			top("port", "", `"a"`, disruptive), top("port", `"a"`, `"b"`, disruptive), top("port", `"a"`, "", disruptive),
 		},
 		"openstack.loadBalancer": {

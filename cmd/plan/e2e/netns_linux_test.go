@@ -54,6 +54,9 @@ func runBridgeScripts(t *testing.T, area string, params testscript.Params) {
 	runScripts(t, area, params)
 }
 
+// Go cannot end the main thread, so it is kept from work that would leave it in a namespace.
+func init() { runtime.LockOSThread() }
+
 func onOwnThread(work func() error) error {
 	done := make(chan error)
 	go func() {

@@ -17,7 +17,7 @@ func (s *session) kinds() map[string]kindDriver {
 		openstack.PortKind:          newPortDriver(s),
 		openstack.NetworkKind:       decoder[openstack.Network]{networkDriver{s, newNeutron(s, openstack.NetworkKind, s.networks, wireNames{"mtu": "mtu", "portSecurity": "port_security_enabled"})}},
 		openstack.RouterKind:        decoder[openstack.Router]{routerDriver{s, newNeutron(s, openstack.RouterKind, s.routers, nil)}},
-		openstack.SecurityGroupKind: groupDriver{newNeutron(s, openstack.SecurityGroupKind, s.groups, nil).with(groupRules{s})},
+		openstack.SecurityGroupKind: newGroupDriver(s),
 		openstack.ServerKind:        decoder[openstack.Server]{serverDriver{s}},
 		openstack.ServerGroupKind:   serverGroupDriver{s},
 		openstack.VolumeKind:        volumeDriver{s},

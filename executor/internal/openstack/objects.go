@@ -196,6 +196,10 @@ type dimensions struct {
 	Disk  int `json:"disk"`
 }
 
+func (d dimensions) size() schema.Size {
+	return schema.Size{CPUs: int64(d.VCPUs), Memory: int64(d.RAM)}
+}
+
 type flavor struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`

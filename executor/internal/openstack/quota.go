@@ -29,6 +29,8 @@ type room struct {
 	Reserved int `json:"reserved"`
 }
 
+func (r room) taken() int64 { return int64(r.Used + r.InUse + r.Reserved) }
+
 // A use is an amount that a step takes or, if it is negative, frees.
 type use struct {
 	step   *driver.Step
@@ -66,30 +68,33 @@ func (f *forecast) setRoom(q quota, limit int, holders []string) {
 	}
 }
 
-// quotasOf reads all of a service's quotas for the project. It returns none if they cannot be read.
-func (f *forecast) quotasOf(step *driver.Step, s *service) map[string]room {
-	path, key := "os-quota-sets/"+f.project+"/detail", "quota_set"
-	switch s {
-	case f.volumes.service:
-		path = "os-quota-sets/" + f.project + "?usage=true"
-	case f.networks.service:
-		path, key = "quotas/"+f.project+"/details", "quota"
+// readQuotas reads all of a service's quotas for the project.
+func (s *session) readQuotas(ctx context.Context, of *service) (map[string]room, error) {
+	path, key := "os-quota-sets/"+s.project+"/detail", "quota_set"
+	switch of {
+	case s.volumes.service:
+		path = "os-quota-sets/" + s.project + "?usage=true"
+	case s.networks.service:
+		path, key = "quotas/"+s.project+"/details", "quota"
 	}
-	rooms, _ := tryToRead(f, step, s.name+"'s quota", func(ctx context.Context) (map[string]room, error) {
-		body, err := s.send(ctx, request{method: http.MethodGet, path: path})
-		if err != nil {
-			return nil, err
+	body, err := of.send(ctx, request{method: http.MethodGet, path: path})
+	if err != nil {
+		return nil, err
+	}
+	members, err := unwrap[map[string]jsontext.Value](of, body, key)
+	rooms := map[string]room{}
+	for name, member := range members {
+		r := room{Limit: -1}
+		if json.Unmarshal(member, &r) == nil { // one member is the project's id
+			rooms[name] = r
 		}
-		members, err := unwrap[map[string]jsontext.Value](s, body, key)
-		rooms := map[string]room{}
-		for name, member := range members {
-			r := room{Limit: -1}
-			if json.Unmarshal(member, &r) == nil { // one member is the project's id
-				rooms[name] = r
-			}
-		}
-		return rooms, err
-	})
+	}
+	return rooms, err
+}
+
+// quotasOf returns none if they cannot be read.
+func (f *forecast) quotasOf(step *driver.Step, s *service) map[string]room {
+	rooms, _ := tryToRead(f, step, s.name+"'s quota", func(ctx context.Context) (map[string]room, error) { return f.readQuotas(ctx, s) })
 	return rooms
 }
 
@@ -134,7 +139,7 @@ func (f *forecast) declareUse() {
 		if !limited {
 			continue
 		}
-		declared := driver.Quota{Name: u.quota.name, Limit: int64(r.Limit), Used: int64(r.Used + r.InUse + r.Reserved), Hint: u.quota.hint}
+		declared := driver.Quota{Name: u.quota.name, Limit: int64(r.Limit), Used: r.taken(), Hint: u.quota.hint}
 		if u.quota.of != nil {
 			declared.Name, declared.Hint = u.quota.of.name+"'s quota of "+u.quota.name, raiseQuota
 		}

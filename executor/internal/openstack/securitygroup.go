@@ -18,6 +18,10 @@ import (
 // A groupDriver also sees the groups that other projects share, which are only for looking up and for naming.
 type groupDriver struct{ neutron[securityGroup] }
 
+func newGroupDriver(s *session) groupDriver {
+	return groupDriver{newNeutron(s, openstack.SecurityGroupKind, s.groups, nil).with(groupRules{s})}
+}
+
 func (d groupDriver) observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
 	x, err := d.groups.fresh(ctx)
 	if err != nil {

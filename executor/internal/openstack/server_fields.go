@@ -62,9 +62,9 @@ func (r serverReading) hasFlavor(v openstack.Server) bool {
 	}
 	recorded, asked := r.target.Facts[flavorNameFact], r.target.Facts[flavorAskedFact]
 	if r.target.Had != nil && len(r.target.Attempts) == 0 && asked != "" {
-		asked = flavorAsked(*r.Recorded)
+		asked = r.Recorded.FlavorAsked()
 	}
-	if recorded == r.Flavor.Name && asked == flavorAsked(v) {
+	if recorded == r.Flavor.Name && asked == v.FlavorAsked() {
 		return true
 	}
 	if recorded == "" && v.FlavorRAM > 0 && r.Flavor.RAM >= v.FlavorRAM && strings.Contains(r.Flavor.Name, v.FlavorInclude) {

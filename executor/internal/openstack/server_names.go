@@ -18,13 +18,6 @@ const (
 	firstDiskFact = "firstDisk"
 )
 
-func flavorAsked(v openstack.Server) string {
-	if v.Flavor != "" {
-		return v.Flavor
-	}
-	return strings.TrimSpace(fmt.Sprintf("%d MB %s", v.FlavorRAM, v.FlavorInclude))
-}
-
 // A resolver looks up the names in one step's server, and gathers the facts to record and the errors.
 type resolver struct {
 	*session
@@ -78,7 +71,7 @@ func (r *resolver) flavor() flavor {
 	if !r.ok("flavor", err) {
 		return flavor{}
 	}
-	r.facts[openstack.FlavorFact], r.facts[flavorNameFact], r.facts[flavorAskedFact] = found.ID, found.Name, flavorAsked(r.want)
+	r.facts[openstack.FlavorFact], r.facts[flavorNameFact], r.facts[flavorAskedFact] = found.ID, found.Name, r.want.FlavorAsked()
 	return *found
 }
 

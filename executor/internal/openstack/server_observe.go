@@ -153,6 +153,9 @@ func (d serverDriver) preview(ctx context.Context, t serverTarget, facts map[str
 		if err := note("flavor", found, err); err != nil {
 			return err
 		}
+		if found != nil {
+			maps.Copy(facts, found.size().Fact(want.FlavorAsked()))
+		}
 	}
 	var networks []string
 	for _, nic := range want.NICs {

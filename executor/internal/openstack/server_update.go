@@ -252,7 +252,7 @@ func (r serverReading) adoptionFacts() map[string]string {
 	}
 	facts[flavorNameFact] = r.Flavor.Name
 	if r.hasFlavor(want) {
-		facts[flavorAskedFact] = flavorAsked(want)
+		facts[flavorAskedFact] = want.FlavorAsked()
 	}
 	if boot, found := r.bootVolume(); found {
 		facts[openstack.BootVolumeFact] = boot.ID

@@ -196,6 +196,7 @@ func (r serverReading) observation() driver.Observation {
 		}
 		r.addAddresses(observed.Outputs)
 	}
+	observed.Facts = schema.Amend(observed.Facts, r.Flavor.size().Fact(typed.FlavorAsked()))
 	neverBuilt := r.Launched == "" && r.Status == "ERROR"
 	observed.Unfinished = r.busy() || r.resizing() || neverBuilt
 	if r.Status == "BUILD" && r.Task != "deleting" {

@@ -27,7 +27,7 @@ type nicChange struct {
 func nicChangeOf(machine lxd.Machine, c course) nicChange {
 	before, _ := c.now.NICs()
 	after, areAll := c.after.NICs()
-	change := nicChange{name: accessNIC(c.after), gone: len(before) > 0 && len(after) == 0 && areAll, readdressed: c.now.Access() != c.after.Access()}
+	change := nicChange{name: accessNIC(c.after), gone: len(before) > 0 && len(after) == 0 && areAll, readdressed: c.now.Key(lxd.AccessKey) != c.after.Key(lxd.AccessKey)}
 	for name, old := range before {
 		nic := after[name]
 		replugged := machine.Replugs(old, nic)
@@ -41,7 +41,7 @@ func nicChangeOf(machine lxd.Machine, c course) nicChange {
 func accessNIC(layers lxd.Layers) string {
 	nics, _ := layers.NICs()
 	names := schema.SortedKeys(nics)
-	if chosen := layers.Access(); chosen != "" {
+	if chosen := layers.Key(lxd.AccessKey); chosen != "" {
 		if i := slices.IndexFunc(names, func(name string) bool { return nics[name]["name"] == chosen }); i >= 0 {
 			return names[i]
 		}

@@ -11,7 +11,7 @@ var Kinds = map[string]rules.Kind{
 	openstack.ServerKind: {
 		Create: createServer, Update: updateServer, Delete: deleteServer, Effect: serverEffect,
 		Asleep: openstack.Suspended, Holds: serverHolds, Release: releaseServer, Restarts: true, Lasting: lastingAddresses,
-		MarkCuts: hasAllocatedAddress,
+		MarkCuts: hasAllocatedAddress, Unlisted: unaskedAddress,
 	},
 	openstack.LoadBalancerKind:  {Effect: loadBalancerEffect, Impact: loadBalancerImpact},
 	openstack.VolumeKind:        {MovesUnused: true},

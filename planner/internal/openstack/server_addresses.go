@@ -171,3 +171,12 @@ func wantedFloating(r *rules.Request) (changes []schema.Change) {
 	}
 	return changes
 }
+
+// unaskedAddress returns the public address of a server whose spec asks for none.
+func unaskedAddress(have *rules.Object) schema.Props {
+	asksForOne := have.Fields["autoIP"] == true || !schema.Empty(have.Fields["floatingIPs"]) || !schema.Empty(have.Fields["floatingIPPools"])
+	if address := have.Outputs["publicIP"]; address != "" && !asksForOne {
+		return schema.Props{openstack.FloatingField: true}
+	}
+	return nil
+}

@@ -35,6 +35,8 @@ type Kind struct {
 	Lasting func(*Request) map[string]string
 	// MarkCuts reports whether writing or removing an object's mark may cut its traffic. have is nil if nothing is known of it.
 	MarkCuts func(have *Object) bool
+	// Unlisted returns the fields that an object is known to have besides those of its resource, and that bear on access or usage.
+	Unlisted func(*Object) schema.Props
 	// Asleep is the run state that suspend puts a running object in; "" if the kind has none.
 	Asleep string
 	// Holds lists a resource's claims. used are the resources that it depends on, as the plan leaves them.

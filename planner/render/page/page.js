@@ -29,8 +29,10 @@ function reach(start, edge, passes = () => true) {
 }
 const chainOf = index => new Set([index, ...reach(index, "needs"), ...reach(index, "neededBy")]);
 
+const filterWords = () => byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
+
 function matching() {
-  const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = filterWords();
   const chain = byId("related").checked ? chainOf(view.selected) : null;
   return impacts.filter(impact => !view.hidden.has(impact)).flatMap(impact => [...view.actions.keys()].filter(index => {
     const action = view.actions[index];
@@ -56,7 +58,7 @@ function outline(found, drawn, filtered) {
   });
   const outputs = plan.outputs.length > 0 && !inUndo && [html("h2", {}, "Outputs"), diffBlock(plan.outputs)];
   const notes = plan.notes.length > 0 && [html("h2", {}, "Notes"), codeBlock(plan.notes)];
-  return [sections, outputs, notes];
+  return [!inUndo && accessSection(), sections, outputs, notes];
 }
 
 function itemBlock(item, indexes) {
@@ -78,6 +80,10 @@ function refresh() {
     `${shown.length} of ${total} actions shown` + (found.length > shown.length ? ": filter to see the rest" : "");
   view.rows = new Map();
   replace("list", outline(new Set(found), new Set(shown), found.length < total));
+  const showsAccess = byId("show-access").checked;
+  byId("reach").hidden = !showsAccess;
+  byId("canvas").hidden = byId("pane").hidden = showsAccess;
+  if (showsAccess) drawAccess(filterWords(), byId("only-changes").checked);
   drawGraph(shown);
   showSelection();
 }
@@ -128,7 +134,9 @@ function select(index) {
   const related = byId("related"), narrowed = related.checked;
   related.disabled = index === null;
   related.checked = narrowed && index !== null;
-  if (narrowed) refresh();
+  const wasHidden = byId("show-access").checked && index !== null;
+  if (wasHidden) byId("show-access").checked = false;
+  if (narrowed || wasHidden) refresh();
   else showSelection();
 }
 
@@ -222,8 +230,9 @@ replace("summary", plan.assurance && html("p", {class: "safe"}, html("b", {}, pl
   plan.points.map(point => html("p", {class: point.impact}, html("b", {}, `${point.label}: `), point.names)));
 byId("partial").hidden = plan.selection === null;
 byId("undo-switch").hidden = plan.undo.length === 0;
+byId("access-switch").hidden = plan.access.boxes.length === 0;
 byId("filter").addEventListener("input", refresh);
-byId("related").addEventListener("change", refresh);
+for (const id of ["related", "show-access", "only-changes"]) byId(id).addEventListener("change", refresh);
 byId("undo").addEventListener("change", () => {
   select(null);
   view.actions = byId("undo").checked ? plan.undo : plan.actions;

@@ -41,6 +41,7 @@ func (a *app) applyCommand() *cobra.Command {
 				observing, cancel = context.WithTimeoutCause(observing, limit, fmt.Errorf("the observation did not finish within %s", limit))
 				defer cancel()
 			}
+			compile.unreviewed = len(exec.policy.policies) == 0
 			plan, err := a.makePlan(observing, store, specs, &compile)
 			if err != nil {
 				return err

@@ -26,6 +26,8 @@ type compileFlags struct {
 	adoption string
 	restore  []string
 	live     bool
+	// unreviewed says that no one will analyse the plan, so that a live one need not look around.
+	unreviewed bool
 }
 
 func (f *compileFlags) add(command *cobra.Command) {
@@ -160,7 +162,11 @@ func (a *app) makePlan(ctx context.Context, store *executor.Store, specs []strin
 		if err != nil {
 			return nil, err
 		}
-		input.Live, err = store.Observe(ctx, model, state)
+		observe := store.ObserveForAnalysis
+		if f.unreviewed {
+			observe = store.Observe
+		}
+		input.Live, err = observe(ctx, model, state)
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plan/plan/compiler/analysis"
 	"github.com/plan/plan/compiler/policy"
 	"github.com/plan/plan/planner/render"
 	"github.com/plan/plan/schema"
@@ -66,13 +67,13 @@ func showAs(w io.Writer, plan *schema.Plan, format string, policies []string) er
 		if err != nil {
 			return err
 		}
-		return render.Markdown(w, plan, findings...)
+		return render.Markdown(w, plan, analysis.Analyze(plan), findings...)
 	case "dot":
 		return render.Dot(w, plan)
 	case "mermaid":
 		return render.Mermaid(w, plan)
 	case "html":
-		return render.HTML(w, plan)
+		return render.HTML(w, plan, analysis.Analyze(plan))
 	}
 	return render.Text(w, plan, wantsColor(w))
 }

@@ -92,7 +92,12 @@ func (y *tally) add(n node, value any, key *string) bool {
 			own.at = append(slices.Clip(own.at), *key)
 		}
 	}
-	outcome := n.match(value, own)
+	outcome := Unknown
+	if value == (shape.Unseen{}) {
+		own.note(outcome, value, "")
+	} else {
+		outcome = n.match(value, own)
+	}
 	lessCertain := outcome >= Unknown && outcome > y.result
 	prevails := outcome == y.decisive || lessCertain
 	if y.result != y.decisive && prevails {

@@ -87,7 +87,7 @@ func view(v reflect.Value) any {
 		return v.String()
 	case reflect.Bool:
 		return v.Bool()
-	case reflect.Int:
+	case reflect.Int, reflect.Int64:
 		return float64(v.Int())
 	case reflect.Slice:
 		if path, ok := reflect.TypeAssert[schema.Path](v); ok {

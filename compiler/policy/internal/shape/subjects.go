@@ -35,7 +35,17 @@ const (
 	NotOurs = "notOurs"
 	// Cause is that of an action.
 	Cause = "cause"
+	// Target is the resource that a flow reaches, and Change what the plan does to the flow.
+	Target = "target"
+	Change = "change"
+	// Known is false of a flow that only may be there, behind something that the analysis cannot see.
+	Known = "known"
+	// Exceeds says that a run needs more than a quota leaves.
+	Exceeds = "exceeds"
 )
+
+// Unseen stands for a value that the analysis cannot tell. No pattern can decide on it.
+type Unseen struct{}
 
 // ImageKind is the kind of the connection that stands for an image server.
 const ImageKind = "image"
@@ -70,7 +80,7 @@ type Output struct {
 }
 
 // Subjects holds the shapes of what rules judge.
-type Subjects struct{ Resource, Action, Connection, Secret, Output, Plan Set }
+type Subjects struct{ Resource, Action, Connection, Secret, Output, Access, Usage, Plan Set }
 
 // All derives the shapes from the plan's Go types and the kinds' schemas.
 var All = sync.OnceValue(func() Subjects {
@@ -107,7 +117,14 @@ var All = sync.OnceValue(func() Subjects {
 	subjects.Connection = append(subjects.Connection, imageServer)
 	subjects.Secret = Set{ofType(reflect.TypeFor[Secret]()).with("store", words([]string{"env", "file", schema.DerivedStore}))}
 	subjects.Output = Set{ofType(reflect.TypeFor[Output]())}
-	for _, set := range []Set{subjects.Resource, subjects.Action, subjects.Connection, subjects.Secret, subjects.Output} {
+	var targets Set
+	for _, resource := range resources {
+		targets = append(targets, resource.with(Address, Text()))
+	}
+	subjects.Access = Set{ofType(reflect.TypeFor[schema.Access]()).with(Target, targets).with(Known, of(cue.BoolKind)).
+		with(Change, words([]schema.AccessChange{schema.Opened, schema.Closed, schema.Kept}))}
+	subjects.Usage = Set{ofType(reflect.TypeFor[schema.Usage]()).with("what", words(schema.Measures())).with(Exceeds, of(cue.BoolKind))}
+	for _, set := range []Set{subjects.Resource, subjects.Action, subjects.Connection, subjects.Secret, subjects.Output, subjects.Access, subjects.Usage} {
 		for i, subject := range set {
 			set[i] = subject.with(Stack, Text())
 		}

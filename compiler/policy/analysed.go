@@ -1,0 +1,123 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/plan/plan/compiler/analysis"
+	"github.com/plan/plan/compiler/policy/internal/shape"
+	"github.com/plan/plan/schema"
+)
+
+func (s *subjects) analysed() *schema.Analysis {
+	if s.analysis == nil {
+		s.analysis = analysis.Analyze(s.plan)
+	}
+	return s.analysis
+}
+
+// flows returns a subject for each entry of the access, and for each flow that an unknown may hide.
+func (s *subjects) flows() (list []subject) {
+	a, targets := s.analysed(), map[string]schema.Props{}
+	about := func(address string, value schema.Props) subject {
+		resource := a.Machines[address].Resource
+		if targets[address] == nil {
+			targets[address] = schema.Overlay(s.view(resource), schema.Props{shape.Address: address})
+		}
+		value["to"], value[shape.Target] = address, targets[address]
+		return subject{address: address, source: resource.Source, value: value}
+	}
+	for i := range a.Access {
+		entry := &a.Access[i]
+		flow := about(entry.To, shape.View(entry))
+		flow.flow, flow.value[shape.Known] = entry, true
+		if a.LacksBefore && entry.Change != schema.Kept {
+			flow.value[shape.Change], flow.gap = shape.Unseen{}, "the plan does not say how things stood before it"
+		}
+		list = append(list, flow)
+	}
+	for _, unknown := range a.Unknown {
+		for _, hidden := range unknown.Hides {
+			flow := about(unknown.Address, viewOfHidden(hidden))
+			flow.gap, flow.isSupposed = unknown.Reason, true
+			list = append(list, flow)
+		}
+	}
+	return list
+}
+
+// viewOfHidden keeps only what holds for every flow within a bound.
+func viewOfHidden(bound schema.Access) schema.Props {
+	value := schema.Props{shape.Known: false}
+	for _, name := range []string{"from", "protocol", "portMin", "portMax", "public", "via", shape.Change, "ipVersion", "routed"} {
+		value[name] = shape.Unseen{}
+	}
+	if !bound.Public {
+		value["public"] = false
+	}
+	if bound.Protocol != schema.AnyProtocol && bound.Protocol != schema.OtherProtocols {
+		value["protocol"] = bound.Protocol
+	}
+	if bound.PortMin == bound.PortMax && bound.Protocol != schema.OtherProtocols {
+		value["portMin"], value["portMax"] = float64(bound.PortMin), float64(bound.PortMax)
+	}
+	return value
+}
+
+// protocolsOf returns those that a flow is judged as: one of any protocol is also one of TCP, of UDP and of ICMP. Its own comes last.
+func protocolsOf(r *rule, s subject) []string {
+	if s.flow == nil || s.flow.Protocol != schema.AnyProtocol || !r.seesProtocol {
+		return nil
+	}
+	return []string{"tcp", "udp", "icmp", schema.AnyProtocol}
+}
+
+func (s *subjects) usage() (list []subject) {
+	a := s.analysed()
+	for _, row := range a.Usage {
+		use := subject{address: connectionAddress(row.Connection), source: s.plan.Connections[row.Connection].Source, value: shape.View(row)}
+		use.value["uncounted"], use.value[shape.Exceeds] = float64(row.Uncounted), row.Exceeds()
+		unseen := func(gap string, names ...string) {
+			for _, name := range names {
+				use.value[name], use.gap = shape.Unseen{}, gap
+			}
+		}
+		if !s.plan.Basis.Live {
+			unseen("only a live plan sees quotas", "quota", "others", shape.Exceeds)
+		}
+		if a.LacksBefore {
+			unseen("the plan does not say how things stood before it", "before", "peak")
+		}
+		if row.Uncounted > 0 {
+			unseen("no limit or size is known for "+schema.Count(row.Uncounted, "resource"), "before", "peak", "after")
+			if row.Quota != nil && !row.Exceeds() {
+				use.value[shape.Exceeds] = shape.Unseen{}
+			}
+		}
+		list = append(list, use)
+	}
+	return list
+}
+
+// withoutRepeats drops the findings on flows that say nothing new: an unknown that is named already,
+// and a flow through a resource which the same rule denies, so that one waiver excuses both.
+func withoutRepeats(findings []Finding) []Finding {
+	type key struct {
+		rule             *rule
+		address, unknown string
+	}
+	denied, undecided := map[key]bool{}, map[key]bool{}
+	for _, f := range findings {
+		if f.Access == nil && f.Action == "" && f.Status != Undecided {
+			denied[key{f.rule, f.Address, ""}] = true
+		}
+	}
+	return slices.DeleteFunc(findings, func(f Finding) bool {
+		if f.Access != nil {
+			return slices.ContainsFunc(append([]string{f.Address}, f.Access.Via...), func(address string) bool { return denied[key{f.rule, address, ""}] })
+		}
+		named := key{f.rule, f.Address, f.Unknown}
+		isRepeat := f.Unknown != "" && undecided[named]
+		undecided[named] = true
+		return isRepeat
+	})
+}
