@@ -98,6 +98,8 @@ type Usage struct {
 	After      int64   `json:"after"`
 	// Uncounted is the number of resources that the amounts leave out, since theirs has no limit or is not known.
 	Uncounted int `json:"uncounted,omitzero"`
+	// IsWholeBefore and IsWholeAfter say that those amounts leave out none.
+	IsWholeBefore, IsWholeAfter bool `json:"-"`
 	// Quota is nil unless a live plan saw one. Others is what it counts besides the stack.
 	Quota  *int64 `json:"quota,omitzero"`
 	Others int64  `json:"others,omitzero"`
@@ -114,7 +116,7 @@ type Unknown struct {
 	Reason  string `json:"reason"`
 	// Hides is the most that may reach the machine because of it. Those flows have no From.
 	Hides []Access `json:"-"`
-	// New says that it is about access, and did not hold before the plan.
+	// New says that it is about access, and did not hold before the plan or hid less.
 	New bool `json:"-"`
 }
 

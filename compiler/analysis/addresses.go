@@ -50,7 +50,7 @@ func narrower(a, b netip.Prefix) netip.Prefix {
 // private holds the ranges that the internet does not route.
 var private = []netip.Prefix{
 	parsePrefix("10.0.0.0/8"), parsePrefix("100.64.0.0/10"), parsePrefix("127.0.0.0/8"), parsePrefix("169.254.0.0/16"), parsePrefix("172.16.0.0/12"),
-	parsePrefix("192.168.0.0/16"), parsePrefix("::1"), parsePrefix("fc00::/7"), parsePrefix("fe80::/10"),
+	parsePrefix("192.168.0.0/16"), parsePrefix("198.18.0.0/15"), parsePrefix("::1"), parsePrefix("fc00::/7"), parsePrefix("fe80::/10"),
 }
 
 // isPublic reports whether a range has addresses on the internet.

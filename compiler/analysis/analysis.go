@@ -38,7 +38,7 @@ func accessOf(plan *schema.Plan, before, after *scene) *schema.Analysis {
 			a.Ranges[address] = ranges
 		}
 	}
-	compared := comparer{before, after, map[string]comparison{}}
+	compared := newComparer(before, after)
 	for _, address := range schema.SortedKeys(a.Machines) {
 		c := compared.of(address)
 		for _, entry := range c.access {

@@ -19,6 +19,25 @@ type comparison struct {
 type comparer struct {
 	before, after *scene
 	made          map[string]comparison
+	// joiners and leavers hold, for each group and network, the machines of both scenes that come into it and go out of it.
+	joiners, leavers map[string][]string
+}
+
+func newComparer(before, after *scene) comparer {
+	return comparer{before, after, map[string]comparison{}, newcomers(before, after), newcomers(after, before)}
+}
+
+func newcomers(first, second *scene) map[string][]string {
+	all := map[string][]string{}
+	for _, address := range schema.SortedKeys(second.machines) {
+		was, is := first.machines[address], second.machines[address]
+		for _, name := range slices.Concat(is.Networks, is.Groups) {
+			if was != nil && !slices.Contains(was.Networks, name) && !slices.Contains(was.Groups, name) {
+				all[name] = append(all[name], address)
+			}
+		}
+	}
+	return all
 }
 
 func (c comparer) of(address string) comparison {
@@ -49,10 +68,21 @@ func (c comparer) compare(before, after reach) comparison {
 	for _, f := range is.flows {
 		allowed := was.allowedTo(f.from)
 		list(f, f.minus(allowed), schema.Opened)
-		list(f, f.intersect(allowed), schema.Kept)
+		kept := f.intersect(allowed)
+		list(f, kept, schema.Kept)
+		// The source stays the group, so that a rule which allows only that still holds.
+		for _, joiner := range c.joiners[f.from.name] {
+			joined := flow{from: f.from, via: slices.Concat([]string{joiner}, f.via), entrance: f.entrance}
+			list(joined, kept.minus(was.allowedTo(named(joiner, f.from.version))), schema.Opened)
+		}
 	}
 	for _, f := range was.flows {
-		list(f, f.minus(is.allowedTo(f.from)), schema.Closed)
+		allowed := is.allowedTo(f.from)
+		list(f, f.minus(allowed), schema.Closed)
+		for _, leaver := range c.leavers[f.from.name] {
+			left := flow{from: named(leaver, f.from.version), via: f.via, entrance: f.entrance}
+			list(left, f.intersect(allowed).minus(is.allowedTo(left.from)), schema.Closed)
+		}
 	}
 	const both = 1<<4 | 1<<6
 	return comparison{joinVersions(entries, (before.versions|after.versions)&both == both), unknownOf(before.doubts, after.doubts)}
@@ -97,17 +127,38 @@ func (g gathered) allowedTo(from source) (all traffic) {
 	if from.name != "" {
 		return g.allowedToNamed(from)
 	}
-	for _, f := range g.ranges {
-		if f.from.includes(from) {
-			all = all.union(f.traffic)
-		}
-	}
+	all = g.allowedToRange(from)
 	for network, t := range g.byName {
 		if isNetwork := g.of.homes[network.name] == nil; isNetwork && !from.public && anyCovers(g.of.ranges[network.name], from.prefix) {
 			all = all.union(t)
 		}
 	}
 	return all
+}
+
+// allowedToRange returns what is let in from every address of a range, by one flow or by several.
+func (g gathered) allowedToRange(from source) traffic {
+	var flows []flow
+	var parts []interval
+	for _, f := range g.ranges {
+		if f.from.sharesWith(from) {
+			flows, parts = append(flows, f), append(parts, intervalOf(f.from.prefix))
+		}
+	}
+	common := everything
+	for _, piece := range intervalOf(from.prefix).cut(parts) {
+		var allowed traffic
+		for i, f := range flows {
+			if parts[i].covers(piece) {
+				allowed = allowed.union(f.traffic)
+			}
+		}
+		if len(allowed) == 0 {
+			return nil
+		}
+		common = common.intersect(allowed)
+	}
+	return common
 }
 
 func (g gathered) allowedToNamed(from source) traffic {
@@ -165,10 +216,21 @@ func unknownOf(before, after []doubt) (all []schema.Unknown) {
 	for _, d := range after {
 		i := slices.IndexFunc(all, func(u schema.Unknown) bool { return u.Reason == d.reason })
 		if i < 0 {
-			isOld := slices.ContainsFunc(before, func(old doubt) bool { return old.reason == d.reason })
-			i, all = len(all), append(all, schema.Unknown{Reason: d.reason, New: !isOld})
+			i, all = len(all), append(all, schema.Unknown{Reason: d.reason})
 		}
+		all[i].New = all[i].New || d.isNewAfter(before)
 		all[i].Hides = append(all[i].Hides, d.entries(schema.Access{Public: d.public})...)
 	}
 	return all
+}
+
+// isNewAfter is also true of an old doubt that now hides more.
+func (d doubt) isNewAfter(before []doubt) bool {
+	wasThere, more := false, d.traffic
+	for _, old := range before {
+		if old.reason == d.reason && (old.public || !d.public) {
+			wasThere, more = true, more.minus(old.traffic)
+		}
+	}
+	return !wasThere || len(more) > 0
 }

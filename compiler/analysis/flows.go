@@ -25,9 +25,9 @@ func ranged(prefix netip.Prefix, public bool) source {
 
 func (s source) String() string { return cmp.Or(s.name, s.prefix.String()) }
 
-// includes reports whether all that is let in from another range is also let in from this one.
-func (s source) includes(other source) bool {
-	return covers(s.prefix, other.prefix) && (s.public || !other.public) && (other.routed || !s.routed)
+// sharesWith reports whether what is let in from this range is also let in from some of another.
+func (s source) sharesWith(other source) bool {
+	return s.prefix.Overlaps(other.prefix) && (s.public || !other.public) && (other.routed || !s.routed)
 }
 
 // The entrances that have no name.

@@ -80,11 +80,20 @@ func exposeLXD(s *scene) {
 			s.machineOf(o).add(t.reachOf(p))
 		}
 		for _, proxy := range proxies[i] {
-			t.addProxy(o, proxy)
+			if !proxy.listensInside() {
+				t.addProxy(o, proxy)
+			}
 		}
 	}
 	for _, o := range s.byKind[lxd.ForwardKind] {
 		t.addForward(o)
+	}
+	for i, o := range instances {
+		for _, proxy := range proxies[i] {
+			if proxy.listensInside() {
+				t.addInnerProxy(o, proxy)
+			}
+		}
 	}
 }
 
@@ -245,11 +254,18 @@ func (t *site) addNIC(o *object, d placedDevice) {
 			p.link.others[version], t.ranges[o.address] = append(p.link.others[version], p), append(t.ranges[o.address], subnet.Prefix)
 		}
 	}
-	for key, routes := range d.options {
+	if hasPublicRoutes(d.options) {
+		m.add(t.unseenOnce(fmt.Sprintf("the host routes public addresses to its NIC %q", d.name)))
+	}
+}
+
+func hasPublicRoutes(config map[string]string) bool {
+	for key, routes := range config {
 		if strings.Contains(key, ".routes") && slices.ContainsFunc(items(routes), func(route string) bool { return slices.ContainsFunc(prefixesOf(route), isPublic) }) {
-			m.add(t.unseenOnce(fmt.Sprintf("the host routes public addresses to its NIC %q", d.name)))
+			return true
 		}
 	}
+	return false
 }
 
 // class is the same for plugs that the same flows reach.
@@ -302,6 +318,8 @@ func (t *site) reachOf(p *plug) *reach {
 		r.doubt(everything, true, l.missing("network"))
 	case l.joinsHost():
 		r.doubt(everything, true, fmt.Sprintf("its network %q is joined to one of the host's", l.Name))
+	case hasPublicRoutes(l.config):
+		r.doubt(everything, true, fmt.Sprintf("the host routes public addresses to its network %q", l.Name))
 	}
 	return r
 }

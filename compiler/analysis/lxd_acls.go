@@ -203,11 +203,14 @@ func (gs gates) addresses() (via []string) {
 	return via
 }
 
-// sources returns all that the gates' rules tell apart.
-func (gs gates) sources() (intervals []interval, singled []subject) {
+// sources returns all that the gates' rules for a destination tell apart.
+func (gs gates) sources(to peer) (intervals []interval, singled []subject) {
 	for _, g := range gs {
 		for _, a := range g.acls {
 			for _, rule := range a.rules[g.direction] {
+				if matchSubjects(rule.destinations, to) == never {
+					continue
+				}
 				for _, s := range rule.sources {
 					if s.instance != nil {
 						singled = appendNew(singled, s)
@@ -256,7 +259,7 @@ type sorting struct {
 
 // sort leaves out the pieces that one of the skipped ranges has.
 func (gs gates) sort(whole interval, to peer, skipped []interval) (s sorting) {
-	edges, _ := gs.sources()
+	edges, _ := gs.sources(to)
 	for _, piece := range whole.cut(edges) {
 		if slices.ContainsFunc(skipped, func(other interval) bool { return other.covers(piece) }) {
 			continue
@@ -304,7 +307,7 @@ func (t *site) fromLink(r *reach, p *plug, from *link, version int) {
 			r.allow(source, s.each[i].minus(s.common), plainly, via...)
 		}
 	}
-	_, singled := gs.sources()
+	_, singled := gs.sources(to)
 	for _, one := range singled {
 		for _, other := range t.plugs[one.instance] {
 			if other.link == from && one.version == version {
@@ -344,7 +347,7 @@ func (t *site) fromOutside(r *reach, p *plug, version int, way path) {
 			allow(ranged(prefix, way.public), s.each[i].minus(s.common))
 		}
 	}
-	_, singled := gs.sources()
+	_, singled := gs.sources(to)
 	for _, one := range singled {
 		isElsewhere := t.hostOf(one.instance) != p.link.host || len(t.plugs[one.instance]) == 0
 		if isElsewhere && one.version == version {

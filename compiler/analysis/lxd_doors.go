@@ -31,17 +31,58 @@ func (e endpoint) isKnown() bool {
 	return e.protocol == "unix" || e.ports != nil && (e.protocol == tcp || e.protocol == udp)
 }
 
-// addProxy adds what comes through a proxy on the host. One that listens in the instance sends
-// from the host, which counts as a member of each link.
+func (d placedDevice) listensInside() bool {
+	bind := d.options["bind"]
+	return bind != "" && bind != "host" && schema.Known(bind)
+}
+
+// addInnerProxy adds a proxy that listens in its instance and connects from the host. It passes on the instance, and all that reaches the listener.
+func (t *site) addInnerProxy(o *object, d placedDevice) {
+	listen, connect := parseEndpoint(d.options["listen"]), parseEndpoint(d.options["connect"])
+	if connect.protocol == "unix" || parsePrefix(connect.host).Addr().IsLoopback() {
+		return
+	}
+	heard, sent := everything, everything
+	if listen.protocol == "unix" || parsePrefix(listen.host).Addr().IsLoopback() {
+		heard = nil
+	} else if listen.isKnown() {
+		heard = trafficOf(listen.protocol, listen.ports)
+	}
+	if connect.isKnown() {
+		sent = trafficOf(connect.protocol, connect.ports)
+	}
+	r, clients := &reach{}, t.machineOf(o).whole()
+	for _, version := range versions {
+		r.allow(named(o.address, version), sent, plainly, d.profile...)
+	}
+	for _, f := range clients.flows {
+		if len(f.intersect(heard)) > 0 {
+			r.allow(f.from, sent, plainly, slices.Concat(f.via, []string{o.address})...)
+		}
+	}
+	for _, doubt := range clients.doubts {
+		if len(doubt.intersect(heard)) > 0 {
+			r.doubt(sent, doubt.public, fmt.Sprintf("it is behind a proxy of %s, and %s", o.address, doubt.reason))
+		}
+	}
+	plugs, isSure := t.holdersOf(t.byHost[t.hostOf(o)], connect.host)
+	if !isSure {
+		r = r.asDoubt("it may have the address that a proxy of " + o.address + " connects to")
+	}
+	for _, p := range plugs {
+		t.machineOf(p.owner).add(r)
+	}
+}
+
+// addProxy adds what comes through a proxy that listens on the host.
 func (t *site) addProxy(o *object, d placedDevice) {
 	listen, connect := parseEndpoint(d.options["listen"]), parseEndpoint(d.options["connect"])
-	bind, m := d.options["bind"], t.machineOf(o)
-	if bind != "" && bind != "host" && schema.Known(bind) || listen.protocol == "unix" {
+	if listen.protocol == "unix" {
 		return
 	}
 	address := parsePrefix(listen.host)
 	if !listen.isKnown() || !connect.isKnown() || listen.host != "" && !address.IsValid() {
-		m.add(unseen(fmt.Sprintf("the addresses of its proxy %q are not known", d.name)))
+		t.machineOf(o).add(unseen(fmt.Sprintf("the addresses of its proxy %q are not known", d.name)))
 		return
 	}
 	if connect.protocol == "unix" {

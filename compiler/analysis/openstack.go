@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
 
@@ -18,7 +17,8 @@ type cloud struct {
 	// nics holds those of each server and load balancer, and of each port that a server has.
 	nics map[*object][]*nic
 	// doors holds the floating addresses that the spec puts on each port or load balancer.
-	doors map[*object][]string
+	doors     map[*object][]string
+	listeners map[*object][]openstack.Listener
 	// reaches holds what comes in through the NICs of each class.
 	reaches map[string]*reach
 }
@@ -33,9 +33,10 @@ type network struct {
 	// fixed holds the NICs whose addresses the spec gives, and others the rest.
 	fixed  map[netip.Addr]*nic
 	others []*nic
-	// borrowed holds the ranges that its ports may send from besides their own addresses.
-	borrowed []netip.Prefix
-	around   *neighbourhood
+	// borrowed holds the ranges that its ports may use besides their own addresses, and borrowers those ports.
+	borrowed  []netip.Prefix
+	borrowers []*nic
+	around    *neighbourhood
 }
 
 func (n *network) has(version int) bool {
@@ -76,7 +77,7 @@ type nic struct {
 func exposeOpenStack(s *scene) {
 	c := &cloud{
 		scene: s, networks: map[*object]*network{}, routers: map[*object]*router{}, groups: map[*object]*group{},
-		nics: map[*object][]*nic{}, doors: map[*object][]string{}, reaches: map[string]*reach{},
+		nics: map[*object][]*nic{}, doors: map[*object][]string{}, listeners: map[*object][]openstack.Listener{}, reaches: map[string]*reach{},
 	}
 	for _, o := range s.byKind[openstack.NetworkKind] {
 		c.network(o)
@@ -93,15 +94,17 @@ func exposeOpenStack(s *scene) {
 	for _, o := range s.byKind[openstack.ServerKind] {
 		c.addServer(o)
 	}
-	c.lendDoors()
+	for _, o := range s.byKind[openstack.PortKind] {
+		if c.nics[o] == nil {
+			c.addLonePort(o)
+		}
+	}
 	for _, o := range s.byKind[openstack.ServerKind] {
 		for _, n := range c.nics[o] {
 			s.machineOf(o).add(c.reachOf(n))
 		}
 	}
-	for _, o := range s.byKind[openstack.LoadBalancerKind] {
-		c.addBalancer(o)
-	}
+	c.addBalancers()
 }
 
 func text(o *object, path ...string) string {
@@ -216,11 +219,15 @@ func (c *cloud) newNIC(server *object, fields any) *nic {
 	if port.Props[openstack.FloatingField] == true && len(n.doors) == 0 {
 		n.doors = []string{""}
 	}
-	for _, pair := range schema.Texts(port.Props, "allowedAddressPairs", "ip") {
-		n.pairs = append(n.pairs, c.pairOf(pair)...)
-	}
-	c.nics[port] = []*nic{n}
+	n.pairs, c.nics[port] = c.pairsOf(port), []*nic{n}
 	return n
+}
+
+func (c *cloud) pairsOf(port *object) (pairs []netip.Prefix) {
+	for _, pair := range schema.Texts(port.Props, "allowedAddressPairs", "ip") {
+		pairs = append(pairs, c.pairOf(pair)...)
+	}
+	return pairs
 }
 
 // pairOf takes the address of another port for any in that one's network.
@@ -245,7 +252,9 @@ func (c *cloud) enrol(n *nic) {
 	if n.unfiltered {
 		n.groups, n.pairs = nil, prefixesOf("")
 	}
-	n.network.borrowed = appendNew(n.network.borrowed, n.pairs...)
+	if len(n.pairs) > 0 {
+		n.network.borrowed, n.network.borrowers = appendNew(n.network.borrowed, n.pairs...), append(n.network.borrowers, n)
+	}
 	c.joins(n.owner, n.network.address)
 	for _, g := range n.groups {
 		g.members[n.place()], g.pairs = n, appendNew(g.pairs, n.pairs...)
@@ -289,33 +298,29 @@ func (n *network) mayLeadOut() bool {
 	return n.isOthers || n.gap != "" || slices.ContainsFunc(n.routers, func(r *router) bool { return r.leadsOut })
 }
 
-// lendDoors passes the floating address of a port that no server has on to those that may answer for its fixed one.
-func (c *cloud) lendDoors() {
-	for _, port := range c.byKind[openstack.PortKind] {
-		if len(c.doors[port]) == 0 || c.nics[port] != nil {
-			continue
-		}
-		network, address := c.network(c.find(port, openstack.NetworkKind, text(port, "network"))), parsePrefix(text(port, "fixedIP"))
-		answers := func(pair netip.Prefix) bool {
-			if address.IsValid() {
-				return covers(pair, address)
-			}
-			return network.hasMore || slices.ContainsFunc(network.subnets, pair.Overlaps)
-		}
-		for _, n := range slices.Concat(network.others, valuesOf(network.fixed)) {
-			if slices.ContainsFunc(n.pairs, answers) {
-				n.doors = appendNew(n.doors, c.doors[port]...)
-			}
-		}
+// addLonePort adds a port that no server has. Its pairs count as members of its groups all the same.
+func (c *cloud) addLonePort(port *object) {
+	for _, g := range c.groupsOf(port) {
+		g.pairs = appendNew(g.pairs, c.pairsOf(port)...)
+	}
+	for _, n := range c.sharersOf(port) {
+		n.doors = appendNew(n.doors, c.doors[port]...)
 	}
 }
 
-func valuesOf(nics map[netip.Addr]*nic) (all []*nic) {
-	for _, n := range nics {
-		all = append(all, n)
-	}
-	slices.SortFunc(all, func(a, b *nic) int { return cmp.Compare(a.owner.address, b.owner.address) })
-	return all
+// sharersOf returns the NICs that may answer for the address of a port that no server has.
+func (c *cloud) sharersOf(port *object) []*nic {
+	network, address := c.network(c.find(port, openstack.NetworkKind, text(port, "network"))), parsePrefix(text(port, "fixedIP"))
+	return network.borrowing(func(pair netip.Prefix) bool {
+		if address.IsValid() {
+			return covers(pair, address)
+		}
+		return network.hasMore || slices.ContainsFunc(network.subnets, pair.Overlaps)
+	})
+}
+
+func (n *network) borrowing(fits func(pair netip.Prefix) bool) []*nic {
+	return slices.DeleteFunc(slices.Clone(n.borrowers), func(b *nic) bool { return !slices.ContainsFunc(b.pairs, fits) })
 }
 
 func appendNew[T comparable](list []T, items ...T) []T {

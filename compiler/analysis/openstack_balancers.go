@@ -2,38 +2,65 @@ package analysis
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 
+	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/openstack"
 )
 
-// addBalancer finds what reaches each listener, and passes that on to its members.
-func (c *cloud) addBalancer(o *object) {
-	balancer := decode[openstack.LoadBalancer](o)
-	front := &nic{owner: o, network: c.network(c.find(o, openstack.NetworkKind, balancer.Network)), doors: c.doors[o]}
-	m := c.machineOf(o)
-	c.joins(o, front.network.address)
-	c.ranges[o.address] = front.network.subnets
-	for _, listener := range balancer.Listeners {
-		clients := c.follow(front, permitsOfListener(o, listener))
-		m.add(clients)
-		passed := map[string]*reach{}
-		for _, member := range listener.Members {
-			nics, isSure := c.holdersOf(front.network, member.Address)
-			if !isSure {
-				m.add(&reach{doubts: []doubt{{reason: fmt.Sprintf("the spec does not tell whose address its member %s is", member.Address)}}})
-			}
-			t := trafficOf(listener.Transport(), spans{{member.Port, member.Port}})
-			for _, n := range nics {
+// addBalancers finds what reaches each listener, and passes that on to its members.
+func (c *cloud) addBalancers() {
+	for _, o := range c.byKind[openstack.LoadBalancerKind] {
+		front := &nic{owner: o, network: c.network(c.find(o, openstack.NetworkKind, text(o, "network"))), doors: c.doors[o]}
+		c.nics[o], front.network.others = []*nic{front}, append(front.network.others, front)
+		c.listeners[o], c.ranges[o.address] = decode[openstack.LoadBalancer](o).Listeners, front.network.subnets
+		c.joins(o, front.network.address)
+	}
+	for _, o := range c.byKind[openstack.LoadBalancerKind] {
+		for _, listener := range c.listeners[o] {
+			c.serve([]*object{o}, listener, c.follow(c.nics[o][0], permitsOfListener(o, listener)))
+		}
+	}
+}
+
+// serve takes the clients of a listener of the last of a chain of load balancers.
+func (c *cloud) serve(chain []*object, listener openstack.Listener, clients *reach) {
+	o := chain[len(chain)-1]
+	m, passed := c.machineOf(o), map[string]*reach{}
+	m.add(clients)
+	for _, member := range listener.Members {
+		nics, isSure := c.holdersOf(c.nics[o][0].network, member.Address)
+		nics = slices.DeleteFunc(slices.Clone(nics), func(n *nic) bool { return slices.Contains(chain, n.owner) })
+		if !isSure && len(nics) > 0 {
+			m.add(&reach{doubts: []doubt{{reason: unknownMember(member.Address)}}})
+		}
+		// Going on from guess to guess would try every order of the load balancers.
+		isWorthFollowing := isSure || len(clients.flows) > 0
+		t := trafficOf(listener.Transport(), spans{{member.Port, member.Port}})
+		for _, n := range nics {
+			if n.owner.Kind != openstack.LoadBalancerKind {
 				class := fmt.Sprint(n.class(), member.Port, isSure)
 				if passed[class] == nil {
-					passed[class] = c.passOn(clients, o, n, t, isSure)
+					passed[class] = c.passOn(clients, o, n, c.admitted(n), t, isSure)
 				}
 				c.machineOf(n.owner).add(passed[class])
 			}
+			for _, inner := range c.listeners[n.owner] {
+				if inner.Port == member.Port && isWorthFollowing {
+					c.serve(append(slices.Clip(chain), n.owner), inner, c.passOn(clients, o, n, permitsOfListener(n.owner, inner), t, isSure))
+				}
+			}
 		}
 	}
+}
+
+func unknownMember(address string) string {
+	if !schema.Known(address) {
+		return "the address of one of its members is not known until exec"
+	}
+	return fmt.Sprintf("the spec does not tell whose address its member %s is", address)
 }
 
 func permitsOfListener(o *object, listener openstack.Listener) (permits []permit) {
@@ -54,28 +81,40 @@ func permitsOfListener(o *object, listener openstack.Listener) (permits []permit
 
 // holdersOf returns the NICs that have an address, or if that is not sure, those near a network that may have it.
 func (c *cloud) holdersOf(near *network, text string) (nics []*nic, isSure bool) {
-	if holder, _ := c.referred(text); holder != nil {
-		return c.nics[holder], c.nics[holder] != nil || holder.isOthers
+	switch holder, _ := c.referred(text); {
+	case holder == nil:
+	case c.nics[holder] != nil || holder.isOthers:
+		return c.nics[holder], true
+	case holder.Kind == openstack.PortKind:
+		return c.sharersOf(holder), true
 	}
 	address := parsePrefix(text)
 	for _, n := range near.neighbourhood().networks {
+		holders := n.borrowing(func(pair netip.Prefix) bool { return pair == address })
 		if holder := n.fixed[address.Addr()]; holder != nil {
-			return []*nic{holder}, true
+			holders = append(holders, holder)
+		}
+		if len(holders) > 0 {
+			return holders, true
 		}
 		if n.hasMore || !address.IsValid() || anyCovers(n.subnets, address) {
 			nics = append(nics, n.others...)
 		}
+		if !address.IsValid() {
+			nics = slices.AppendSeq(nics, maps.Values(n.fixed))
+		}
+		nics = append(nics, n.borrowing(address.Overlaps)...)
 	}
 	return nics, len(nics) == 0
 }
 
 // passOn returns what reaches a member of the clients of a listener. An amphora sends from an address of its own
 // near the member, which is in none of the spec's groups. The provider ovn keeps the client's address.
-func (c *cloud) passOn(clients *reach, balancer *object, member *nic, t traffic, isSure bool) *reach {
+func (c *cloud) passOn(clients *reach, balancer *object, member *nic, permits []permit, t traffic, isSure bool) *reach {
 	r, around := &reach{}, member.network.neighbourhood()
 	provider := text(balancer, "provider")
 	anyPublic := slices.ContainsFunc(clients.flows, func(f flow) bool { return f.from.public })
-	for _, p := range c.admitted(member) {
+	for _, p := range permits {
 		common := t.intersect(p.traffic)
 		if len(common) == 0 || p.group != nil && len(p.group.pairs) == 0 {
 			continue

@@ -132,13 +132,14 @@ func (c *cloud) follow(n *nic, permits []permit) *reach {
 	return r
 }
 
-// routesIPv6 reports whether a network's addresses can be reached from the internet as they are: Neutron has no NAT for IPv6.
-func (n *network) routesIPv6() bool {
-	return n.mayLeadOut() && slices.ContainsFunc(n.subnets, func(subnet netip.Prefix) bool { return subnet.Addr().Is6() && isPublic(subnet) })
+// hasPublic reports whether a network has public addresses of a version behind a router that leads out.
+// Neutron routes those of IPv6 in as they are. For IPv4 that is up to the cloud.
+func (n *network) hasPublic(version int) bool {
+	return n.mayLeadOut() && slices.ContainsFunc(n.subnets, func(subnet netip.Prefix) bool { return versionOf(subnet.Addr()) == version && isPublic(subnet) })
 }
 
 func (n *nic) mayBePublic() bool {
-	return len(n.doors) > 0 || n.network.external || n.network.hasMore || n.network.routesIPv6()
+	return len(n.doors) > 0 || n.network.external || n.network.hasMore || slices.ContainsFunc(versions, n.network.hasPublic)
 }
 
 func (c *cloud) fromRange(r *reach, n *nic, p permit) {
@@ -152,11 +153,14 @@ func (c *cloud) fromRange(r *reach, n *nic, p permit) {
 	if anyCovers(around.subnets, p.prefix) && !n.network.external {
 		return
 	}
-	isDirect := n.network.external || p.version == 6 && n.network.routesIPv6()
+	isDirect := n.network.external || p.version == 6 && n.network.hasPublic(6)
 	if isDirect {
 		r.allow(ranged(p.prefix, true), p.traffic, byPublic, p.via...)
 	}
 	hasDoor := p.version == 4 && len(n.doors) > 0
+	if !isDirect && !hasDoor && isPublic(p.prefix) && n.network.hasPublic(p.version) {
+		r.doubt(p.traffic, true, fmt.Sprintf("its network %q has public addresses, which the cloud may route in", n.network.Name))
+	}
 	for _, door := range n.doors {
 		switch {
 		case !hasDoor:
@@ -236,7 +240,8 @@ func (c *cloud) fromGroup(r *reach, n *nic, p permit) {
 		}
 	}
 	for _, pair := range g.pairs {
-		if versionOf(pair.Addr()) == p.version && !pair.IsSingleIP() {
+		isShared := pair.IsSingleIP() && anyCovers(around.subnets, pair) && n.network.fixed[pair.Addr()] == nil
+		if versionOf(pair.Addr()) == p.version && !isShared {
 			c.fromRange(r, n, permit{traffic: p.traffic, version: p.version, prefix: pair, via: appendNew([]string{g.address}, p.via...)})
 		}
 	}

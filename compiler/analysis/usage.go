@@ -87,6 +87,7 @@ func addUsage(a *schema.Analysis, plan *schema.Plan, before, after *scene) {
 	for _, of := range slices.Compact(accounts) {
 		row := schema.Usage{Connection: of.connection, What: of.what, Before: start[of], Peak: peak[of], After: end[of]}
 		row.Uncounted = len(setOf(slices.Concat(was.uncounted[of], is.uncounted[of])))
+		row.IsWholeBefore, row.IsWholeAfter = len(was.uncounted[of]) == 0, len(is.uncounted[of]) == 0
 		if quota, wasSeen := after.context.Quotas[of.connection][of.what]; wasSeen {
 			row.Quota, row.Others = &quota.Limit, max(quota.Used-row.Before, 0)
 		}

@@ -87,10 +87,13 @@ func (s *subjects) usage() (list []subject) {
 		if a.LacksBefore {
 			unseen("the plan does not say how things stood before it", "before", "peak")
 		}
-		if row.Uncounted > 0 {
-			unseen("no limit or size is known for "+schema.Count(row.Uncounted, "resource"), "before", "peak", "after")
-			if row.Quota != nil && !row.Exceeds() {
-				use.value[shape.Exceeds] = shape.Unseen{}
+		isWhole := map[string]bool{
+			"before": row.IsWholeBefore, "after": row.IsWholeAfter, "peak": row.Uncounted == 0,
+			shape.Exceeds: row.Uncounted == 0 || row.Quota == nil || row.Exceeds(),
+		}
+		for name := range isWhole {
+			if !isWhole[name] {
+				unseen("no limit or size is known for "+schema.Count(row.Uncounted, "resource"), name)
 			}
 		}
 		list = append(list, use)
@@ -99,8 +102,8 @@ func (s *subjects) usage() (list []subject) {
 }
 
 // withoutRepeats drops the findings on flows that say nothing new: an unknown that is named already,
-// and a flow through a resource which the same rule denies, so that one waiver excuses both.
-func withoutRepeats(findings []Finding) []Finding {
+// and a flow that is let in by a resource which the same rule denies, so that one waiver excuses both.
+func (s *subjects) withoutRepeats(findings []Finding) []Finding {
 	type key struct {
 		rule             *rule
 		address, unknown string
@@ -113,11 +116,24 @@ func withoutRepeats(findings []Finding) []Finding {
 	}
 	return slices.DeleteFunc(findings, func(f Finding) bool {
 		if f.Access != nil {
-			return slices.ContainsFunc(append([]string{f.Address}, f.Access.Via...), func(address string) bool { return denied[key{f.rule, address, ""}] })
+			return slices.ContainsFunc(s.admitters(f.Access), func(address string) bool { return denied[key{f.rule, address, ""}] })
 		}
 		named := key{f.rule, f.Address, f.Unknown}
 		isRepeat := f.Unknown != "" && undecided[named]
 		undecided[named] = true
 		return isRepeat
 	})
+}
+
+// admitters returns the resources that let in the source of a flow. Past a machine that passes it on, the others see only that machine.
+func (s *subjects) admitters(flow *schema.Access) []string {
+	for i, address := range flow.Via {
+		if _, isMachine := s.analysed().Machines[address]; isMachine {
+			return flow.Via[:i+1]
+		}
+	}
+	if isOwnDevice := flow.Entrance.Name != ""; isOwnDevice {
+		return append([]string{flow.To}, flow.Via...)
+	}
+	return flow.Via
 }
