@@ -18,7 +18,7 @@ CONDA_BROWSER := firefox=157.0 alsa-lib dbus gtk3 nss
 CONDA_PEERS := opentofu=1.11.5 terraform-provider-openstack=1.31.0
 
 # What make bench measures; BENCH takes the flags of testdata/bench.
-ROWS ?= version compile review exec growth lxd files openstack
+ROWS ?= version compile review exec growth lxd files fleet openstack
 
 # ./... leaves out what is under testdata.
 packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
@@ -127,7 +127,7 @@ tools: .tools/conda-$(subst =,-,$(subst $() ,_,$(CONDA_TOOLS)))
 	touch $@
 
 peers: .tools/peers-$(subst =,-,$(subst $() ,_,$(CONDA_PEERS)))
-ifneq ($(filter lxd files,$(ROWS)),)
+ifneq ($(filter lxd files fleet,$(ROWS)),)
 	command -v ansible-playbook >/dev/null || { apt-get update -q && DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends ansible; }
 endif
 

@@ -29,6 +29,10 @@ func (c *compilation) readConnections(value cue.Value, top schema.Report) {
 	for _, label := range schema.SortedKeys(c.model.Connections) {
 		platform := c.model.Connections[label].Kind
 		c.labels[platform] = append(c.labels[platform], label)
+		if host, isTied := c.model.Connections[label].Props[schema.HostField].(string); isTied {
+			report := c.about(connectionAddress(label), value.LookupPath(cue.MakePath(cue.Str(label))))
+			c.knownConnection(host, schema.HostField, schema.Path{schema.HostField}, report)
+		}
 	}
 }
 
@@ -70,14 +74,12 @@ func (c *compilation) readConnection(label string, value cue.Value) {
 
 func platformOf(fields schema.Props, report schema.Report) *schema.Platform {
 	name, _ := fields["kind"].(string)
-	if platform := kinds.Platform(name); platform != nil && platform.Connection != nil {
+	if platform := kinds.Platform(name); platform != nil {
 		return platform
 	}
 	var choices []string
 	for _, platform := range kinds.Platforms() {
-		if platform.Connection != nil {
-			choices = append(choices, platform.Name)
-		}
+		choices = append(choices, platform.Name)
 	}
 	if given, ok := fields["kind"]; ok {
 		report.Error(schema.Path{"kind"}, "unknown kind of connection "+shape.Describe(given), schema.Suggest(schema.PlatformOf(name), choices))

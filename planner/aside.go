@@ -46,7 +46,7 @@ func (p *planning) migratingPastNamesakes() []string {
 	}
 	claimants := map[string][]*unit{}
 	for _, u := range p.units {
-		claims := p.holdingOf(u).claims(nil)
+		claims := p.claimsOfHolding(p.holdingOf(u), nil)
 		if u.want != nil {
 			claims = append(claims, nameClaim(u.want, p.connectionOf(u.want)))
 		}

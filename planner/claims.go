@@ -22,7 +22,7 @@ func nameClaim(resource *schema.Resource, connection schema.Connection) claim {
 }
 
 // claimsOf lists what one form of a resource claims. used are the resources that it may get claims from.
-func claimsOf(resource *schema.Resource, connection schema.Connection, used []*schema.Resource) []claim {
+func (p *planning) claimsOf(resource *schema.Resource, connection schema.Connection, used []*schema.Resource) []claim {
 	var claims []claim
 	kind := kinds.Get(resource.Kind)
 	if !kind.SharesNames {
@@ -37,10 +37,7 @@ func claimsOf(resource *schema.Resource, connection schema.Connection, used []*s
 		return claims
 	}
 	server := kinds.Machine(connection)
-	places := map[schema.Reach]string{schema.InProject: kinds.Location(connection), schema.OnServer: server, schema.OnHost: server}
-	if local := kind.Platform.Local; local != nil && local(connection) {
-		places[schema.OnHost] = "this host"
-	}
+	places := map[schema.Reach]string{schema.InProject: kinds.Location(connection), schema.OnServer: server, schema.OnHost: kinds.Host(p.plan.Connections, connection)}
 	for _, c := range own {
 		claims = append(claims, claim{Claim: c, key: places[c.Reach] + "\x00" + cmp.Or(c.Pool, c.What), platform: kind.Platform.Name, server: server})
 	}
@@ -139,11 +136,11 @@ func (p *planning) holdingOf(u *unit) holding {
 	return h
 }
 
-func (h holding) claims(used []*schema.Resource) []claim {
+func (p *planning) claimsOfHolding(h holding, used []*schema.Resource) []claim {
 	var claims []claim
 	for _, server := range h.servers {
 		for _, form := range h.forms {
-			claims = append(claims, claimsOf(form, server, used)...)
+			claims = append(claims, p.claimsOf(form, server, used)...)
 		}
 	}
 	return claims
@@ -178,7 +175,7 @@ func (p *planning) wantedClaims(u *unit) []claim {
 	if u.want == nil || u.want.State == schema.Absent || u.want.Lookup {
 		return nil
 	}
-	return claimsOf(u.want, p.connectionOf(u.want), p.usedAfter(u))
+	return p.claimsOf(u.want, p.connectionOf(u.want), p.usedAfter(u))
 }
 
 // checkClaims reports two resources that want one thing, unless both have it already.
@@ -188,7 +185,7 @@ func (p *planning) checkClaims() {
 	}
 	hasAlready := func(s stake) bool {
 		held := stakes{}
-		held.add(s.unit, p.holdingOf(s.unit).claims(p.usedBefore(s.unit))...)
+		held.add(s.unit, p.claimsOfHolding(p.holdingOf(s.unit), p.usedBefore(s.unit))...)
 		return len(held.meeting(s.claim)) > 0
 	}
 	earlier := stakes{}

@@ -42,7 +42,7 @@ func (p *planning) handovers() []handover {
 // exchangeOf returns what a unit lets go of, and what it needs others to have let go of.
 func (p *planning) exchangeOf(u *unit) (lost, gained []claim) {
 	holding := p.holdingOf(u)
-	held, wanted := holding.claims(p.usedAfter(u)), []claim(nil)
+	held, wanted := p.claimsOfHolding(holding, p.usedAfter(u)), []claim(nil)
 	if len(u.up) > 0 {
 		wanted = p.wantedClaims(u)
 	}

@@ -48,7 +48,7 @@ func (p *planning) stepsAside(u *unit, have *rules.Object) []rules.Step {
 	var lasting []schema.Claim
 	form := u.record.Resource.WithFields(have.Fields)
 	for _, used := range [][]*schema.Resource{p.usedBefore(u), p.usedAfter(u)} {
-		for _, c := range claimsOf(form, u.record.Connection, used) {
+		for _, c := range p.claimsOf(form, u.record.Connection, used) {
 			if !c.isName && !c.EndsAtStop {
 				lasting = append(lasting, c.Claim)
 			}

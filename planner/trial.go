@@ -49,7 +49,7 @@ func (p *planning) trialSteps(u *unit) []rules.Step {
 		return nil
 	}
 	held := stakes{}
-	held.add(u, p.holdingOf(u).claims(p.usedAfter(u))...)
+	held.add(u, p.claimsOfHolding(p.holdingOf(u), p.usedAfter(u))...)
 	for _, c := range p.wantedClaims(u) {
 		if !c.isName && len(held.meeting(c)) > 0 {
 			return refuse("both would have " + c.What)

@@ -24,6 +24,15 @@ func ConnectionOf(connections map[string]Connection, label, kind string) Connect
 	return connections[label]
 }
 
+// HostField holds the label of the connection to the host that a server runs on.
+const HostField = "host"
+
+// HostLabel returns the value of [HostField], or "".
+func (c Connection) HostLabel() string {
+	label, _ := c.Props[HostField].(string)
+	return label
+}
+
 // ConnectionName returns the label of a resource's connection, or else "default:PLATFORM".
 func ConnectionName(label, kind string) string {
 	if label == "" {

@@ -89,3 +89,6 @@ func (a *Action) Deletes() bool { return a.Verb == Delete || a.Verb == Stop && a
 
 // Wipes reports whether an action loses data, worth keeping or not.
 func (a *Action) Wipes() bool { return a.Impact == Destructive || a.Disposable }
+
+// SortableTime is the layout of a time in UTC in a fact, which sorts as text.
+const SortableTime = "2006-01-02T15:04:05.000000000Z"

@@ -10,7 +10,7 @@ type Platform struct {
 	Name string
 	// Title is what a message calls the platform.
 	Title string
-	// Connection describes the platform's connections; nil if a spec cannot declare any.
+	// Connection describes the platform's connections.
 	Connection *Definition
 	Kinds      []*Kind
 

@@ -32,17 +32,14 @@ func (k *Kind) Uses(r *Resource, connection Connection) []Use {
 			}
 		})
 	}
-	// Another platform's objects are those of the machine that runs exec.
+	// Another platform's objects are those of a host, which has to be known.
 	return slices.DeleteFunc(uses, func(use Use) bool {
-		return PlatformOf(use.Kind) != k.Platform.Name && !k.Platform.Local(connection)
+		return PlatformOf(use.Kind) != k.Platform.Name && !k.Platform.Local(connection) && connection.HostLabel() == ""
 	})
 }
 
 // Uses lists the objects that a connection names, such as its project.
 func (p *Platform) Uses(connection Connection) []Use {
-	if p.Connection == nil {
-		return nil
-	}
 	var uses []Use
 	for _, field := range p.Connection.Fields() {
 		if field.namesObjects() {

@@ -98,7 +98,7 @@ func exposeLXD(s *scene) {
 }
 
 func (s *scene) hostOf(o *object) string {
-	return kinds.Host(schema.ConnectionOf(s.connections, o.Connection, o.Kind))
+	return kinds.Host(s.connections, schema.ConnectionOf(s.connections, o.Connection, o.Kind))
 }
 
 func (t *site) link(o *object) *link {

@@ -1,4 +1,4 @@
-// A Linux bridge on the machine that runs exec, with a gateway address and masquerade.
+// A Linux bridge, on the machine that runs exec or on a host that is reached by SSH, with a gateway address and masquerade.
 #Spec: {
 	// The link's name: at most 15 letters, digits, "_", "-" and ".". By default namePrefix plus the address, with "-" for "/".
 	name?: string @change(replace) @also(ifname, conn_name)
@@ -14,6 +14,8 @@
 	netns?: string @change(replace) @also(namespace) @public() @scope() @leftOut("for the namespace that exec runs in")
 	// Give traffic from cidr the address of the interface that it leaves by. On by default for IPv4, off for IPv6. Turning it on or off, or narrowing it by uplink or except, is disruptive.
 	masquerade?: bool | #Masquerade @worst(disruptive) @also(nat, snat, masq) @public() @keep()
+	// Make the bridge and its rules again at each boot, by a systemd unit. False by default.
+	persist?: bool @also(persistent, permanent, autoconnect, onboot)
 }
 
 #Masquerade: {

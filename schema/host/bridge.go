@@ -11,6 +11,9 @@ import (
 // BridgeKind is the name of the kind.
 const BridgeKind = "host.bridge"
 
+// RemadeFact is when a bridge that had been lost was made again, without its ports. It is a [schema.SortableTime] of the host's.
+const RemadeFact = "remade"
+
 // The values of [Masquerade.Firewall].
 const (
 	NFTables = "nftables"
@@ -24,6 +27,7 @@ type Bridge struct {
 	Up         bool       `json:"up"`
 	Netns      string     `json:"netns,omitzero"`
 	Masquerade Masquerade `json:"masquerade"`
+	Persist    bool       `json:"persist,omitzero"`
 }
 
 // Masquerade describes a bridge's source NAT. Unless it is enabled, it has no other field.

@@ -27,6 +27,9 @@ func checkBridge(r *schema.Resource, report schema.Report) {
 	if name := bridge.Netns; name != "" && schema.Known(name) && !plainName(name) {
 		report.Error(schema.Path{"netns"}, fmt.Sprintf("%q is not the name of a network namespace", name), `give a name that "ip netns" lists, not a path`)
 	}
+	if bridge.Persist && bridge.Netns != "" {
+		report.Error(schema.Path{"persist"}, "a named namespace does not outlast a reboot, so its bridges cannot", "leave out persist or netns")
+	}
 	var network netip.Prefix
 	if bridge.CIDR != "" {
 		network = checkNetwork(bridge.CIDR, schema.Path{"cidr"}, report)

@@ -12,8 +12,10 @@ import (
 // checkOverlaps refuses two bridges whose networks share addresses: the kernel would route them to only one.
 func checkOverlaps(model *schema.Model, problems *schema.Problems) {
 	type subnet struct {
-		address, netns string
-		network        netip.Prefix
+		address string
+		// place is the host and the namespace.
+		place   string
+		network netip.Prefix
 	}
 	var subnets []subnet
 	for address, resource := range model.Resources {
@@ -21,16 +23,16 @@ func checkOverlaps(model *schema.Model, problems *schema.Problems) {
 			continue
 		}
 		if network, err := netip.ParsePrefix(text(resource, "cidr")); err == nil && network == network.Masked() {
-			subnets = append(subnets, subnet{address, text(resource, "netns"), network})
+			subnets = append(subnets, subnet{address, Destination(model.Connections[resource.Connection]) + " " + text(resource, "netns"), network})
 		}
 	}
 	slices.SortFunc(subnets, func(a, b subnet) int {
-		return cmp.Or(cmp.Compare(a.netns, b.netns), a.network.Addr().Compare(b.network.Addr()),
+		return cmp.Or(cmp.Compare(a.place, b.place), a.network.Addr().Compare(b.network.Addr()),
 			cmp.Compare(a.network.Bits(), b.network.Bits()), cmp.Compare(a.address, b.address))
 	})
 	var outer subnet // in this order, a network comes right before all that it holds
 	for _, s := range subnets {
-		if s.netns != outer.netns || !s.network.Overlaps(outer.network) {
+		if s.place != outer.place || !s.network.Overlaps(outer.network) {
 			outer = s
 			continue
 		}

@@ -1,4 +1,4 @@
-// Package host defines the kinds that live on the machine that runs exec.
+// Package host defines the kinds that live in the kernel of a Linux host.
 package host
 
 import (
@@ -12,9 +12,10 @@ var files embed.FS
 
 // Platform is the entry in the registry of kinds.
 var Platform = schema.Platform{
-	Name:       "host",
-	Title:      "the kernel",
-	CheckModel: checkOverlaps,
-	Local:      func(schema.Connection) bool { return true },
-	Hooks:      map[string]schema.Hooks{BridgeKind: {Respell: spellBridge, Validate: checkBridge, Predict: predictGateway}},
+	Name:            "host",
+	Title:           "the kernel",
+	CheckModel:      checkOverlaps,
+	Local:           func(connection schema.Connection) bool { return Destination(connection) == "" },
+	CheckConnection: checkConnection,
+	Hooks:           map[string]schema.Hooks{BridgeKind: {Respell: spellBridge, Validate: checkBridge, Predict: predictGateway}},
 }.Load(files)

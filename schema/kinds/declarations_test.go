@@ -11,9 +11,7 @@ import (
 // An attribute is only text to CUE, so nothing else notices one that leads nowhere.
 func TestAttributesLeadSomewhere(t *testing.T) {
 	for _, platform := range Platforms() {
-		if platform.Connection != nil {
-			checkAttributes(t, platform.Name, platform.Connection, platform.Connection.Fields())
-		}
+		checkAttributes(t, platform.Name, platform.Connection, platform.Connection.Fields())
 		for _, kind := range platform.Kinds {
 			checkAttributes(t, kind.Name, kind.Definition, kind.Fields())
 			if kind.Fields().Get(schema.StateField) == nil {

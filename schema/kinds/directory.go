@@ -22,7 +22,7 @@ type (
 )
 
 // A place is where a connection leads, from the exact to the rough.
-type place struct{ location, likelyLocation, server string }
+type place struct{ location, likelyLocation, server, host string }
 
 // A Match is a resource that a name may mean.
 type Match struct {
@@ -88,11 +88,10 @@ func (d *Directory) Likelihood(user *schema.Resource, use schema.Use, other *sch
 	default:
 		inProject = sameProject
 	}
-	if user.Platform() != other.Platform() {
-		return inProject
-	}
 	from, at := d.placeOf(user), d.placeOf(other)
 	switch {
+	case user.Platform() != other.Platform() && from.host == at.host:
+		return inProject
 	case from.server != at.server:
 		return Unrelated
 	case from.location == at.location, kind.ServerWide:
@@ -122,7 +121,7 @@ func (d *Directory) placeOf(r *schema.Resource) place {
 	key := platformAndLabel{r.Platform(), r.Connection}
 	if _, known := d.places[key]; !known {
 		connection := schema.ConnectionOf(d.connections, r.Connection, r.Kind)
-		d.places[key] = place{Location(connection), likelyLocation(connection), serverOf(connection)}
+		d.places[key] = place{Location(connection), likelyLocation(connection), serverOf(connection), Host(d.connections, connection)}
 	}
 	return d.places[key]
 }

@@ -25,7 +25,7 @@ func likelyLocation(connection schema.Connection) string {
 
 func locate(connection schema.Connection, counts func(*schema.Field, any) bool) string {
 	locating := schema.Props{}
-	if platform := Platform(connection.Kind); platform != nil && platform.Connection != nil {
+	if platform := Platform(connection.Kind); platform != nil {
 		for name, value := range connection.Props {
 			field := platform.Connection.Fields().Get(name)
 			locates := field != nil && field.Locates && !schema.Equal(value, field.Default)
@@ -58,11 +58,9 @@ func Server(resource *schema.Resource, connection schema.Connection) string {
 			parts = append(parts, field.Name+" "+text)
 		}
 	}
-	if kind.Platform.Connection != nil {
-		for _, field := range kind.Platform.Connection.Fields() {
-			if field.Locates {
-				add(field, connection.Props[field.Name])
-			}
+	for _, field := range kind.Platform.Connection.Fields() {
+		if field.Locates {
+			add(field, connection.Props[field.Name])
 		}
 	}
 	for _, field := range kind.Fields() {

@@ -6,8 +6,11 @@ import "github.com/plan/plan/schema"
 func Machine(connection schema.Connection) string { return serverOf(connection) }
 
 // Host is equal for connections, of any platform, that seem to lead to one kernel.
-func Host(connection schema.Connection) string {
-	if platform := Platform(connection.Kind); platform != nil && (platform.Connection == nil || platform.Local != nil && platform.Local(connection)) {
+func Host(connections map[string]schema.Connection, connection schema.Connection) string {
+	if host, isTied := connections[connection.HostLabel()]; isTied {
+		connection = host
+	}
+	if platform := Platform(connection.Kind); platform != nil && platform.Local != nil && platform.Local(connection) {
 		return "local"
 	}
 	return Machine(connection)

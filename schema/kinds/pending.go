@@ -14,5 +14,13 @@ func Pending(record *schema.Record, records map[string]*schema.Record) []string 
 			used = append(used, records[address])
 		}
 	}
+	// A profile may lead it to an object of the host.
+	for _, between := range used {
+		for _, address := range between.Resource.DependsOn {
+			if far := records[address]; far.HoldsObject() && far.Resource.Platform() != record.Resource.Platform() {
+				used = append(used, far)
+			}
+		}
+	}
 	return kind.Pending(record.Resource, record.Status, record.Facts, used)
 }

@@ -131,7 +131,7 @@ func (c *planCheck) connection(label string, connection schema.Connection) {
 		return
 	}
 	for _, name := range schema.SortedKeys(connection.Props) {
-		if platform.Connection == nil || platform.Connection.Fields().Get(name) == nil {
+		if platform.Connection.Fields().Get(name) == nil {
 			c.fault("connection "+label, "unknown key %q", name)
 		}
 	}

@@ -3,9 +3,11 @@
 	// The platform.
 	kind!: "lxd"
 	// A socket path, unix://PATH or https://HOST[:PORT]. By default the local socket: LXD_SOCKET, LXD_DIR, INCUS_SOCKET, INCUS_DIR, then the usual paths of LXD and of Incus.
-	address?: string @locates() @also(remote_addr, url, endpoint, socket, host)
+	address?: string @locates() @also(remote_addr, url, endpoint, socket)
 	// The name of a remote in the lxc or incus configuration (LXD_CONF, INCUS_CONF) of whoever runs exec, in place of address.
 	remote?: string @locates()
+	// The label of the host connection to the machine that the server runs on, so that its instances can use that machine's bridges. By default only a local server can use bridges.
+	host?: string
 	// The LXD project. By default the remote's, or else "default". Naming an lxd.project of the spec is an edge for every resource behind the connection.
 	project?: string @project(default) @names(lxd.project)
 	// The client certificate: a path, which may start with ~, or a secret reference to the PEM text. By default that of the lxc configuration.

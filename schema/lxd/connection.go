@@ -13,6 +13,7 @@ import (
 type Connection struct {
 	Address     string `json:"address,omitzero"`
 	Remote      string `json:"remote,omitzero"`
+	Host        string `json:"host,omitzero"`
 	Project     string `json:"project,omitzero"`
 	Cert        string `json:"cert,omitzero"`
 	Key         string `json:"key,omitzero"`

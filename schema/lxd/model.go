@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/host"
 )
 
 // A link is a network or a kernel bridge of the spec, as far as the spec tells.
@@ -27,9 +28,6 @@ type lease struct {
 	address netip.Addr
 }
 
-// localBridges stands in for the server of the kernel bridges, which every local daemon sees.
-const localBridges = "host"
-
 // modelCheck makes the checks that span resources.
 type modelCheck struct {
 	model    *schema.Model
@@ -37,19 +35,26 @@ type modelCheck struct {
 	links    map[linkName]*link
 	leases   map[lease]string
 	servers  map[string]server // by the label of a connection
+	// bridgeHosts holds the hosts that have a kernel bridge of each name, with its address.
+	bridgeHosts map[string]map[string]string
 }
 
 // A server is where a connection leads, whatever its project.
 type server struct {
-	key   string
-	local bool
+	key string
+	// host stands in for the server of the kernel bridges that it sees, and is "" if that is not known.
+	host string
+	// mayBeTunnel says that it only seems to be on that host.
+	mayBeTunnel bool
 }
 
+func hostKey(connection schema.Connection) string { return "host " + host.Destination(connection) }
+
 func checkModel(model *schema.Model, problems *schema.Problems) {
-	c := modelCheck{model, problems, map[linkName]*link{}, map[lease]string{}, map[string]server{}}
+	c := modelCheck{model, problems, map[linkName]*link{}, map[lease]string{}, map[string]server{}, map[string]map[string]string{}}
 	var withDevices []string
 	byServer := map[server][]*link{}
-	var bridges []*link
+	bridges := map[string][]*link{}
 	for _, address := range schema.SortedKeys(model.Resources) {
 		switch r := model.Resources[address]; {
 		case r.State == schema.Absent:
@@ -59,21 +64,32 @@ func checkModel(model *schema.Model, problems *schema.Problems) {
 			if text(r, "type") == "bridge" {
 				byServer[at] = append(byServer[at], network)
 			}
-		case r.Kind == bridgeKind && text(r, "netns") == "":
-			bridge := bridgeLink(address, r)
-			c.links[linkName{localBridges, r.Name}] = bridge
-			bridges = append(bridges, bridge)
+		case r.Kind == bridgeKind:
+			on := hostKey(model.Connections[r.Connection])
+			if c.bridgeHosts[r.Name] == nil {
+				c.bridgeHosts[r.Name] = map[string]string{}
+			}
+			c.bridgeHosts[r.Name][on] = address
+			if text(r, "netns") == "" {
+				bridge := bridgeLink(address, r)
+				c.links[linkName{on, r.Name}], bridges[on] = bridge, append(bridges[on], bridge)
+			}
 		case r.Kind == InstanceKind || r.Kind == ProfileKind:
 			withDevices = append(withDevices, address)
 		}
 	}
 	for at, networks := range byServer {
-		if at.local {
-			networks = slices.Concat(bridges, networks)
-			c.checkNames(networks[len(bridges):])
+		if !at.mayBeTunnel {
+			c.checkNames(networks, at.host)
+			networks = slices.Concat(bridges[at.host], networks)
 		}
 		for _, key := range addressKeys {
 			c.checkOverlaps(networks, key)
+		}
+	}
+	for _, l := range c.links {
+		if l.resource.Kind == NetworkKind {
+			c.checkBridgeIsThere(l.address, l.resource, schema.Path{"config", "parent"})
 		}
 	}
 	c.checkOwnObjects()
@@ -87,10 +103,15 @@ func checkModel(model *schema.Model, problems *schema.Problems) {
 func (c *modelCheck) serverOf(r *schema.Resource) server {
 	at, known := c.servers[r.Connection]
 	if !known {
-		connection := placeOf(schema.ConnectionOf(c.model.Connections, r.Connection, r.Kind))
-		at = server{key: "remote " + connection.Remote + connection.Address}
-		if path, ok := connection.Socket(); ok {
-			at = server{key: "socket " + path, local: true}
+		connection := schema.ConnectionOf(c.model.Connections, r.Connection, r.Kind)
+		place := placeOf(connection)
+		at = server{key: "remote " + place.Remote + place.Address}
+		path, isSocket := place.Socket()
+		if isSocket {
+			at.key = "socket " + path
+		}
+		if label := connection.HostLabel(); label != "" || place.local() {
+			at.host, at.mayBeTunnel = hostKey(c.model.Connections[label]), label == "" && !isSocket
 		}
 		c.servers[r.Connection] = at
 	}
@@ -125,9 +146,9 @@ func bridgeLink(address string, r *schema.Resource) *link {
 	return bridge
 }
 
-func (c *modelCheck) checkNames(networks []*link) {
+func (c *modelCheck) checkNames(networks []*link, host string) {
 	for _, network := range networks {
-		if bridge := c.links[linkName{localBridges, network.resource.Name}]; bridge != nil {
+		if bridge := c.links[linkName{host, network.resource.Name}]; bridge != nil {
 			c.problems.About(network.address, network.resource).Error(schema.Path{"name"},
 				fmt.Sprintf("%s is a bridge of this name on the same host", bridge.address), "give one of them another name")
 		}
@@ -171,9 +192,10 @@ func (c *modelCheck) checkNICs(address string, r *schema.Resource) {
 		if value("type") != "nic" || parentName == "" {
 			continue
 		}
+		c.checkBridgeIsThere(address, r, schema.Path{"devices", name, "parent"})
 		report, at := c.problems.About(address, r), c.serverOf(r)
 		on := linkName{at.key, parentName}
-		if bridge := (linkName{localBridges, parentName}); at.local && c.links[on] == nil && c.links[bridge] != nil {
+		if bridge := (linkName{at.host, parentName}); !at.mayBeTunnel && c.links[on] == nil && c.links[bridge] != nil {
 			on = bridge
 		}
 		parent := c.links[on]
@@ -196,6 +218,20 @@ func (c *modelCheck) checkNICs(address string, r *schema.Resource) {
 			}
 		}
 	}
+}
+
+// checkBridgeIsThere refuses the name of a kernel bridge of the spec on a server that is not known to be on its host.
+func (c *modelCheck) checkBridgeIsThere(address string, r *schema.Resource, path schema.Path) {
+	name, _ := schema.Fold(text(r, path...), c.resolveName).(string)
+	at, hosts := c.serverOf(r), c.bridgeHosts[name]
+	if len(hosts) == 0 || hosts[at.host] != "" || c.links[linkName{at.key, name}] != nil {
+		return
+	}
+	hint := `if the server runs on that host, give its connection  host: "LABEL"  with the label of the bridge's connection, which for this machine is {kind: "host"}`
+	if at.host != "" {
+		hint = "declare a bridge of that name on the server's host, with lookup: true if it is someone else's"
+	}
+	c.problems.About(address, r).Error(path, fmt.Sprintf("the bridge %s is not known to be on the host of this server", hosts[schema.SortedKeys(hosts)[0]]), hint)
 }
 
 // checkAttachment refuses a NIC that its bridge cannot serve. attached holds the resource's earlier NICs, by network and VLAN.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/host"
 )
 
 // LXD does not say which settings a running instance has, so the driver records when they changed.
@@ -127,8 +128,26 @@ func pendingSettings(instance *schema.Resource, status string, facts map[string]
 			}
 		}
 	}
+	pending = append(pending, cutOffNICs(overriding, facts[StartedFact], used)...)
 	slices.Sort(pending)
 	return slices.Compact(pending)
+}
+
+// cutOffNICs lists those whose kernel bridge was lost and made again while the instance ran. The strongest layer comes first.
+func cutOffNICs(layers []schema.Props, started string, used []*schema.Record) (settings []string) {
+	for _, record := range used {
+		if record.Resource.Kind != bridgeKind || record.Facts[host.RemadeFact] <= started {
+			continue
+		}
+		for i, layer := range layers {
+			for name, device := range LayerOf(layer).Devices {
+				if path := (schema.Path{"devices", name}); device["parent"] == record.Resource.Name && !overrides(layers[:i], path) {
+					settings = append(settings, path.String())
+				}
+			}
+		}
+	}
+	return settings
 }
 
 func overrides(layers []schema.Props, path schema.Path) bool {

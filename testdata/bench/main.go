@@ -47,6 +47,7 @@ var rows = map[string]func(*bench) error{
 	"growth":    (*bench).growth,
 	"lxd":       (*bench).lxd,
 	"files":     (*bench).lxdFiles,
+	"fleet":     (*bench).fleet,
 	"openstack": (*bench).openStack,
 }
 
@@ -67,7 +68,7 @@ func main() {
 	flag.Parse()
 	if flag.NArg() == 0 || min(s.rounds, s.lxdRounds, s.cloudRounds, s.containers, s.servers) < 1 ||
 		slices.ContainsFunc(flag.Args(), func(name string) bool { return rows[name] == nil }) {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] version|compile|review|exec|growth|lxd|files|openstack...")
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] version|compile|review|exec|growth|lxd|files|fleet|openstack...")
 		os.Exit(2)
 	}
 

@@ -34,9 +34,7 @@ import "list"
 func definitions() map[string]*schema.Definition {
 	all := map[string]*schema.Definition{"common": schema.CommonDefinition, "constraints": constraints}
 	for _, platform := range kinds.Platforms() {
-		if platform.Connection != nil {
-			all[platform.Name] = platform.Connection
-		}
+		all[platform.Name] = platform.Connection
 		for _, kind := range platform.Kinds {
 			all[kind.Name] = kind.Definition
 		}

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/vishvananda/netlink"
 
@@ -15,77 +16,81 @@ import (
 	"github.com/plan/plan/schema/host"
 )
 
-func changes(step *driver.Step, field string) bool {
-	return slices.ContainsFunc(step.Action.Changes, func(change schema.Change) bool { return change.Field() == field })
-}
-
-func (s *session) Act(ctx context.Context, step *driver.Step) (observed driver.Observation, err error) {
-	target, err := targetOf(step)
-	if err != nil {
-		return driver.Observation{}, err
+func (m *machine) act(ctx context.Context, j *bridgeJob) error {
+	if j.Action.Verb == schema.Delete {
+		return m.delete(ctx, j)
 	}
-	err = inNamespace(target.namespace(), func() error {
-		if step.Action.Verb == schema.Delete {
-			return s.delete(ctx, target, step)
+	if err := m.visitOne(ctx, j, func(n *network) error { return n.act(j) }); err != nil {
+		return err
+	}
+	j.target.Phase = schema.PhaseUpdating
+	return m.visitOne(ctx, j, func(n *network) error {
+		observed, err := n.observe(j.target)
+		if j.Action.Verb == schema.Create {
+			observed.Facts = map[string]string{portsFact: ""}
 		}
-		if err := s.visit(ctx, func(n *network) error { return n.act(target, step) }); err != nil {
-			return err
+		if wasLost := j.Action.Verb == schema.Create && j.Action.Cause == schema.CauseDrift && !j.Action.Replacement; wasLost {
+			observed.Facts[host.RemadeFact] = time.Now().UTC().Format(schema.SortableTime)
 		}
-		target.Phase = schema.PhaseUpdating
-		return s.visit(ctx, func(n *network) (err error) {
-			observed, err = n.observe(target)
-			return err
-		})
+		j.found(observed)
+		return err
 	})
-	if verb := step.Action.Verb; verb == schema.Create || verb == schema.Update {
-		for _, warning := range observed.Warnings {
-			step.Warn(warning)
-		}
-	}
-	return observed, err
 }
 
-// claim returns a target's link, or nil, if that is ours or the one that the core has let us take.
-func (n *network) claim(target *bridgeTarget, earlier driver.Observation) (netlink.Link, driver.Observation, error) {
-	observed, err := n.observe(target)
-	link := n.find(target)
+// claim returns a job's link, or nil, if that is ours or the one that the core has let us take.
+func (n *network) claim(j *bridgeJob) (netlink.Link, driver.Observation, error) {
+	observed, err := n.observe(j.target)
+	link := n.find(j.target)
 	err = cmp.Or(err, observed.Err)
-	isAnothers := link != nil && observed.Mark != target.Mark && observed.ID != earlier.ID
+	isAnothers := link != nil && observed.Mark != j.target.Mark && observed.ID != j.Observed.ID
 	if err == nil && isAnothers {
 		err = fmt.Errorf("a bridge named %s is there, and is not ours\ncompile again with --live", link.Attrs().Name)
 	}
 	return link, observed, err
 }
 
-func (n *network) act(target *bridgeTarget, step *driver.Step) error {
-	link, observed, err := n.claim(target, step.Observed)
+func (n *network) act(j *bridgeJob) error {
+	target := j.target
+	link, _, err := n.claim(j)
 	if err != nil {
 		return err
 	}
-	switch verb := step.Action.Verb; {
+	switch verb := j.Action.Verb; {
 	case verb == schema.Create:
 		return n.create(target, link)
 	case link == nil && verb == schema.Forget:
-		return nil
+		return n.mark(target, nil, "")
 	case link == nil:
 		return fmt.Errorf("the bridge %s is gone\ncompile again with --live", target.Resource().Name)
 	case verb == schema.Adopt:
-		return setMark(link, target.Mark)
+		return n.mark(target, link, target.Mark)
 	case verb == schema.Forget:
-		return setMark(link, "")
+		return n.mark(target, link, "")
 	case verb == schema.Update:
-		if err := step.Verify(observed); err != nil {
+		if err := n.mark(target, link, target.Mark); err != nil { // a create may have been cut short
 			return err
 		}
-		if err := setMark(link, target.Mark); err != nil { // a create may have been cut short
-			return err
-		}
-		if step.Action.Part == schema.AsidePart {
+		if j.Action.Part == schema.AsidePart {
 			return n.removeAddresses(link, target.formerNetworks())
 		}
-		return n.configure(target, link, func(field string) bool { return changes(step, field) })
+		return n.configure(target, link, j.changes)
 	}
-	return fmt.Errorf("a bridge cannot %s", step.Action.Verb)
+	return fmt.Errorf("a bridge cannot %s", j.Action.Verb)
+}
+
+// mark sets the mark that a bridge gets at boot, and that of its link, which may be nil.
+func (n *network) mark(target *bridgeTarget, link netlink.Link, mark schema.Mark) error {
+	units, err := n.unitsOf(target, link)
+	for _, u := range units {
+		if err == nil && u.mark != mark {
+			u.mark = mark
+			err = u.write()
+		}
+	}
+	if err != nil || link == nil {
+		return err
+	}
+	return setMark(link, mark)
 }
 
 // create also finishes a link that an interrupted create left.
@@ -98,6 +103,9 @@ func (n *network) create(target *bridgeTarget, link netlink.Link) (err error) {
 	if err := setMark(link, target.Mark); err != nil {
 		return err
 	}
+	if err := n.attachPorts(link, target.Facts[portsFact]); err != nil {
+		return err
+	}
 	return n.configure(target, link, func(string) bool { return true })
 }
 
@@ -106,6 +114,9 @@ func (n *network) create(target *bridgeTarget, link netlink.Link) (err error) {
 func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func(field string) bool) error {
 	want, former := target.Current(), target.formerNetworks()
 	gateway := host.Gateway(want.Network())
+	if err := n.persist(target, link); err != nil {
+		return err
+	}
 	if chosen("mtu") {
 		if err := netlink.LinkSetMTU(link, want.MTU); err != nil {
 			return fmt.Errorf("cannot set the MTU: %w", err)
@@ -133,6 +144,11 @@ func (n *network) configure(target *bridgeTarget, link netlink.Link, chosen func
 			return err
 		}
 	}
+	if want.Masquerade.Enabled && (chosen("masquerade") || followsNetwork) {
+		if err := familyOf(want.Network()).startForwarding(); err != nil {
+			return err
+		}
+	}
 	if !chosen("cidr") {
 		return nil
 	}
@@ -151,17 +167,24 @@ func (n *network) removeAddresses(link netlink.Link, networks []netip.Prefix) er
 	return nil
 }
 
-// delete removes the rules first, so that they are never left without the link that shows whose they are.
-func (s *session) delete(ctx context.Context, target *bridgeTarget, step *driver.Step) error {
+// delete removes the unit and the rules first, so that they are never left without the link that shows whose they are.
+func (m *machine) delete(ctx context.Context, j *bridgeJob) error {
 	var link netlink.Link
-	err := s.visit(ctx, func(n *network) (err error) {
-		if link, _, err = n.claim(target, step.Observed); err != nil {
+	err := m.visitOne(ctx, j, func(n *network) (err error) {
+		if link, _, err = n.claim(j); err != nil {
 			return err
 		}
-		if ports := n.ports(link); len(ports) > 0 {
-			step.Warn("still attached, and now without a network: " + strings.Join(ports, ", ") + "; restart or attach again what they belong to")
+		ports, err := portsOf(link)
+		if err != nil {
+			return err
 		}
-		sets, err := n.firewall.ruleSets(n.ruleOwners(target, link)...)
+		if len(ports) > 0 && j.target.Facts[portsFact] == "" {
+			j.result.Warnings = []string{"still attached, and now without a network: " + strings.Join(namesOf(ports), ", ") + "; restart or attach again what they belong to"}
+		}
+		if err := n.removeUnits(j.target, link); err != nil {
+			return err
+		}
+		sets, err := n.firewall.ruleSets(n.ruleOwners(j.target, link)...)
 		if err != nil {
 			return err
 		}
@@ -171,7 +194,7 @@ func (s *session) delete(ctx context.Context, target *bridgeTarget, step *driver
 		return err
 	}
 	// The kernel takes tens of milliseconds over this, so other actions do not wait for it.
-	if err := netlink.LinkDel(link); err != nil {
+	if err := inNamespace(j.target.namespace(), func() error { return netlink.LinkDel(link) }); err != nil {
 		return fmt.Errorf("cannot delete the bridge: %w", err)
 	}
 	return nil

@@ -29,8 +29,9 @@ type firewall struct {
 	iptables *iptablesRules
 }
 
-func openFirewall(ctx context.Context) (*firewall, error) {
-	nft, err := openNFT()
+// openFirewall reads only where the rules of some bridges can be, unless those are nil.
+func openFirewall(ctx context.Context, bridges []string) (*firewall, error) {
+	nft, err := openNFT(bridges)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -11,13 +12,12 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/host"
 )
 
-// List covers our own namespace and every named one.
-func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
+// list covers our own namespace and every named one.
+func (m *machine) list(ctx context.Context) ([]result, error) {
 	entries, err := os.ReadDir(namespaceDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -26,29 +26,25 @@ func (s *session) List(ctx context.Context) ([]driver.Listed, error) {
 	for _, entry := range entries {
 		namespaces = append(namespaces, entry.Name())
 	}
-	var listed []driver.Listed
+	var listed []result
 	seen := map[string]bool{} // a namespace can have several names
 	for _, netns := range namespaces {
-		err := inNamespace(netns, func() error {
-			return s.visit(ctx, func(n *network) error {
-				for _, name := range schema.SortedKeys(n.byName) {
-					link := n.byName[name]
-					if link.Type() != "bridge" || seen[n.id(link)] {
-						continue
-					}
-					found, err := n.survey(link, netns)
-					if err != nil {
-						return err
-					}
-					if program := programOf(name); program != "" {
-						found.Obstacle = program + " made it: to manage it, declare it by hand with adopt: true and retain: true"
-					}
-					// Nothing on a link tells which program made it.
-					found.Shared, seen[found.ID] = true, true
-					listed = append(listed, found)
+		err := m.visit(ctx, netns, func(n *network) error {
+			for _, name := range schema.SortedKeys(n.byName) {
+				link := n.byName[name]
+				if link.Type() != "bridge" || seen[n.id(link)] {
+					continue
 				}
-				return nil
-			})
+				found, err := n.survey(link, netns)
+				if err != nil {
+					return err
+				}
+				if program := programOf(name); program != "" {
+					found.Obstacle = program + " made it: to manage it, declare it by hand with adopt: true and retain: true"
+				}
+				listed, seen[n.id(link)] = append(listed, found), true
+			}
+			return nil
 		})
 		if err != nil && !errors.Is(err, errNoNamespace) {
 			return nil, err
@@ -92,15 +88,20 @@ var wellKnownNames = sync.OnceValue(func() (compiled []*regexp.Regexp) {
 })
 
 // survey describes a bridge that no spec names, by the first network of which it is the gateway.
-func (n *network) survey(link netlink.Link, netns string) (driver.Listed, error) {
+func (n *network) survey(link netlink.Link, netns string) (result, error) {
 	for _, address := range n.addresses[link.Attrs().Index] {
 		if network := address.Masked(); host.Gateway(network) == address && address.Addr().IsGlobalUnicast() {
 			masquerade, err := n.masquerade(link, []netip.Prefix{network})
-			return driver.Listed{Kind: host.BridgeKind, Observation: n.describe(link, netns, network, masquerade)}, err
+			observed := n.describe(link, netns, network, masquerade).Observation
+			u, unread := readUnit(link.Attrs().Name)
+			if u != nil && netns == "" && u.mark == observed.Mark {
+				observed.Fields["persist"] = true
+			}
+			return result{Observed: observed}, cmp.Or(err, unread)
 		}
 	}
-	return driver.Listed{
-		Kind: host.BridgeKind, Observation: n.describe(link, netns, netip.Prefix{}, host.Masquerade{}),
+	return result{
+		Observed: n.describe(link, netns, netip.Prefix{}, host.Masquerade{}).Observation,
 		Obstacle: "it does not hold the first address of a network, as every host.bridge does",
 	}, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// A network is one reading of the current namespace.
+// A network is one reading of the current namespace, or of the links and rules that have some names.
 type network struct {
 	identity  []byte
 	byName    map[string]netlink.Link
@@ -24,12 +24,40 @@ type network struct {
 	firewall  *firewall
 	// uplinks holds the links of the default routes, by address family, once they are read.
 	uplinks map[int][]netlink.Link
+	// coming holds the names of the links that the run will make.
+	coming map[string]bool
 }
 
-// visit reads the current namespace and calls work with it.
-func (s *session) visit(ctx context.Context, work func(*network) error) error {
-	s.busy.Lock()
-	defer s.busy.Unlock()
+// visit calls work in a namespace, with a reading of all that is there.
+func (m *machine) visit(ctx context.Context, netns string, work func(*network) error) error {
+	return inNamespace(netns, func() error { return m.read(ctx, nil, work) })
+}
+
+// visitOne reads only what has one of a bridge's names, so that an action costs the same however many others there are.
+func (m *machine) visitOne(ctx context.Context, j *bridgeJob, work func(*network) error) error {
+	names := j.target.Names()
+	if seen, _ := j.Observed.Fields["name"].(string); seen != "" && !slices.Contains(names, seen) {
+		names = append(names, seen)
+	}
+	return inNamespace(j.target.namespace(), func() error {
+		var mayBeRenamed bool
+		err := m.read(ctx, names, func(n *network) error {
+			if mayBeRenamed = j.Observed.Exists && n.find(j.target) == nil; mayBeRenamed {
+				return nil
+			}
+			return work(n)
+		})
+		if mayBeRenamed {
+			return m.read(ctx, nil, work)
+		}
+		return err
+	})
+}
+
+// read takes nil for all names.
+func (m *machine) read(ctx context.Context, names []string, work func(*network) error) (err error) {
+	m.busy.Lock()
+	defer m.busy.Unlock()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -37,7 +65,7 @@ func (s *session) visit(ctx context.Context, work func(*network) error) error {
 		byName: map[string]netlink.Link{}, byMark: map[schema.Mark][]netlink.Link{},
 		addresses: map[int][]netip.Prefix{}, uplinks: map[int][]netlink.Link{},
 	}
-	links, err := whole(netlink.LinkList)
+	links, err := listLinks(names)
 	if err != nil {
 		return fmt.Errorf("cannot list the links: %w", err)
 	}
@@ -46,20 +74,20 @@ func (s *session) visit(ctx context.Context, work func(*network) error) error {
 		if mark := markIn(link.Attrs().Alias); mark != "" {
 			n.byMark[mark] = append(n.byMark[mark], link)
 		}
+		if names != nil && err == nil {
+			err = n.readAddresses(link.Attrs().Index)
+		}
 	}
-	addresses, err := whole(func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
+	if names == nil {
+		err = n.readAddresses(anyLink)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot list the addresses: %w", err)
-	}
-	for _, address := range addresses {
-		if prefix, err := netip.ParsePrefix(address.IPNet.String()); err == nil {
-			n.addresses[address.LinkIndex] = append(n.addresses[address.LinkIndex], prefix)
-		}
 	}
 	if n.identity, err = namespaceIdentity(); err != nil {
 		return err
 	}
-	if n.firewall, err = openFirewall(ctx); err != nil {
+	if n.firewall, err = openFirewall(ctx, names); err != nil {
 		return fmt.Errorf("cannot read the firewall: %w", err)
 	}
 	defer n.firewall.close()
@@ -81,13 +109,6 @@ func whole[T any](list func() ([]T, error)) ([]T, error) {
 
 func (n *network) holds(link netlink.Link, address netip.Prefix) bool {
 	return slices.Contains(n.addresses[link.Attrs().Index], address)
-}
-
-// ports returns the names of the links that are attached to a bridge, which may be nil.
-func (n *network) ports(bridge netlink.Link) []string {
-	return slices.DeleteFunc(schema.SortedKeys(n.byName), func(name string) bool {
-		return bridge == nil || n.byName[name].Attrs().MasterIndex != bridge.Attrs().Index
-	})
 }
 
 // find returns the link that a target means, or nil.

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
@@ -17,7 +18,10 @@ import (
 	"github.com/plan/plan/schema/host"
 )
 
-const nftTablePrefix = "plan-"
+const (
+	nftTablePrefix = "plan-"
+	nftChain       = "postrouting"
+)
 
 // nftRules gives each bridge a table with one chain and one rule:
 //
@@ -26,19 +30,20 @@ type nftRules struct {
 	conn   *nftables.Conn // nil if the kernel has no nftables
 	tables []*nftables.Table
 	chains []*nftables.Chain
+	// rules holds those of other programs' chains, once they are read.
+	rules map[*nftables.Chain][]*nftables.Rule
 }
 
-func openNFT() (*nftRules, error) {
+func openNFT(bridges []string) (*nftRules, error) {
 	conn, err := nftables.New(nftables.AsLasting())
 	if errors.Is(err, unix.EPROTONOSUPPORT) {
 		return &nftRules{}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	rules := &nftRules{conn: conn}
-	rules.tables, err = whole(confirmed(conn.ListTables))
-	if err == nil {
-		rules.chains, err = whole(confirmed(conn.ListChains))
+	rules := &nftRules{conn: conn, rules: map[*nftables.Chain][]*nftables.Rule{}}
+	if bridges == nil || !rules.readNamed(bridges) {
+		err = rules.readAll()
 	}
 	if err == nil {
 		return rules, nil
@@ -48,6 +53,43 @@ func openNFT() (*nftRules, error) {
 		return &nftRules{}, nil
 	}
 	return nil, err
+}
+
+func (r *nftRules) readAll() (err error) {
+	r.tables, err = whole(confirmed(r.conn.ListTables))
+	if err == nil {
+		r.chains, err = whole(confirmed(r.conn.ListChains))
+	}
+	return err
+}
+
+// readNamed reads the tables and chains of some bridges. It reports false at anything unusual, which is left to a whole listing.
+func (r *nftRules) readNamed(bridges []string) bool {
+	// The library keeps only the text of some errors, and reads the number of a table's chains in the wrong byte order.
+	isMissing := func(err error) bool { return err != nil && strings.Contains(err.Error(), unix.ENOENT.Error()) }
+	const oneChain = 1 << 24
+	for _, f := range []family{ipv4, ipv6} {
+		for _, bridge := range bridges {
+			switch chain, err := r.conn.ListChain(&nftables.Table{Family: f.nft, Name: "nat"}, iptablesChainPrefix+bridge); {
+			case err == nil:
+				r.chains = append(r.chains, chain)
+			case !isMissing(err):
+				return false
+			}
+			table, err := r.conn.ListTableOfFamily(nftTablePrefix+bridge, f.nft)
+			if isMissing(err) {
+				continue
+			} else if err != nil || table.Use != oneChain {
+				return false
+			}
+			chain, err := r.conn.ListChain(table, nftChain)
+			if err != nil {
+				return false
+			}
+			r.tables, r.chains = append(r.tables, table), append(r.chains, chain)
+		}
+	}
+	return true
 }
 
 // confirmed lists twice. A long listing skips an entry if another program deletes one meanwhile, and this library does not say so.
@@ -130,7 +172,7 @@ func (r *nftRules) write(name string, bridge host.Bridge) (place string, err err
 	}
 	r.conn.AddTable(table)
 	chain := r.conn.AddChain(&nftables.Chain{
-		Table: table, Name: "postrouting", Type: nftables.ChainTypeNAT,
+		Table: table, Name: nftChain, Type: nftables.ChainTypeNAT,
 		Hooknum: nftables.ChainHookPostrouting, Priority: nftables.ChainPriorityNATSource,
 	})
 

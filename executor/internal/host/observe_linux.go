@@ -17,35 +17,37 @@ import (
 	"github.com/plan/plan/schema/host"
 )
 
-func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
-	byNamespace := map[string][]int{}
-	bridges := make([]*bridgeTarget, len(targets))
-	for i, target := range targets {
-		var err error
-		if bridges[i], err = decodeTarget(*target); err != nil {
-			return nil, err
-		}
-		if name := bridges[i].namespace(); schema.Known(name) {
-			byNamespace[name] = append(byNamespace[name], i)
-		}
-	}
-	observations := make([]driver.Observation, len(targets))
-	for _, name := range schema.SortedKeys(byNamespace) {
-		err := inNamespace(name, func() error {
-			return s.visit(ctx, func(n *network) (err error) {
-				for _, i := range byNamespace[name] {
-					if observations[i], err = n.observe(bridges[i]); err != nil {
-						return err
-					}
+func (m *machine) observe(ctx context.Context, all []*bridgeJob) error {
+	for name, jobs := range byNamespace(all) {
+		err := m.visit(ctx, name, func(n *network) error {
+			for _, j := range jobs {
+				observed, err := n.observe(j.target)
+				if err == nil && observed.Exists {
+					observed.Unhealthy, observed.Warnings, err = n.hindrances(j.target)
 				}
-				return nil
-			})
+				if err != nil {
+					return err
+				}
+				j.found(observed)
+			}
+			return nil
 		})
 		if err != nil && !errors.Is(err, errNoNamespace) { // its bridges went with it
-			return nil, err
+			return err
 		}
 	}
-	return observations, nil
+	return nil
+}
+
+func (m *machine) look(ctx context.Context, j *bridgeJob) error {
+	return m.visitOne(ctx, j, func(n *network) error {
+		link, observed, err := n.claim(j)
+		if err == nil && j.Action.Verb == schema.Delete {
+			j.result.Ports, err = n.describePorts(link)
+		}
+		j.found(observed)
+		return err
+	})
 }
 
 func (n *network) observe(target *bridgeTarget) (driver.Observation, error) {
@@ -55,12 +57,13 @@ func (n *network) observe(target *bridgeTarget) (driver.Observation, error) {
 	}
 	if link == nil {
 		rules, err := n.firewall.ruleSets(n.ruleOwners(target, nil)...)
-		return driver.Observation{Observation: schema.Observation{Unfinished: len(rules) > 0}}, err
+		units, unread := n.unitsOf(target, nil)
+		return driver.Observation{Observation: schema.Observation{Unfinished: len(rules)+len(units) > 0}}, cmp.Or(err, unread)
 	}
 
 	if target.IsLookup() && target.Current().CIDR == "" {
 		found, err := n.survey(link, target.namespace())
-		return found.Observation, err
+		return found.observation(), err
 	}
 
 	// A former address is reported first, since a change of cidr is not done while it is there.
@@ -77,6 +80,14 @@ func (n *network) observe(target *bridgeTarget) (driver.Observation, error) {
 	if err != nil {
 		return driver.Observation{}, err
 	}
+	if masquerade.Enabled && target.Current().Masquerade.Enabled && wanted.IsValid() {
+		isOn, err := familyOf(wanted).forwards()
+		if err != nil {
+			return driver.Observation{}, err
+		} else if !isOn {
+			masquerade.Firewall += ", with forwarding off"
+		}
+	}
 	if masquerade.Uplink != "" && !target.namesUplink() { // the core drops a key that no spec names
 		masquerade.Firewall += ", only by " + masquerade.Uplink
 	}
@@ -86,14 +97,16 @@ func (n *network) observe(target *bridgeTarget) (driver.Observation, error) {
 	}
 
 	observed := n.describe(link, target.namespace(), held, masquerade)
+	if err := n.observePersistence(target, link, observed.Fields); err != nil {
+		return driver.Observation{}, err
+	}
 	madeByUs := observed.Mark == target.Mark || bytes.Equal(link.Attrs().HardwareAddr, birthAddress(target.Mark))
 	// It may be half made, and have no mark yet, or half deleted.
 	if target.Phase.MayBeMissing() && madeByUs {
 		observed.Unfinished = observed.Mark == "" || !schema.Equal(observed.Fields, target.Resource().Fields())
 		observed.Mark = cmp.Or(observed.Mark, target.Mark)
 	}
-	observed.Warnings, err = n.warnings(link, target.Current())
-	return observed, err
+	return observed, nil
 }
 
 func (n *network) describe(link netlink.Link, netns string, network netip.Prefix, masquerade host.Masquerade) driver.Observation {
@@ -104,7 +117,7 @@ func (n *network) describe(link netlink.Link, netns string, network netip.Prefix
 		bridge.CIDR = network.String()
 		observed.Outputs = map[string]string{"gateway": host.Gateway(network).Addr().String()}
 	}
-	observed.Fields = driver.ObservedFields(attrs.Name, bridge, "cidr", "mtu", "up", "netns", "masquerade")
+	observed.Fields = driver.ObservedFields(attrs.Name, bridge, "cidr", "mtu", "up", "netns", "masquerade", "persist")
 	return driver.Observation{Observation: observed}
 }
 

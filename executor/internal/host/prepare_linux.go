@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,44 +13,33 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 )
 
-// Prepare implements [driver.Preparer]. It reads each namespace once.
-func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
-	errs, targets := make([]error, len(steps)), make([]*bridgeTarget, len(steps))
-	byNamespace := map[string][]int{}
-	for i, step := range steps {
-		if targets[i], errs[i] = targetOf(step); errs[i] == nil && schema.Known(targets[i].namespace()) {
-			byNamespace[targets[i].namespace()] = append(byNamespace[targets[i].namespace()], i)
-		}
-	}
-	for name, indexes := range byNamespace {
-		err := inNamespace(name, func() error {
-			return s.visit(ctx, func(n *network) error {
-				p := &preparation{network: n, changing: changingLinks(steps[0].Run), usable: map[firewallUse]error{}}
-				for _, i := range indexes {
-					errs[i] = p.check(targets[i], steps[i])
-				}
-				return nil
-			})
+// prepare reads each namespace once.
+func (m *machine) prepare(ctx context.Context, r *request, all []*bridgeJob) {
+	for name, jobs := range byNamespace(all) {
+		err := m.visit(ctx, name, func(n *network) error {
+			n.coming = r.Coming
+			p := &preparation{network: n, changing: r.Changing, usable: map[firewallUse]error{}}
+			for _, j := range jobs {
+				j.result.Failure = failureOf(cmp.Or(m.wayIn.check(n, j), p.check(j), p.warn(j)))
+			}
+			return nil
 		})
-		for _, i := range indexes {
+		for _, j := range jobs {
 			// What was in a namespace that is gone has gone with it.
-			if needsIt := steps[i].Action.Verb == schema.Create; err != nil && (needsIt || !errors.Is(err, errNoNamespace)) {
-				errs[i] = err
+			if needsIt := j.Action.Verb == schema.Create; err != nil && (needsIt || !errors.Is(err, errNoNamespace)) {
+				j.result.Failure = failureOf(err)
 			}
 		}
 	}
-	return errs
 }
 
 // A preparation finds what would fail in one namespace, or cut its traffic.
 type preparation struct {
 	*network
-	// changing holds the names of the objects that the run updates or deletes, which may give up their addresses.
-	changing map[any]bool
+	changing map[string]bool
 	usable   map[firewallUse]error
 }
 
@@ -58,17 +48,20 @@ type firewallUse struct {
 	family
 }
 
-func changingLinks(run []*driver.Step) map[any]bool {
-	names := map[any]bool{}
-	for _, step := range run {
-		if verb := step.Action.Verb; verb == schema.Update || verb == schema.Delete {
-			names[step.Observed.Fields["name"]] = true
-		}
+func (p *preparation) warn(j *bridgeJob) error {
+	if verb := j.Action.Verb; verb != schema.Create && verb != schema.Update {
+		return nil
 	}
-	return names
+	blocked, warnings, err := p.hindrances(j.target)
+	if blocked != "" {
+		warnings = append(warnings, blocked)
+	}
+	j.result.Warnings = warnings
+	return err
 }
 
-func (p *preparation) check(target *bridgeTarget, step *driver.Step) error {
+func (p *preparation) check(step *bridgeJob) error {
+	target := step.target
 	var problems schema.Problems
 	refuse := func(field string, err error) {
 		if err != nil {
@@ -91,19 +84,22 @@ func (p *preparation) check(target *bridgeTarget, step *driver.Step) error {
 		link = nil // what has the name now is to be replaced
 		refuse("name", p.checkAlternativeNames(target.Want.Name))
 	}
-	renumbers := creates || changes(step, "cidr")
+	renumbers := creates || step.changes("cidr")
 	if renumbers && want.Network().IsValid() {
 		refuse("cidr", p.checkFree(want.Network(), link))
 	}
-	if renumbers && want.Network().Addr().Is6() && followsLoss(step) {
+	if renumbers && want.Network().Addr().Is6() && step.FollowsLoss {
 		refuse("cidr", checkIPv6(link))
 	}
-	if renumbers || changes(step, "masquerade") {
+	if renumbers || step.changes("masquerade") {
 		use := firewallUse{want.Masquerade.Firewall, familyOf(want.Network())}
 		if _, checked := p.usable[use]; !checked {
 			p.usable[use] = p.firewall.usable(use.name, use.family)
 		}
 		refuse("masquerade", p.usable[use])
+	}
+	if want.Persist {
+		refuse("persist", checkPersistable(want))
 	}
 	return problems.Err()
 }
@@ -159,13 +155,6 @@ func checkNeighbours(network netip.Prefix, link netlink.Link) error {
 	return nil
 }
 
-// followsLoss reports whether something is deleted or given up for the sake of a step.
-func followsLoss(step *driver.Step) bool {
-	return slices.ContainsFunc(step.Run, func(other *driver.Step) bool {
-		return (other.Action.Teardown || other.Action.Part == schema.AsidePart) && step.Follows(other)
-	})
-}
-
 func checkIPv6(link netlink.Link) error {
 	name := "default"
 	if link != nil {
@@ -193,43 +182,4 @@ func (n *network) checkRemovable(target *bridgeTarget, link netlink.Link) error 
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// Inspect implements [driver.Inspector]. The kernel detaches a bridge's ports, and deletes the links that are built on it.
-func (s *session) Inspect(ctx context.Context, objects []*driver.Inspection) error {
-	byNamespace := map[string][]*driver.Inspection{}
-	for _, object := range objects {
-		netns, _ := object.Observed.Fields["netns"].(string)
-		byNamespace[netns] = append(byNamespace[netns], object)
-	}
-	var errs []error
-	for netns, objects := range byNamespace {
-		errs = append(errs, inNamespace(netns, func() error {
-			return s.visit(ctx, func(n *network) error {
-				n.inspect(objects)
-				return nil
-			})
-		}))
-	}
-	return errors.Join(errs...)
-}
-
-func (n *network) inspect(objects []*driver.Inspection) {
-	byIndex := map[int]*driver.Inspection{}
-	for _, object := range objects {
-		if link := n.withID(object.Observed.ID); link != nil {
-			byIndex[link.Attrs().Index] = object
-		}
-	}
-	for name, link := range n.byName {
-		attrs := link.Attrs()
-		// Ports come and go with their machines, so no plan has to name them.
-		if bridge := byIndex[attrs.MasterIndex]; bridge != nil {
-			bridge.Holds, bridge.Routine = append(bridge.Holds, schema.AttachmentOf+name), append(bridge.Routine, schema.AttachmentOf+name)
-		}
-		parentIsHere := attrs.NetNsID < 0
-		if bridge := byIndex[attrs.ParentIndex]; bridge != nil && parentIsHere {
-			bridge.Holds = append(bridge.Holds, "link "+name)
-		}
-	}
 }

@@ -43,10 +43,33 @@ func (t *bridgeTarget) namesUplink() bool {
 	return slices.ContainsFunc(t.All, func(version host.Bridge) bool { return version.Masquerade.Uplink != "" })
 }
 
-func targetOf(step *driver.Step) (*bridgeTarget, error) {
-	known := step.Target
-	if step.Action.Verb == schema.Create && known.Had != nil && known.Had.Props["netns"] != known.Want.Props["netns"] {
+// A bridgeJob is a job with its target decoded, and what has come of it.
+type bridgeJob struct {
+	*job
+	target *bridgeTarget
+	result result
+}
+
+func decodeJob(j *job) (*bridgeJob, error) {
+	known := j.Target
+	if j.Action != nil && j.Action.Verb == schema.Create && known.Had != nil && known.Had.Props["netns"] != known.Want.Props["netns"] {
 		known.Had = nil // what was in another namespace says nothing about this one
 	}
-	return decodeTarget(known)
+	target, err := decodeTarget(known)
+	return &bridgeJob{job: j, target: target}, err
+}
+
+func (j *bridgeJob) found(observed driver.Observation) {
+	j.result.Observed, j.result.Failure = observed.Observation, failureOf(observed.Err)
+}
+
+// byNamespace leaves out the jobs whose namespace is not known yet.
+func byNamespace(jobs []*bridgeJob) map[string][]*bridgeJob {
+	grouped := map[string][]*bridgeJob{}
+	for _, j := range jobs {
+		if name := j.target.namespace(); schema.Known(name) {
+			grouped[name] = append(grouped[name], j)
+		}
+	}
+	return grouped
 }

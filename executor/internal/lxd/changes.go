@@ -16,7 +16,7 @@ import (
 )
 
 // started returns when an instance was last started, as a text that sorts by time.
-func (o *object) started() string { return o.LastUsedAt.UTC().Format("2006-01-02T15:04:05.000000000Z") }
+func (o *object) started() string { return o.LastUsedAt.UTC().Format(schema.SortableTime) }
 
 func (o *object) runs() bool { return o.runState() == lxd.Running || o.runState() == lxd.Frozen }
 

@@ -26,6 +26,8 @@ func bridgeImpact(r *rules.Request, change schema.Change) schema.Impact {
 	staysOn := !schema.Path{"masquerade", "enabled"}.Overlaps(r.Changes)
 	var harmless bool
 	switch change.Path.String() {
+	case "persist":
+		harmless = true
 	case "up":
 		harmless = change.To == true
 	case "masquerade.uplink":

@@ -109,7 +109,7 @@ func completePlatform(words []string) cobra.CompletionFunc {
 func completeSetting(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var settings []string
 	if len(args) > 0 {
-		if platform := kinds.Platform(args[0]); platform != nil && platform.Connection != nil {
+		if platform := importSources()[platformWord(args[0])]; platform != nil {
 			for _, path := range schema.SortedKeys(settableFields("", platform.Connection.Fields())) {
 				settings = append(settings, path+"=")
 			}
@@ -120,12 +120,6 @@ func completeSetting(_ *cobra.Command, args []string, typed string) ([]cobra.Com
 
 func connectionFrom(platform *schema.Platform, settings []string) (schema.Connection, error) {
 	connection := schema.Connection{Kind: platform.Name, Props: schema.Props{}}
-	if platform.Connection == nil {
-		if len(settings) > 0 {
-			return connection, usageError("--set: the %s platform has no connection: it is the machine that runs plan", platform.Name)
-		}
-		return connection, nil
-	}
 	fields := settableFields("", platform.Connection.Fields())
 	var problems schema.Problems
 	report := schema.Report{Address: "--set", Problems: &problems}

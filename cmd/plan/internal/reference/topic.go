@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/host"
 	"github.com/plan/plan/schema/kinds"
 )
 
@@ -37,16 +38,11 @@ func Topics() []*Topic {
 		newTopic(schema.StackKind, nil, parse(schema.CommonDefinition, "#Stack")),
 	}
 	for _, platform := range kinds.Platforms() {
-		if platform.Connection != nil {
-			topics = append(topics, newTopic(platform.Name+connectionSuffix, nil, parse(platform.Connection, specDefinition).withKind(platform.Name, "The platform.")))
-		}
+		topics = append(topics, newTopic(platform.Name+connectionSuffix, nil, parse(platform.Connection, specDefinition).withKind(platform.Name, "The platform.")))
 		for _, kind := range platform.Kinds {
 			whole := parse(kind.Definition, specDefinition).withKind(kind.Name, "The type of the resource.")
 			whole.inherit(parse(schema.CommonDefinition, specDefinition))
 			whole.setDefault("allowReplace", !kind.HoldsData)
-			if platform.Connection == nil {
-				whole.drop("connection")
-			}
 			topics = append(topics, newTopic(kind.Name, kind, whole))
 		}
 	}
@@ -61,7 +57,7 @@ func newTopic(name string, kind *schema.Kind, source *source) *Topic {
 }
 
 // Find returns the topic of that name. A platform's name stands for its connection;
-// where it has none and only one kind, either half of that kind's name stands for the kind.
+// "bridge" stands for the one kind of the host.
 func Find(name string) (*Topic, error) {
 	var names, near []string
 	for _, topic := range Topics() {
@@ -70,7 +66,7 @@ func Find(name string) (*Topic, error) {
 		}
 		names = append(names, topic.Name)
 		if platform, short, _ := strings.Cut(topic.Name, "."); name == short || name == platform {
-			if owner := kinds.Platform(platform); owner != nil && owner.Connection == nil && len(owner.Kinds) == 1 {
+			if topic.Name == host.BridgeKind {
 				return topic, nil
 			}
 			near = append(near, strconv.Quote(topic.Name))

@@ -223,11 +223,9 @@ func actionShape(resource *Shape, ownVerbs []schema.Verb) *Shape {
 func connectionShape(platform *schema.Platform) *Shape {
 	connection := ofType(reflect.TypeFor[schema.Connection]())
 	connection.Kind = platform.Name
-	if platform.Connection != nil {
-		fields := ofForm(&schema.Form{Type: schema.Struct, Fields: platform.Connection.Fields()})
-		addChoices(Set{fields}, platform.Connection.Fields())
-		maps.Copy(connection.Fields, fields.Fields)
-	}
+	fields := ofForm(&schema.Form{Type: schema.Struct, Fields: platform.Connection.Fields()})
+	addChoices(Set{fields}, platform.Connection.Fields())
+	maps.Copy(connection.Fields, fields.Fields)
 	return connection
 }
 
