@@ -28,7 +28,7 @@ func (s *Server) ssoLogin(p params) reply {
 	claims := fmt.Appendf(nil, `{"username":%q,"iss":"decs3o","exp":%d,"jti":"%d"}`, User, expiry.Unix(), s.nextID("token"))
 	token := encode([]byte(`{"alg":"ES384"}`)) + "." + encode(claims) + "." + Marker
 	s.tokens["bearer "+token] = expiry
-	return text(token + "\n")
+	return text(token)
 }
 
 func (s *Server) legacyLogin(p params) reply {
@@ -40,10 +40,13 @@ func (s *Server) legacyLogin(p params) reply {
 	return value(key)
 }
 
+// authorized prefers a key to the header: with a legacy login, the vendor's SDK sends both to k8s/create, and keeps the key's quotes.
 func (s *Server) authorized(r *http.Request, values url.Values) bool {
 	credential := r.Header.Get("Authorization")
-	if !strings.HasPrefix(credential, "bearer ") {
+	if values.Has("authkey") {
 		credential = "authkey " + strings.Trim(values.Get("authkey"), `"`)
+	} else if !strings.HasPrefix(credential, "bearer ") {
+		return false
 	}
 	return credential == "bearer "+JWT || time.Now().Before(s.tokens[credential])
 }

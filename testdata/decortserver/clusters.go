@@ -129,10 +129,7 @@ func (s *Server) update(c *Cluster, p params) reply {
 	if !c.settled() {
 		return illegal(c)
 	}
-	c.Name = cmp.Or(p.Get("name"), c.Name)
-	if p.Has("desc") {
-		c.Description = p.Get("desc")
-	}
+	c.Name, c.Description = cmp.Or(p.Get("name"), c.Name), cmp.Or(p.Get("desc"), c.Description)
 	return value(true)
 }
 

@@ -6,6 +6,8 @@ type endpoint struct {
 	fields  string
 	filters string
 	writes  bool
+	// multipart calls take no other encoding, and the rest take only a form.
+	multipart bool
 	// open calls need no credential.
 	open bool
 }
@@ -28,7 +30,6 @@ func endpoints() map[string]endpoint {
 		"user/authenticate": {handle: (*Server).legacyLogin, open: true, fields: "username* password*"},
 
 		"account/list":   {handle: (*Server).listAccounts, fields: paged},
-		"account/get":    {handle: (*Server).getAccount, fields: "accountId:int*"},
 		"account/listRG": {handle: (*Server).listResourceGroups, fields: "accountId:int*" + paged},
 		"rg/get":         {handle: (*Server).getResourceGroup, fields: "rgId:int* reason"},
 		"k8ci/list":      {handle: (*Server).listCatalog, fields: "includeDisabled:bool" + paged},
@@ -46,7 +47,7 @@ func endpoints() map[string]endpoint {
 		"k8s/getConfig":              {handle: onCluster((*Server).getConfig), fields: cluster},
 		"k8s/getWorkerNodesMetaData": {handle: onGroup((*Server).getUserData), fields: group},
 
-		"k8s/create":  {handle: (*Server).create, writes: true, fields: create},
+		"k8s/create":  {handle: (*Server).create, writes: true, multipart: true, fields: create},
 		"k8s/update":  {handle: onCluster((*Server).update), writes: true, fields: cluster + "name desc"},
 		"k8s/delete":  {handle: onCluster((*Server).delete), writes: true, fields: cluster + "permanently:bool*"},
 		"k8s/restore": {handle: onCluster((*Server).restore), writes: true, fields: cluster},

@@ -116,14 +116,6 @@ func (s *Server) listAccounts(p params) reply {
 	return s.list(p, items)
 }
 
-func (s *Server) getAccount(p params) reply {
-	a, refusal := findAccount(p.number("accountId", 0))
-	if refusal != nil {
-		return *refusal
-	}
-	return value(a.object())
-}
-
 func (s *Server) listResourceGroups(p params) reply {
 	a, refusal := findAccount(p.number("accountId", 0))
 	if refusal != nil {

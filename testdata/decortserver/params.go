@@ -15,15 +15,21 @@ import (
 	"strings"
 )
 
-// readParams joins the query string and the form. A file part becomes the parameter "NAME@file".
-func readParams(r *http.Request, takesMultipart bool) (url.Values, error) {
-	contentType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	if contentType == "" || contentType == "application/x-www-form-urlencoded" {
+// readParams reads the body, in the one encoding that the call has. A file part becomes the parameter "NAME@file".
+func readParams(r *http.Request, isMultipart bool) (url.Values, error) {
+	want := "application/x-www-form-urlencoded"
+	if isMultipart {
+		want = "multipart/form-data"
+	}
+	contentType, _, err := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	switch {
+	case err != nil || contentType != want:
+		return nil, fmt.Errorf("the content type must be %s", want)
+	case r.URL.RawQuery != "":
+		return nil, errors.New("parameters belong in the body")
+	case !isMultipart:
 		err := r.ParseForm()
 		return r.Form, err
-	}
-	if contentType != "multipart/form-data" || !takesMultipart {
-		return nil, fmt.Errorf("content type %s", contentType)
 	}
 	if err := r.ParseMultipartForm(1 << 24); err != nil {
 		return nil, err
@@ -46,6 +52,7 @@ func readParams(r *http.Request, takesMultipart bool) (url.Values, error) {
 }
 
 // validate holds values to fields, which are words of the form NAME[:TYPE][*]; a star means required.
+// Like the vendor's SDK, it takes an empty value or a 0 as no value, which is left out.
 func validate(values url.Values, fields string) error {
 	types := map[string]string{}
 	for field := range strings.FieldsSeq(fields) {
@@ -65,6 +72,9 @@ func validate(values url.Values, fields string) error {
 			return fmt.Errorf("%s is repeated", name)
 		}
 		for _, v := range values[name] {
+			if v == "" {
+				return fmt.Errorf("%s is empty", name)
+			}
 			if !wellFormed(kind, v) {
 				return fmt.Errorf("%s is not of type %s", name, kind)
 			}
@@ -79,9 +89,9 @@ func wellFormed(kind, v string) bool {
 	switch kind {
 	case "int":
 		n, err := strconv.Atoi(v)
-		return err == nil && n >= 0
+		return err == nil && n > 0
 	case "bool":
-		return slices.Contains([]string{"true", "false", "True", "False"}, v)
+		return v == "true" || v == "false"
 	case "json":
 		return jsontext.Value(v).IsValid()
 	case "pairs":
@@ -97,7 +107,7 @@ func wellFormed(kind, v string) bool {
 // params have passed [validate].
 type params struct{ url.Values }
 
-// number returns a field, or fallback if it is missing or 0.
+// number returns a field, or fallback if it is missing.
 func (p params) number(name string, fallback int) int {
 	if n, _ := strconv.Atoi(p.Get(name)); n != 0 {
 		return n
@@ -109,5 +119,5 @@ func (p params) flag(name string, fallback bool) bool {
 	if !p.Has(name) {
 		return fallback
 	}
-	return strings.EqualFold(p.Get(name), "true")
+	return p.Get(name) == "true"
 }

@@ -3,6 +3,8 @@
 // It is strict: it refuses unknown fields, wrong types and illegal transitions, and
 // keeps each such refusal in [Server.Violations]. Where the protocol is unconfirmed,
 // [Options] choose between the behaviours that a real cloud might have.
+//
+// With the zero Options it takes requests as the vendor's Go SDK 1.6.6 sends them, and that SDK reads its replies.
 package decortserver
 
 import (
@@ -44,7 +46,7 @@ type Options struct {
 	PageSize int
 	// PagesFromZero numbers the first page 0.
 	PagesFromZero bool
-	// TaskResult is the shape of a task's result: "number" (or ""), "string", "array", "null" or "empty".
+	// TaskResult is the shape of a task's result: "number" (or ""), "string" or "array", which the vendor's SDK reads, or "null" or "empty".
 	TaskResult string
 	// Delay is how long a transition takes; 0 is 5 ms.
 	Delay time.Duration
@@ -201,7 +203,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		call.Path = Login
 	}
 	var unreadable error
-	call.Params, unreadable = readParams(r, call.Path == "k8s/create")
+	call.Params, unreadable = readParams(r, endpoints()[call.Path].multipart)
 	call.Write = endpoints()[call.Path].writes
 	if s.intercepted(w, r, call) {
 		return
@@ -239,6 +241,8 @@ func (s *Server) answer(r *http.Request, call Call, unreadable error) (answer re
 		return refuse(http.StatusBadRequest, "method %s", r.Method)
 	case unreadable != nil:
 		return refuse(http.StatusBadRequest, "%v", unreadable)
+	case !endpoint.open && r.Header.Get("Accept") != "application/json":
+		return refuse(http.StatusBadRequest, "the call must accept application/json")
 	case !endpoint.open && !s.authorized(r, call.Params):
 		return refuse(http.StatusUnauthorized, "bad or expired credential")
 	}

@@ -24,14 +24,22 @@ func TestRefusals(t *testing.T) {
 		"k8s/workersGroupDelete?k8sId=101&workersGroupId=202":  http.StatusConflict,
 		"k8s/workersGroupAdd?k8sId=102&name=new":               http.StatusConflict,
 		"k8s/workersGroupAdd?k8sId=101&name=new&taints=broken": http.StatusBadRequest,
-		"k8s/delete?k8sId=103&permanently=False":               http.StatusConflict,
-		"rg/get?rgId=20":                                       http.StatusForbidden,
+		"k8s/get?k8sId=0":                        http.StatusBadRequest,
+		"k8s/update?k8sId=101&desc=":             http.StatusBadRequest,
+		"k8s/delete?k8sId=101":                   http.StatusBadRequest,
+		"k8s/delete?k8sId=101&permanently=False": http.StatusBadRequest,
+		"k8s/create?name=a&rgId=10&k8ciId=5&workerGroupName=main&networkPlugin=flannel": http.StatusBadRequest,
+		"k8s/delete?k8sId=103&permanently=false":                                        http.StatusConflict,
+		"rg/get?rgId=20":                                                                http.StatusForbidden,
 	} {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+apiPrefix+call, strings.NewReader(""))
+		path, form, _ := strings.Cut(call, "?")
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+apiPrefix+path, strings.NewReader(form))
 		if err != nil {
 			t.Fatal(err)
 		}
 		request.Header.Set("Authorization", "bearer "+JWT)
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		request.Header.Set("Accept", "application/json")
 		reply, err := s.http.Client().Do(request)
 		if err != nil {
 			t.Fatal(err)
@@ -40,7 +48,7 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%s: status %d, want %d", call, reply.StatusCode, want)
 		}
 	}
-	if got := len(s.Violations()); got != 10 {
-		t.Errorf("%d violations, want 10: %q", got, s.Violations())
+	if got := len(s.Violations()); got != 15 {
+		t.Errorf("%d violations, want 15: %q", got, s.Violations())
 	}
 }

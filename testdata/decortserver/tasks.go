@@ -49,10 +49,14 @@ func (s *Server) getTask(p params) reply {
 	return value(s.taskObject(t))
 }
 
+// listTasks shows only the tasks that are being processed.
 func (s *Server) listTasks(p params) reply {
 	var items []object
 	for _, t := range s.tasks {
-		items = append(items, s.taskObject(t))
+		if !t.completed {
+			t.polled = true
+			items = append(items, s.taskObject(t))
+		}
 	}
 	return s.list(p, items)
 }

@@ -173,9 +173,7 @@ func (a *actor) setDescription(ctx context.Context, name string, d driver.Descri
 	if name == "" && d.String() == c.Desc {
 		return nil
 	}
-	r := a.on("update", map[string]any{"name": name})
-	r.form.Set("desc", d.String())
-	return a.change(ctx, r)
+	return a.change(ctx, a.on("update", map[string]any{"name": name, "desc": cmp.Or(d.String(), blankDescription)}))
 }
 
 func (a *actor) update(ctx context.Context) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	jsonv1 "encoding/json"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
@@ -33,7 +34,8 @@ type request struct {
 	name, url string
 	form      url.Values
 	bearer    string
-	// certificate, if set, makes the body multipart.
+	// multipart is set for k8s/create, which the vendor's SDK sends so with or without a certificate.
+	multipart   bool
 	certificate string
 }
 
@@ -77,7 +79,7 @@ func gaveUp(err error) bool {
 }
 
 func (r request) body() (contentType string, body []byte) {
-	if r.certificate == "" {
+	if !r.multipart {
 		return "application/x-www-form-urlencoded", []byte(r.form.Encode())
 	}
 	var buffer bytes.Buffer // writes to it cannot fail
@@ -87,8 +89,10 @@ func (r request) body() (contentType string, body []byte) {
 			_ = parts.WriteField(name, value)
 		}
 	}
-	file, _ := parts.CreateFormFile("oidcCertificate", "ca.crt")
-	_, _ = io.WriteString(file, r.certificate)
+	if r.certificate != "" {
+		file, _ := parts.CreateFormFile("oidcCertificate", "ca.crt")
+		_, _ = io.WriteString(file, r.certificate)
+	}
 	_ = parts.Close()
 	return parts.FormDataContentType(), buffer.Bytes()
 }
@@ -190,8 +194,9 @@ func jsonText(value any) string {
 	return string(text)
 }
 
+// decode reads as the vendor's SDK does, in any case: its models spell one name as both "consumed" and "Consumed".
 func decode(call string, body []byte, into any) error {
-	if json.Unmarshal(body, into, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil {
+	if jsonv1.Unmarshal(body, into) != nil {
 		return fmt.Errorf("DECORT's answer to %s is not of the expected shape: is the controller's URL right?", call)
 	}
 	return nil

@@ -50,3 +50,12 @@ func TestTaskResultShapes(t *testing.T) {
 		}
 	}
 }
+
+func TestRepliesAreReadInAnyCase(t *testing.T) {
+	for _, name := range []string{"consumed", "Consumed"} {
+		var got consumption
+		if err := decode("rg/getResourceConsumption", []byte(`{"`+name+`": {"cpu": 6}}`), &got); err != nil || got.Consumed.CPUs != 6 {
+			t.Errorf("%s: got %v CPUs and %v, want 6", name, got.Consumed.CPUs, err)
+		}
+	}
+}

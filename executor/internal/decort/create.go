@@ -73,7 +73,7 @@ func (a *actor) build(ctx context.Context) error {
 		fields["extnetOnly"] = true
 	}
 	r := api("k8s/create", fields)
-	r.certificate = want.OIDCCert
+	r.multipart, r.certificate = true, want.OIDCCert
 	if err := a.Note(map[string]string{decort.AdoptedFact: "", decort.GroupFact(first.Name): jsonText(first.Hardware)}); err != nil {
 		return err
 	}

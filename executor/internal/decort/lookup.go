@@ -149,5 +149,5 @@ func plainPlugin(name string) string {
 }
 
 func (c cloud) catalog(ctx context.Context) ([]catalogItem, error) {
-	return list[catalogItem](ctx, c, api("k8ci/list", map[string]any{"includeDisabled": false}))
+	return list[catalogItem](ctx, c, api("k8ci/list", nil))
 }

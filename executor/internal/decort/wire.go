@@ -115,8 +115,17 @@ func (c *cluster) String() string {
 // replacedNote, in a description, keeps a cluster in the recycle bin from being taken for its successor.
 const replacedNote = "replaced"
 
-func (c *cluster) description() driver.Description { return driver.ParseDescription(c.Desc) }
-func (c *cluster) replaced() bool                  { return c.description().Note == replacedNote }
+// blankDescription stands for an empty one, which k8s/update takes to mean "leave it as it is".
+const blankDescription = " "
+
+func (c *cluster) description() driver.Description {
+	if c.Desc == blankDescription {
+		return driver.Description{}
+	}
+	return driver.ParseDescription(c.Desc)
+}
+
+func (c *cluster) replaced() bool { return c.description().Note == replacedNote }
 
 type task struct {
 	ID        string `json:"auditId"`
