@@ -35,7 +35,9 @@ func check(r *schema.Resource, report schema.Report) {
 	}
 	checkPlace(c, report)
 	checkNetwork(c, report)
+	checkPool(c.Masters.Hardware, schema.Path{"masters", "pool"}, report)
 	for i, group := range c.Workers {
+		checkPool(group.Hardware, groupPath(i, "pool"), report)
 		checkGroupName(c.Workers, i, report)
 		checkGroup(group, i, report)
 	}
@@ -71,6 +73,12 @@ func checkNetwork(c Cluster, report schema.Report) {
 		if _, err := netip.ParseAddr(name); err != nil && schema.Known(name) && !validDomain(strings.ToLower(strings.TrimPrefix(name, "*."))) {
 			report.Error(schema.Path{"additionalSANs"}, fmt.Sprintf("%q is neither an IP address nor a DNS name", name), "leave out any scheme and port")
 		}
+	}
+}
+
+func checkPool(h Hardware, path schema.Path, report schema.Report) {
+	if h.Pool != "" && h.SepID == 0 {
+		report.Warn(path, "DECORT may ignore a pool that comes without sepID", "set sepID to the pool's storage endpoint")
 	}
 }
 

@@ -40,7 +40,7 @@
 		disk?: int & >=0
 		// The storage endpoint; by default the image's.
 		sepID?: int & >0
-		// The storage pool; by default the platform's choice.
+		// The storage pool within sepID; by default the platform's choice.
 		pool?: string @also(sep_pool) @leftOut("for the platform's choice")
 		// The chipset; the platform's default is "i440fx". The first worker group must have the same.
 		chipset?: "i440fx" | "Q35"
@@ -88,7 +88,7 @@
 	disk?: int & >=0 @change(replace)
 	// The storage endpoint; by default the image's.
 	sepID?: int & >0 @change(replace)
-	// The storage pool; by default the platform's choice.
+	// The storage pool within sepID; by default the platform's choice.
 	pool?: string @change(replace) @also(sep_pool) @public() @leftOut("for the platform's choice")
 	// Node labels: a struct, or a list of "key=value".
 	labels?: {[string]: string} | [...string] @change(replace)
