@@ -224,7 +224,9 @@ func (c *modelCheck) checkNICs(address string, r *schema.Resource) {
 func (c *modelCheck) checkBridgeIsThere(address string, r *schema.Resource, path schema.Path) {
 	name, _ := schema.Fold(text(r, path...), c.resolveName).(string)
 	at, hosts := c.serverOf(r), c.bridgeHosts[name]
-	if len(hosts) == 0 || hosts[at.host] != "" || c.links[linkName{at.key, name}] != nil {
+	label := c.model.Connections[r.Connection].HostLabel()
+	hasBadLabel := label != "" && c.model.Connections[label].Kind != schema.PlatformOf(bridgeKind) // that has been reported
+	if len(hosts) == 0 || hasBadLabel || hosts[at.host] != "" || c.links[linkName{at.key, name}] != nil {
 		return
 	}
 	hint := `if the server runs on that host, give its connection  host: "LABEL"  with the label of the bridge's connection, which for this machine is {kind: "host"}`
