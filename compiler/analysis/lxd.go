@@ -299,7 +299,8 @@ func (t *site) reachOf(p *plug) *reach {
 			continue
 		}
 		for _, other := range t.byHost[l.host] {
-			if theirs, has := other.subnets[version]; has && other != l && !theirs.isSealed {
+			areUnseen := l.gap != "" && other.gap != "" // the doubt below covers that pair
+			if theirs, has := other.subnets[version]; has && other != l && !theirs.isSealed && !areUnseen {
 				t.fromLink(r, p, other, version)
 			}
 		}

@@ -177,7 +177,7 @@ func (p *planting) tour(ts *testscript.TestScript, spec []string) {
 	run("exec --dry-run --json plan.json", exitStale)
 	run("compile --live --rollback " + specs)
 	run("exec --dry-run plan.json")
-	for _, line := range []string{"show plan.json", "review plan.json --policy builtin:baseline"} {
+	for _, line := range []string{"show plan.json", "analyze plan.json", "review plan.json --policy builtin:baseline"} {
 		_, formats := findCommand(ts, strings.Fields(line)[0])
 		for _, format := range formats {
 			run(line+" --format "+format, exitNo)

@@ -1,20 +1,15 @@
 package cli
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-func succeed(t *testing.T, stdin string, args ...string) string {
-	t.Helper()
-	var stdout, stderr strings.Builder
-	if status := Run(args, strings.NewReader(stdin), &stdout, &stderr); status != 0 {
-		t.Fatalf("plan %s: exit status %d\n%s", strings.Join(args, " "), status, &stderr)
-	}
-	return stdout.String()
-}
+const shownSpec, shownState = repoRoot + "/testdata/script/show/shop.cue", repoRoot + "/testdata/script/show/shop.json"
 
 // This is not with the scripts, since the library would slow each of their thousands of starts.
 func TestPlansFitTheirJSONSchema(t *testing.T) {
@@ -33,9 +28,9 @@ func TestPlansFitTheirJSONSchema(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	spec, state := "../../../../testdata/script/show/shop.cue", "../../../../testdata/script/show/shop.json"
+	spec, state := shownSpec, shownState
 	const withReferences = `stack: "shop"
-		connections: lab: {kind: "lxd", project: "lab", key: "${{ secret.env.KEY }}", cert: "c.pem", address: "https://lxd.example.org"}
+		connections: lab: {kind: "lxd", project: "lab", key: "${{ secret.env.KEY }}", cert: "c.pem", address: "https://localhost"}
 		resources: {
 			br0: {kind: "host.bridge", cidr: "10.244.1.0/24"}
 			one: {kind: "lxd.instance", source: "busybox", config: "user.gateway": br0.#out.gateway}
@@ -58,7 +53,7 @@ func TestDocsQuoteRealOutput(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan := succeed(t, "", "compile", "--state", filepath.Join(scriptDir("show"), "shop.json"), filepath.Join(scriptDir("show"), "shop.cue"))
+	plan := succeed(t, "", "compile", "--state", shownState, shownSpec)
 	printed := succeed(t, plan, "show", "-") + succeed(t, plan, "show", "-", "--why", "site/app")
 	blocks := strings.Split(string(page), "```text\n")[1:]
 	if len(blocks) == 0 {
