@@ -18,3 +18,5 @@ changes: [
 	{set: masquerade: firewall: "iptables", shows: ["chain PLAN-"], hides: ["table ip plan-"]},
 	{set: masquerade: false, hides: ["masquerade"]},
 ]
+
+unchanged: persist: "it needs a host with an /etc of its own, so fleet/reboot.txtar changes it"

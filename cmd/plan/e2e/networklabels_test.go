@@ -149,6 +149,7 @@ func lxdNetworkStory() networkStory {
 
 // notRunnable says why the lab cannot change a field or a key. None of them may be safe.
 var notRunnable = map[string]string{
+	"host.bridge persist":             "it writes only a unit, to the /etc of a host: see fleet/reboot.txtar",
 	"host.bridge netns":               "a bridge in another namespace is another bridge: see bridge/netns.txtar",
 	"lxd.network bridge.driver":       "LXD deletes the bridge for it, and the lab has no Open vSwitch",
 	"lxd.network network":             "only for OVN",

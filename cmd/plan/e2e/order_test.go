@@ -15,7 +15,7 @@ import (
 	"github.com/plan/plan/schema/kinds"
 )
 
-const specToShuffle = `{"stack": "shop", "connections": {"one": {"kind": "lxd", "remote": "a"}, "two": {"kind": "lxd", "remote": "b"}},
+const specToShuffle = `{"stack": "shop", "connections": {"one": {"kind": "lxd", "remote": "a", "host": "here"}, "two": {"kind": "lxd", "remote": "b", "host": "here"}, "here": {"kind": "host"}},
 "outputs": {"db": "${{ db.ipv4 }}", "app": "${{ site/app.name }}"},
 "resources": {
 	"br0": {"kind": "host.bridge", "cidr": "10.2.0.0/24", "mtu": 1300},

@@ -34,6 +34,14 @@ func (r *nftRules) filterRules(table *nftables.Table, name string, p packet) (ru
 	return rules, nil
 }
 
+// isDormant reports whether a table is switched off. The library reads its flags in the machine's byte order.
+func (r *nftRules) isDormant(named *nftables.Table) bool {
+	dormant := binary.NativeEndian.Uint32(binary.BigEndian.AppendUint32(nil, unix.NFT_TABLE_F_DORMANT))
+	return slices.ContainsFunc(r.tables, func(t *nftables.Table) bool {
+		return t.Name == named.Name && t.Family == named.Family && t.Flags&dormant != 0
+	})
+}
+
 var (
 	nftVerdicts = map[expr.VerdictKind]verdict{
 		expr.VerdictAccept: accept, expr.VerdictQueue: accept, expr.VerdictDrop: drop, expr.VerdictReturn: goBack, expr.VerdictJump: jump, expr.VerdictGoto: goTo,
@@ -41,7 +49,20 @@ var (
 	iptablesVerdicts = map[string]verdict{"ACCEPT": accept, "NFQUEUE": accept, "DROP": drop, "REJECT": drop, "RETURN": goBack}
 )
 
+// readNFTRule tries both ends of the source network, and is not sure of a rule that tells them apart.
 func (p packet) readNFTRule(steps []expr.Any) filterRule {
+	last := p.source.Addr().AsSlice()
+	for bit := p.source.Bits(); bit < len(last)*8; bit++ {
+		last[bit/8] |= 0x80 >> (bit % 8)
+	}
+	rule := p.readNFTRuleFrom(p.source.Addr().AsSlice(), steps)
+	if p.readNFTRuleFrom(last, steps).applies != rule.applies {
+		rule.applies = perhaps
+	}
+	return rule
+}
+
+func (p packet) readNFTRuleFrom(source []byte, steps []expr.Any) filterRule {
 	rule := filterRule{applies: always}
 	var loaded []byte // nil if it is not known
 	for _, step := range steps {
@@ -49,7 +70,7 @@ func (p packet) readNFTRule(steps []expr.Any) filterRule {
 		switch step := step.(type) {
 		case *expr.Counter, *expr.Log:
 		case *expr.Meta, *expr.Payload, *expr.Ct:
-			loaded = p.load(step)
+			loaded = p.load(source, step)
 		case *expr.Bitwise:
 			loaded = masked(loaded, step)
 		case *expr.Cmp:
@@ -77,7 +98,7 @@ func (p packet) readNFTRule(steps []expr.Any) filterRule {
 	return rule
 }
 
-func (p packet) load(step expr.Any) []byte {
+func (p packet) load(source []byte, step expr.Any) []byte {
 	padded := func(name string) []byte { return append([]byte(name), make([]byte, unix.IFNAMSIZ)...)[:unix.IFNAMSIZ] }
 	switch step := step.(type) {
 	case *expr.Meta:
@@ -90,7 +111,7 @@ func (p packet) load(step expr.Any) []byte {
 		}
 	case *expr.Payload:
 		if step.Base == expr.PayloadBaseNetworkHeader && step.Offset == p.sourceOffset && step.Len <= p.size {
-			return p.source.AsSlice()[:step.Len]
+			return slices.Clone(source[:step.Len])
 		}
 	}
 	return nil
@@ -115,9 +136,12 @@ func compare(loaded []byte, step *expr.Cmp) certainty {
 
 func matchExtension(step *expr.Match) certainty {
 	tracking, isTracking := step.Info.(*xt.ConntrackMtinfo3)
+	raw, isRaw := step.Info.(*xt.Unknown)
 	switch {
 	case step.Name == "comment":
 		return always
+	case step.Name == "state" && isRaw && len(*raw) >= 4:
+		return certaintyOf(binary.NativeEndian.Uint32(*raw)&expr.CtStateBitNEW != 0)
 	case isTracking && tracking.MatchFlags == uint16(xt.ConntrackState) && tracking.InvertFlags == 0:
 		return certaintyOf(uint32(tracking.StateMask)&expr.CtStateBitNEW != 0)
 	}
@@ -158,7 +182,10 @@ func (p packet) readLegacyRule(words, lines []string) filterRule {
 			holds = value == "tcp"
 		case "-s":
 			network, _ := netip.ParsePrefix(value) // iptables lists one, but for a mask with gaps
-			holds = network.Contains(p.source)
+			if holds = network.Overlaps(p.source); holds && network.Bits() > p.source.Bits() {
+				rule.applies = min(rule.applies, perhaps)
+				continue
+			}
 		case "--ctstate", "--state":
 			holds = slices.Contains(strings.Split(value, ","), "NEW")
 		default:

@@ -8,11 +8,11 @@ import (
 	"github.com/google/nftables"
 )
 
-// A packet is the first of a TCP connection from a bridge to the outside. Its destination and its ports are not known.
+// A packet is the first of a TCP connection from a bridge to the outside. Its ports, its destination and its place in the source network are not known.
 type packet struct {
 	family
 	in, out string
-	source  netip.Addr
+	source  netip.Prefix
 }
 
 // A certainty says whether something holds for a packet.
@@ -94,7 +94,7 @@ type forwardChain struct {
 
 func (w *firewall) forwardChains(p packet) (chains []forwardChain, err error) {
 	for _, chain := range w.nft.chains {
-		if !p.passes(chain) || !hooks(chain, nftables.ChainHookForward) {
+		if !p.passes(chain) || !hooks(chain, nftables.ChainHookForward) || w.nft.isDormant(chain.Table) {
 			continue
 		}
 		tables := p.nftName
@@ -125,8 +125,8 @@ func (w *firewall) judge(p packet) (blocked string, doubts []string, err error) 
 		switch f, err := follow(chain.name, chain.rulesOf); {
 		case err != nil:
 			return "", nil, err
-		case f.accepted == perhaps && chain.dropsByPolicy:
-			doubts = append(doubts, chain.place(chain.name)+" drops forwarded traffic by policy, and may not accept all of the bridge's")
+		case f.accepted == perhaps && (chain.dropsByPolicy || !f.mayReturn):
+			doubts = append(doubts, chain.place(chain.name)+" drops other forwarded traffic, and may not accept all of the bridge's")
 		case f.accepted != never:
 		case !f.mayReturn:
 			blocked = fmt.Sprintf(dropping, chain.place(f.dropper), p.in)

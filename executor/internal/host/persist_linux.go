@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/vishvananda/netlink"
@@ -197,7 +198,7 @@ func (n *network) observePersistence(target *bridgeTarget, link netlink.Link, fi
 	want, u := target.Current(), units[len(units)-1]
 	fields["persist"] = true
 	differs := len(schema.Diff(target.Resource().Fields(), fields)) > 0
-	if want.Persist && want.Network().IsValid() && (!u.enabled || !differs && u.body != unitBody(u.bridge, want)) {
+	if want.Persist && want.Network().IsValid() && (!u.enabled || u.mark != markIn(link.Attrs().Alias) || !differs && u.body != unitBody(u.bridge, want)) {
 		fields["persist"] = nil
 	}
 	return nil
@@ -222,4 +223,16 @@ func (n *network) removeUnits(target *bridgeTarget, link netlink.Link) error {
 		}
 	}
 	return err
+}
+
+// checkNoHardware refuses a bridge, which may be nil, that the host's own configuration has given a card or the like. The unit would not.
+func (n *network) checkNoHardware(bridge netlink.Link) error {
+	for _, name := range schema.SortedKeys(n.byName) {
+		link := n.byName[name]
+		isOfHost := slices.Contains([]string{"device", "bond", "team", "vlan"}, link.Type())
+		if bridge != nil && link.Attrs().MasterIndex == bridge.Attrs().Index && isOfHost {
+			return fmt.Errorf("the bridge has the port %s, which its unit would not attach at boot\nleave persist out, and keep the bridge in the host's network configuration", name)
+		}
+	}
+	return nil
 }

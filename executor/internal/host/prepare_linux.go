@@ -85,7 +85,8 @@ func (p *preparation) check(step *bridgeJob) error {
 		refuse("name", p.checkAlternativeNames(target.Want.Name))
 	}
 	renumbers := creates || step.changes("cidr")
-	if renumbers && want.Network().IsValid() {
+	comesUp := step.changes("up") && want.Up
+	if (renumbers || comesUp) && want.Network().IsValid() {
 		refuse("cidr", p.checkFree(want.Network(), link))
 	}
 	if renumbers && want.Network().Addr().Is6() && step.FollowsLoss {
@@ -99,7 +100,7 @@ func (p *preparation) check(step *bridgeJob) error {
 		refuse("masquerade", p.usable[use])
 	}
 	if want.Persist {
-		refuse("persist", checkPersistable(want))
+		refuse("persist", cmp.Or(checkPersistable(want), p.checkNoHardware(link)))
 	}
 	return problems.Err()
 }

@@ -47,7 +47,7 @@ const (
 		set -e; umask 077; PATH=$PATH:/usr/local/bin; dir=%[1]s; plan=$dir/%[2]s;
 		if [ "$(uname -sm)" != "%[3]s" ]; then
 			plan=$(command -v plan) || { echo "this build of plan does not run on $(uname -sm): install the same release of plan on the host" >&2; exit 1; };
-		elif [ ! -f $plan ]; then
+		elif [ "$(wc -c 2>/dev/null <$plan)" != %[4]d ]; then
 			mkdir -p $dir; part=$plan.$$; trap "rm -f $part" EXIT;
 			for old in $dir/*; do case $old in $plan*) ;; *) rm -f "$old";; esac; done;
 			touch $part; echo; echo "%[5]s"; head -c %[4]d >$part;

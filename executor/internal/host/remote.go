@@ -42,6 +42,8 @@ type line struct {
 	requests io.WriteCloser
 	replies  *jsontext.Decoder
 	stderr   bytes.Buffer
+	// banner is the last line that the login printed, which may say why it ends.
+	banner string
 }
 
 func (r *remote) answer(ctx context.Context, q *request) (answer reply) {
@@ -128,9 +130,12 @@ func (l *line) greet(stdout *bufio.Reader, own *program) (greeting hello, err er
 		text, err = stdout.ReadString('\n')
 		if text == wantsProgram+"\n" {
 			_, err = io.Copy(l.requests, io.NewSectionReader(own.file, 0, own.size))
+		} else if text != isReady+"\n" {
+			l.banner = cmp.Or(strings.TrimSpace(text), l.banner)
 		}
 	}
 	if err == nil {
+		l.banner = ""
 		l.replies = jsontext.NewDecoder(stdout)
 		err = json.UnmarshalDecode(l.replies, &greeting)
 	}
@@ -143,7 +148,7 @@ func (l *line) end(seen error) string {
 	defer time.AfterFunc(time.Second, l.stop).Stop()
 	exit := errors.Join(l.requests.Close(), l.ssh.Wait())
 	lines := strings.FieldsFunc(l.stderr.String(), func(c rune) bool { return c == '\n' || c == '\r' })
-	return cmp.Or(strings.Join(lines[max(len(lines)-2, 0):], "; "), cmp.Or(exit, seen).Error())
+	return cmp.Or(strings.Join(lines[max(len(lines)-2, 0):], "; "), l.banner, cmp.Or(exit, seen).Error())
 }
 
 var sshIsDown = regexp.MustCompile(`(?i)timed out|timeout|refused|no route|unreachable|reset by|closed by|connection closed|broken pipe|temporary failure`)

@@ -72,12 +72,6 @@ func (r result) observation() driver.Observation {
 	return driver.Observation{Observation: r.Observed, Err: r.Failure.err()}
 }
 
-func (r result) warn(step *driver.Step) {
-	for _, warning := range r.Warnings {
-		step.Warn(warning)
-	}
-}
-
 // A failure is an error in a form that can be sent.
 type failure struct {
 	Message   string

@@ -19,6 +19,8 @@ const portsFact = schema.HeirloomPrefix + "ports"
 type session struct {
 	machine answerer
 	server  string
+	// foreseen holds the warnings that Prepare has for each action, by its id. They are given once it has been done.
+	foreseen map[string][]string
 }
 
 // Connect implements [driver.Connect].
@@ -29,10 +31,10 @@ func Connect(ctx context.Context, connection schema.Connection, _ driver.Env) (d
 		}
 		far := &remote{destination: destination}
 		err := far.dial(ctx)
-		return &session{far, far.server}, err
+		return &session{machine: far, server: far.server}, err
 	}
 	here, server, err := openMachine("")
-	return &session{here, server}, err
+	return &session{machine: here, server: server}, err
 }
 
 func (s *session) Server() string { return s.server }
@@ -86,9 +88,9 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 	}
 	results, err := s.ask(ctx, r)
 	errs := slices.Repeat([]error{err}, len(steps))
+	s.foreseen = map[string][]string{}
 	for i, result := range results {
-		errs[i] = result.Failure.err()
-		result.warn(steps[i])
+		errs[i], s.foreseen[steps[i].Action.ID] = result.Failure.err(), result.Warnings
 	}
 	return errs
 }
@@ -107,7 +109,9 @@ func (s *session) Act(ctx context.Context, step *driver.Step) (driver.Observatio
 	if err != nil {
 		return driver.Observation{}, err
 	}
-	results[0].warn(step)
+	for _, warning := range slices.Concat(s.foreseen[step.Action.ID], results[0].Warnings) {
+		step.Warn(warning)
+	}
 	return results[0].observation(), nil
 }
 

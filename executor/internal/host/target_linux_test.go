@@ -10,7 +10,7 @@ import (
 
 func TestPropsThatDoNotDecodeAreNotTakenForTheOwnNamespace(t *testing.T) {
 	target := &driver.Target{Address: "br0", Want: &schema.Resource{Name: "br0", Props: schema.Props{"netns": "caf\xe9"}}}
-	if _, err := (&session{}).Observe(t.Context(), []*driver.Target{target}); err == nil || !strings.Contains(err.Error(), "cannot read the fields of br0") {
+	if _, err := (&session{machine: &machine{}}).Observe(t.Context(), []*driver.Target{target}); err == nil || !strings.Contains(err.Error(), "cannot read the fields of br0") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -23,7 +23,7 @@ func (n *network) hindrances(target *bridgeTarget) (blocked string, warnings []s
 	if err != nil {
 		return "", nil, err
 	}
-	leaving := packet{family: f, in: name, out: bridge.Masquerade.Uplink, source: host.Gateway(bridge.Network()).Addr().Next()}
+	leaving := packet{family: f, in: name, out: bridge.Masquerade.Uplink, source: bridge.Network()}
 	switch named := n.byName[leaving.out]; {
 	case named != nil:
 		uplinks = []netlink.Link{named}
