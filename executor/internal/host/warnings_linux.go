@@ -9,7 +9,6 @@ import (
 	"github.com/vishvananda/netlink"
 
 	"github.com/plan/plan/schema"
-	"github.com/plan/plan/schema/host"
 )
 
 // hindrances names the settings of the machine, none of them ours to change, that surely keep a bridge's traffic from leaving, and those that may.
