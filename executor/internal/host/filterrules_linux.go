@@ -136,13 +136,11 @@ func compare(loaded []byte, step *expr.Cmp) certainty {
 
 func matchExtension(step *expr.Match) certainty {
 	tracking, isTracking := step.Info.(*xt.ConntrackMtinfo3)
-	raw, isRaw := step.Info.(*xt.Unknown)
+	const spelledAsState = 1 << 13 // the flag of "-m state"
 	switch {
 	case step.Name == "comment":
 		return always
-	case step.Name == "state" && isRaw && len(*raw) >= 4:
-		return certaintyOf(binary.NativeEndian.Uint32(*raw)&expr.CtStateBitNEW != 0)
-	case isTracking && tracking.MatchFlags == uint16(xt.ConntrackState) && tracking.InvertFlags == 0:
+	case isTracking && tracking.MatchFlags&^spelledAsState == uint16(xt.ConntrackState) && tracking.InvertFlags == 0:
 		return certaintyOf(uint32(tracking.StateMask)&expr.CtStateBitNEW != 0)
 	}
 	return perhaps
