@@ -169,8 +169,9 @@ func (w *walk) network(bridge walkResource) string {
 func (w *walk) source(s walkSpec) string {
 	var out strings.Builder
 	out.WriteString("stack: \"walk\"\nresources: {}\n")
+	out.WriteString("connections: here: kind: \"host\"\n")
 	for _, server := range walkServers {
-		fmt.Fprintf(&out, "connections: %s: {kind: \"lxd\", remote: %[1]q}\n", server)
+		fmt.Fprintf(&out, "connections: %s: {kind: \"lxd\", remote: %[1]q, host: \"here\"}\n", server)
 	}
 	for _, r := range s {
 		field := func(format string, args ...any) {
