@@ -21,7 +21,8 @@ func (p *planning) addContext() {
 		}
 	}
 	for _, u := range p.units {
-		if !u.isLookup() && !(u.want == nil && u.record.IsLookup()) {
+		wasLookup := u.want == nil && u.record.IsLookup()
+		if !u.isLookup() && !wasLookup {
 			p.describeForAnalysis(c, u)
 		}
 	}

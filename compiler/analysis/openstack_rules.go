@@ -209,7 +209,8 @@ func (n *network) sourcesIn(prefix netip.Prefix) (sources []source) {
 // One address that the network has anyway does not count: such a pair is how servers share it.
 func (n *network) lends(prefix netip.Prefix) bool {
 	return slices.ContainsFunc(n.borrowed, func(pair netip.Prefix) bool {
-		return pair.Overlaps(prefix) && !(pair.IsSingleIP() && anyCovers(n.subnets, pair))
+		isShared := pair.IsSingleIP() && anyCovers(n.subnets, pair)
+		return pair.Overlaps(prefix) && !isShared
 	})
 }
 

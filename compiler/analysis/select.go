@@ -8,7 +8,7 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-// Internet, as a source to select, stands for all that is public.
+// Internet is the source that stands for all that is public.
 const Internet = "internet"
 
 // Select keeps of an analysis the flows from one source, and those to one machine or stack. Either may be "" for all.

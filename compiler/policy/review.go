@@ -81,7 +81,7 @@ func (v *review) apply(rules []*rule) map[*rule]int {
 	for file, rules := range freeForm {
 		v.evaluate(file, rules)
 	}
-	v.findings = v.subjects.withoutRepeats(v.findings)
+	v.findings = v.withoutRepeats(v.findings)
 	slices.SortStableFunc(v.findings, func(a, b Finding) int { return cmp.Compare(a.Rule, b.Rule) })
 	return matched
 }
