@@ -22,7 +22,7 @@ func (b *bench) fleet() error {
 		return err
 	}
 	apply := []string{b.plan, "apply", "--yes", spec}
-	ours, err := b.onNewFleet("plan", apply, b.says("create bridge", fleetSize), b.says("no actions", 1), b.says("update bridge1 ", 1))
+	ours, err := b.onNewFleet("plan", apply, b.says("create bridge", fleetSize), b.says("no actions", 1), b.says("~ mtu: 1300 -> 1460", 1))
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (b *bench) onNewFleet(name string, tool []string, made, unchanged, repaired
 		return cost, fmt.Errorf("the hosts did not start: %w", err)
 	}
 	inside := func(args ...string) command {
-		enter := []string{"nsenter", "--target", fmt.Sprint(holder.Process.Pid), "--net", "--mount", "--wd=" + b.dir}
+		enter := []string{"nsenter", "--target", fmt.Sprint(holder.Process.Pid), "--net", "--mount", "env", "--chdir=" + b.dir}
 		return command{args: slices.Concat(enter, args), env: []string{"PATH=/run/fleet/bin:" + os.Getenv("PATH")}}
 	}
 	if cost.create, err = b.checked(inside(tool...), made)(); err != nil {

@@ -57,6 +57,10 @@ func emptyNetns(t *testing.T) netns {
 func (l *networkLab) run(in netns, input string, args ...string) string {
 	l.Helper()
 	var stdout, stderr strings.Builder
+	if isBridgeLab := l.socket == ""; isBridgeLab && args[0] == "plan" { // its units must stay out of this machine's /etc
+		const withOwnUnits = `mkdir -p units && mount --bind units /etc/systemd/system && mount -t tmpfs run /run && mkdir -p /run/systemd/system && exec "$@"`
+		args = append([]string{"unshare", "--mount", "sh", "-c", withOwnUnits, "sh"}, args...)
+	}
 	command := exec.Command(args[0], args[1:]...)
 	command.Dir, command.Stdin, command.Stdout, command.Stderr = l.dir, strings.NewReader(input), &stdout, &stderr
 	command.Env = append(os.Environ(), "LXD_DIR="+filepath.Dir(l.socket), "LXD_CONF="+filepath.Join(l.dir, "lxc"))

@@ -58,6 +58,8 @@ func bridgeStory() networkStory {
 			"spare": schema.Props{"kind": "host.bridge", "cidr": "10.2.0.0/24", "state": "absent", "up": false},
 		},
 		edits: []networkEdit{
+			fieldEdit("br0.persist", true, schema.Safe),
+			fieldEdit("br0.persist", false, schema.Safe),
 			fieldEdit("br0.masquerade.firewall", "iptables", schema.Safe),
 			fieldEdit("br0.masquerade.except", []any{"10.0.0.0/8", "172.16.0.0/12"}, schema.Disruptive),
 			fieldEdit("br0.masquerade.except", []any{"172.16.0.0/12"}, schema.Safe),
@@ -149,7 +151,6 @@ func lxdNetworkStory() networkStory {
 
 // notRunnable says why the lab cannot change a field or a key. None of them may be safe.
 var notRunnable = map[string]string{
-	"host.bridge persist":             "it writes only a unit, to the /etc of a host: see fleet/reboot.txtar",
 	"host.bridge netns":               "a bridge in another namespace is another bridge: see bridge/netns.txtar",
 	"lxd.network bridge.driver":       "LXD deletes the bridge for it, and the lab has no Open vSwitch",
 	"lxd.network network":             "only for OVN",
