@@ -4,7 +4,8 @@ stack: "shop"
 
 _release: *"1" | string @tag(release)
 
-connections: a: {kind: "lxd", remote: "a"}
+connections: a: {kind: "lxd", remote: "a", host: "here"}
+connections: here: kind: "host"
 
 #Machine: {
 	_bridge:   string
