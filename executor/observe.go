@@ -120,9 +120,31 @@ func (o *observer) ask(ctx context.Context, probes []*probe) {
 		err := o.observeThrough(ctx, s, probes)
 		if err == nil {
 			o.sessions.noteRenewal(s, probes)
+			o.refuseClones(ctx, probes)
 		}
 		return err
 	})
+}
+
+// refuseClones fails each probe whose object is missing behind a new connection and still there behind the recorded one,
+// although both servers have one identity. A plan would make it anew, and leave the old one behind.
+func (o *observer) refuseClones(ctx context.Context, probes []*probe) {
+	for _, p := range probes {
+		isSameServer := p.record.HoldsObject() && p.record.Moving == nil && p.record.Server == p.session.server
+		if !isSameServer || p.raw.Err != nil || p.observed.Ours || kinds.Location(p.record.Connection) == kinds.Location(p.session.connection) {
+			continue
+		}
+		former, err := o.sessions.open(ctx, p.record.Connection, p.record.Resource.Connection)
+		if err != nil { // as when the server has got another address
+			continue
+		}
+		there := &probe{subject: p.subject, session: former}
+		p.raw.Err = o.observeThrough(ctx, former, []*probe{there})
+		if there.wasObserved() && there.observed.Ours {
+			p.raw.Err = fmt.Errorf("its old and its new connection lead to two servers that are both %s, as clones are, so it cannot be moved\n"+
+				"remove it in one plan, and add it with the new connection in the next", former.server)
+		}
+	}
 }
 
 // bySession calls read, patiently and side by side, with the probes of each session. Its failure goes into each of them.

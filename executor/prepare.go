@@ -25,8 +25,9 @@ func (r *run) prepare(ctx context.Context, observedObjects []*object, found *fin
 		}
 		bySession[s] = append(bySession[s], step)
 	}
-	for _, s := range sessions {
-		for i, err := range s.prepare(ctx, bySession[s]) {
+	outcomes := prepareAll(ctx, sessions, bySession)
+	for at, s := range sessions {
+		for i, err := range outcomes[at] {
 			t := tasks[bySession[s][i]]
 			for _, part := range driver.Split(err) {
 				problem := r.vault.problemAt(t.at, part)
@@ -90,6 +91,25 @@ func onceEach(warn func(string)) func(string) {
 			warn(text)
 		}
 	}
+}
+
+// prepareAll returns the errors of each session. Those that may reorder the run take turns, and then the others go at once.
+func prepareAll(ctx context.Context, sessions []*session, steps map[*session][]*driver.Step) [][]error {
+	outcomes := make([][]error, len(sessions))
+	var lone []int
+	for i, s := range sessions {
+		if _, isLone := s.Session.(driver.LonePreparer); isLone {
+			lone = append(lone, i)
+		} else {
+			outcomes[i] = s.prepare(ctx, steps[s])
+		}
+	}
+	var group sync.WaitGroup
+	for _, i := range lone {
+		group.Go(func() { outcomes[i] = sessions[i].prepare(ctx, steps[sessions[i]]) })
+	}
+	group.Wait()
+	return outcomes
 }
 
 // prepare returns an error or nil for each of the session's steps, or nothing if its driver has no checks.

@@ -201,7 +201,7 @@ func (s *sessions) namesResource(connection schema.Connection) bool {
 func otherServer(found, recorded string) error {
 	return schema.Problem{
 		Message: fmt.Sprintf("it leads to %s, but the state's objects are on %s", found, recorded),
-		Hint:    "use the machine and credentials that made them; if that server is gone for good, forget them with  plan compile --op abandon --keep-marks",
+		Hint:    "use the machine and credentials that made them; if that server is gone for good, forget them with  plan compile --op abandon --keep-marks --only ADDRESS",
 	}
 }
 

@@ -180,14 +180,13 @@ func (p *planning) keep(u *unit, existence presence, have *rules.Object) {
 	if change == otherServer && !kinds.Get(u.want.Kind).Migrates {
 		d.replacing = append(d.replacing, connectionChange(u.record.Connection, p.connectionOf(u.want)))
 	}
-	creationFailed := neverMade(u.record) && have.Unhealthy != ""
 	var rebuild *rules.Step
 	switch {
 	case p.rebuilds(u, existence, d.replacing) && !p.replacesAgain(u):
 		if rebuild = p.rebuildStep(u, d.replacing); rebuild == nil {
 			return
 		}
-	case len(d.replacing) > 0 || named(p.Replace, u.address) || creationFailed || p.replacesAgain(u):
+	case len(d.replacing) > 0 || named(p.Replace, u.address) || creationFailed(u, have) || p.replacesAgain(u):
 		if len(written.IgnoreChanges) > 0 {
 			u.want = written // the new object gets all that the spec says
 		}
@@ -229,7 +228,11 @@ func (p *planning) keep(u *unit, existence presence, have *rules.Object) {
 		u.report().Warn(nil, "is left pending: "+reason, "")
 	}
 	if have.Unhealthy != "" && rebuild == nil {
-		u.report().Warn(nil, "is unhealthy: "+have.Unhealthy, "--replace "+u.address+" makes it anew")
+		hint := "--replace " + u.address + " makes it anew"
+		if rulesOf(u.want.Kind).AilsFromOutside {
+			hint = ""
+		}
+		u.report().Warn(nil, "is unhealthy: "+have.Unhealthy, hint)
 	}
 	if !p.inherited[u.origin] {
 		p.updateRecord(u, have, d.recorded)

@@ -21,7 +21,7 @@ func (p *planning) replace(u *unit, existence presence, have *rules.Object, forc
 	if p.undoing != nil {
 		reason = "replaced: " + p.rollbackReason()
 	}
-	if neverMade(u.record) && have.Unhealthy != "" {
+	if creationFailed(u, have) {
 		reason = "replaced: its creation failed"
 	} else if len(forcing) == 1 && forcing[0].Cause == schema.CauseDependency {
 		reason = "replaced: it goes with its " + forcing[0].Field()
@@ -244,4 +244,9 @@ func (p *planning) checkUsers() {
 			}
 		}
 	}
+}
+
+// creationFailed reports whether an object has been broken from its start, so that only a new one will do.
+func creationFailed(u *unit, have *rules.Object) bool {
+	return neverMade(u.record) && have.Unhealthy != "" && !rulesOf(u.want.Kind).AilsFromOutside
 }

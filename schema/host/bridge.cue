@@ -12,7 +12,7 @@
 	up?: bool @default(true) @shrink(disruptive) @also(enabled)
 	// The network namespace, by the name that "ip netns" lists. By default the one that exec runs in.
 	netns?: string @change(replace) @also(namespace) @public() @scope() @leftOut("for the namespace that exec runs in")
-	// Give traffic from cidr the address of the interface that it leaves by. On by default for IPv4, off for IPv6. Turning it on or off, or narrowing it by uplink or except, is disruptive.
+	// Give traffic from cidr the address of the interface that it leaves by, and turn on forwarding for the host. On by default for IPv4, off for IPv6. Turning it on or off, or narrowing it by uplink or except, is disruptive.
 	masquerade?: bool | #Masquerade @worst(disruptive) @also(nat, snat, masq) @public() @keep()
 	// Make the bridge and its rules again at each boot, by a systemd unit. False by default.
 	persist?: bool @also(persistent, permanent, autoconnect, onboot)

@@ -41,3 +41,17 @@ func checkOverlaps(model *schema.Model, problems *schema.Problems) {
 			"give each bridge in a namespace a network of its own")
 	}
 }
+
+// Clash returns what keeps two bridges from being on one host, or "".
+func Clash(a, b *schema.Resource) string {
+	first, _ := netip.ParsePrefix(text(a, "cidr")) // a placeholder overlaps nothing
+	second, _ := netip.ParsePrefix(text(b, "cidr"))
+	switch {
+	case text(a, "netns") != text(b, "netns"):
+	case a.Name == b.Name:
+		return "the name " + a.Name
+	case first.Overlaps(second):
+		return "addresses of " + first.String()
+	}
+	return ""
+}

@@ -16,6 +16,12 @@ type Preparer interface {
 	Prepare(ctx context.Context, steps []*Step) []error
 }
 
+// A LonePreparer never calls Await, so its Prepare may run beside that of other sessions.
+type LonePreparer interface {
+	Preparer
+	PreparesAlone()
+}
+
 // A Preflight is the part of a [Step] that only Prepare has.
 type Preflight struct {
 	// Session is the one that the step works through.

@@ -103,6 +103,9 @@ func (n *network) create(target *bridgeTarget, link netlink.Link) (err error) {
 	if err := setMark(link, target.Mark); err != nil {
 		return err
 	}
+	if err := ignoreRouters(link.Attrs().Name); err != nil {
+		return err
+	}
 	if err := n.attachPorts(link, target.Facts[portsFact]); err != nil {
 		return err
 	}

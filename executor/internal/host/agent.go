@@ -19,8 +19,12 @@ const (
 	isReady      = "plan-host-agent: ready"
 )
 
-// A hello is the agent's first message.
-type hello struct{ Server, Version string }
+// A hello says which machine answers. It is the agent's first message.
+type hello struct {
+	Server, Version string
+	// Boot differs even between clones, but lasts only until a reboot.
+	Boot string
+}
 
 // The program that is copied to a host may be any that imports the executor, so the agent cannot wait for main.
 func init() {
@@ -43,7 +47,7 @@ func version() string {
 
 // serve answers one request at a time, until its input ends.
 func serve(in io.Reader, out io.Writer, sshConnection string) error {
-	here, server, err := openMachine(sshConnection)
+	here, greeting, err := openMachine(sshConnection)
 	if err != nil {
 		return err
 	}
@@ -51,7 +55,7 @@ func serve(in io.Reader, out io.Writer, sshConnection string) error {
 		return err
 	}
 	decoder, encoder := jsontext.NewDecoder(in), jsontext.NewEncoder(out, jsontext.AllowInvalidUTF8(true))
-	err = json.MarshalEncode(encoder, hello{server, version()})
+	err = json.MarshalEncode(encoder, greeting)
 	for err == nil {
 		var r request
 		if err = json.UnmarshalDecode(decoder, &r); err == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/nftables"
 	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 )
 
 // A family holds what differs between the versions of IP.
@@ -64,11 +65,21 @@ func (f family) startForwarding() error {
 	return nil
 }
 
-// acceptRAFiles say on which links the kernel heeds routers. Once it forwards, it does so only where they hold 2, and may lose its default route.
-const acceptRAFiles = "/proc/sys/net/ipv6/conf/*/accept_ra"
+// acceptRAFile says whether the kernel heeds routers on a link. Once it forwards, it does so only where that holds 2, and may lose its default route.
+func acceptRAFile(link string) string { return "/proc/sys/net/ipv6/conf/" + link + "/accept_ra" }
+
+// ignoreRouters keeps the guests of a bridge from giving the host routes.
+func ignoreRouters(bridge string) error {
+	err := os.WriteFile(acceptRAFile(bridge), []byte("0"), 0)
+	lacksIPv6, isInContainer := errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.EROFS)
+	if err != nil && !lacksIPv6 && !isInContainer {
+		return fmt.Errorf("cannot turn off router advertisements from the bridge: %w", err)
+	}
+	return nil
+}
 
 func keepAdvertisedRoutes() error {
-	paths, _ := filepath.Glob(acceptRAFiles) // the pattern is valid
+	paths, _ := filepath.Glob(acceptRAFile("*")) // the pattern is valid
 	for _, path := range paths {
 		value, err := os.ReadFile(path)
 		// The ports of bridges that come later are not to heed their guests.

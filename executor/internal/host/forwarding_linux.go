@@ -2,17 +2,40 @@ package host
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 
 	"github.com/google/nftables"
+	"github.com/google/nftables/expr"
 )
 
-// A packet is the first of a TCP connection from a bridge to the outside. Its ports, its destination and its place in the source network are not known.
+// A packet is the first of a TCP connection from a guest on a bridge to the outside, or the reply to that.
+// Its ports, its far end and the guest's place in the bridge's network are not known.
 type packet struct {
 	family
-	in, out string
-	source  netip.Prefix
+	// A link that is not there has the index 0.
+	in, out net.Interface
+	network netip.Prefix
+	isReply bool
+}
+
+func (p packet) reply() packet {
+	p.in, p.out, p.isReply = p.out, p.in, true
+	return p
+}
+
+// A guestEnd is how rules name the guest's address in a packet, and the state of its connection.
+type guestEnd struct {
+	option, stateName string
+	offset, stateBit  uint32
+}
+
+func (p packet) end() guestEnd {
+	if p.isReply {
+		return guestEnd{"-d", "ESTABLISHED", p.sourceOffset + p.size, expr.CtStateBitESTABLISHED}
+	}
+	return guestEnd{"-s", "NEW", p.sourceOffset, expr.CtStateBitNEW}
 }
 
 // A certainty says whether something holds for a packet.
@@ -117,22 +140,40 @@ func (w *firewall) forwardChains(p packet) (chains []forwardChain, err error) {
 	}), err
 }
 
-// judge names a chain that surely drops a packet, and those that drop it unless a rule which cannot be read lets it through.
-func (w *firewall) judge(p packet) (blocked string, doubts []string, err error) {
-	const dropping = "%s drops the traffic that leaves the bridge: accept there what comes from %s, and the replies"
+// judge names a chain that surely drops a packet or its reply, and those that do unless a rule which cannot be read lets it through.
+func (w *firewall) judge(leaving packet) (blocked string, doubts []string, err error) {
+	dropper, doubted, err := w.droppers(leaving)
+	if dropper != "" {
+		blocked = fmt.Sprintf("%s drops the traffic that leaves the bridge: accept there what comes from %s, and the replies", dropper, leaving.in.Name)
+	} else if err == nil {
+		var more []string
+		dropper, more, err = w.droppers(leaving.reply())
+		doubted = append(doubted, more...)
+		if dropper != "" {
+			blocked = fmt.Sprintf("%s drops the replies to the traffic that leaves the bridge: accept there the established connections to %s", dropper, leaving.in.Name)
+		}
+	}
+	for _, place := range slices.Compact(slices.Sorted(slices.Values(doubted))) {
+		doubts = append(doubts, place+" drops other forwarded traffic, and may not accept all of the bridge's")
+	}
+	return blocked, doubts, err
+}
+
+// droppers returns where a packet is surely dropped, or "", and where it may be.
+func (w *firewall) droppers(p packet) (sure string, possible []string, err error) {
 	chains, err := w.forwardChains(p)
 	for _, chain := range chains {
 		switch f, err := follow(chain.name, chain.rulesOf); {
 		case err != nil:
 			return "", nil, err
 		case f.accepted == perhaps && (chain.dropsByPolicy || !f.mayReturn):
-			doubts = append(doubts, chain.place(chain.name)+" drops other forwarded traffic, and may not accept all of the bridge's")
+			possible = append(possible, chain.place(chain.name))
 		case f.accepted != never:
 		case !f.mayReturn:
-			blocked = fmt.Sprintf(dropping, chain.place(f.dropper), p.in)
+			sure = chain.place(f.dropper)
 		case chain.dropsByPolicy:
-			blocked = fmt.Sprintf(dropping, "the policy of "+chain.place(chain.name), p.in)
+			sure = "the policy of " + chain.place(chain.name)
 		}
 	}
-	return blocked, doubts, err
+	return sure, possible, err
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -20,13 +21,14 @@ type machine struct {
 	wayIn *wayIn
 }
 
-func openMachine(sshConnection string) (here answerer, server string, err error) {
-	identity, err := machineIdentity()
-	if err != nil {
-		return nil, "", fmt.Errorf("cannot tell which machine this is: %w", err)
+func openMachine(sshConnection string) (answerer, hello, error) {
+	identity, noMachine := machineIdentity()
+	boot, noBoot := namespaceIdentity()
+	if err := cmp.Or(noMachine, noBoot); err != nil {
+		return nil, hello{}, fmt.Errorf("cannot tell which machine this is: %w", err)
 	}
 	way, err := parseWayIn(sshConnection)
-	return &machine{wayIn: way}, "machine " + fingerprint(identity, "machine"), err
+	return &machine{wayIn: way}, hello{"machine " + fingerprint(identity, "machine"), version(), fingerprint(boot, "boot")}, err
 }
 
 func (m *machine) close() {}

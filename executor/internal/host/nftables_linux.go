@@ -30,8 +30,9 @@ type nftRules struct {
 	conn   *nftables.Conn // nil if the kernel has no nftables
 	tables []*nftables.Table
 	chains []*nftables.Chain
-	// rules holds those of other programs' chains, once they are read.
+	// rules and sets hold those of other programs, once they are read.
 	rules map[*nftables.Chain][]*nftables.Rule
+	sets  map[setKey]*nftSet
 }
 
 func openNFT(bridges []string) (*nftRules, error) {
@@ -41,7 +42,7 @@ func openNFT(bridges []string) (*nftRules, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	rules := &nftRules{conn: conn, rules: map[*nftables.Chain][]*nftables.Rule{}}
+	rules := &nftRules{conn: conn, rules: map[*nftables.Chain][]*nftables.Rule{}, sets: map[setKey]*nftSet{}}
 	if bridges == nil || !rules.readNamed(bridges) {
 		err = rules.readAll()
 	}

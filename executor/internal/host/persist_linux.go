@@ -28,7 +28,7 @@ const (
 // A unit is the systemd service that makes a bridge at boot.
 type unit struct {
 	bridge string
-	// body is the file without the line that sets the mark.
+	// body is the file as it is without a mark.
 	body    string
 	mark    schema.Mark
 	enabled bool
@@ -36,16 +36,16 @@ type unit struct {
 
 func (u *unit) name() string { return "plan-bridge-" + u.bridge + ".service" }
 
-// markCommands marks the link before all else, as a creation does. An abandoned bridge has only the first command.
-func markCommands(bridge string, mark schema.Mark) string {
-	text := fmt.Sprintf("ExecStart=-ip link add name %s type bridge\n", bridge)
-	if mark != "" {
-		text += fmt.Sprintf("ExecStart=ip link set dev %s address %s alias %s\n", bridge, birthAddress(mark), driver.Description{Mark: mark})
+// markLines marks the link before all else, as a creation does. A link that is there already keeps its hardware address.
+func markLines(bridge string, mark schema.Mark) string {
+	if mark == "" { // it has been abandoned
+		return fmt.Sprintf("ExecStart=-ip link add name %s type bridge\n", bridge)
 	}
-	return text
+	return fmt.Sprintf("ExecStart=-ip link add name %[1]s address %[2]s type bridge\nExecStart=ip link set dev %[1]s alias %[3]s\n",
+		bridge, birthAddress(mark), driver.Description{Mark: mark})
 }
 
-var markLine = regexp.MustCompile(`(?m)^ExecStart=ip link set dev \S+ address \S+ alias (.*)\n`)
+var markedLines = regexp.MustCompile(`(?m)^ExecStart=-ip link add name \S+ address \S+ type bridge\nExecStart=ip link set dev \S+ alias (.*)\n`)
 
 // unitBody has only names that are plain, and so needs no escapes. A change to its text is drift on every host.
 func unitBody(name string, bridge host.Bridge) string {
@@ -54,7 +54,10 @@ func unitBody(name string, bridge host.Bridge) string {
 	if f == ipv6 {
 		address += " nodad"
 	}
-	commands := []string{fmt.Sprintf("ip link set dev %s mtu %d", name, bridge.MTU^1), fmt.Sprintf("ip link set dev %s mtu %d", name, bridge.MTU), address}
+	commands := []string{
+		fmt.Sprintf("ip link set dev %s mtu %d", name, bridge.MTU^1), fmt.Sprintf("ip link set dev %s mtu %d", name, bridge.MTU),
+		fmt.Sprintf("-sh -c 'echo 0 >%s'", acceptRAFile(name)), address,
+	}
 	switch masquerade.Firewall {
 	case host.NFTables:
 		commands = append(commands, nftCommand(name, bridge))
@@ -62,7 +65,7 @@ func unitBody(name string, bridge host.Bridge) string {
 		commands = append(commands, iptablesCommands(name, bridge)...)
 	}
 	if masquerade.Enabled && f == ipv6 {
-		commands = append(commands, fmt.Sprintf(`sh -c 'grep -qx 1 %s || grep -lx 1 %s | grep -v /default/ | xargs -I{} sh -c "echo 2 >{}"'`, f.forwarding, acceptRAFiles))
+		commands = append(commands, fmt.Sprintf(`sh -c 'grep -qx 1 %s || grep -lx 1 %s | grep -v /default/ | xargs -I{} sh -c "echo 2 >{}"'`, f.forwarding, acceptRAFile("*")))
 	}
 	if masquerade.Enabled {
 		commands = append(commands, fmt.Sprintf("sh -c 'echo 1 >%s'", f.forwarding))
@@ -82,7 +85,7 @@ WantedBy=multi-user.target
 [Service]
 Type=oneshot
 RemainAfterExit=yes
-` + markCommands(name, "") + "ExecStart=" + strings.Join(commands, "\nExecStart=") + "\n"
+` + markLines(name, "") + "ExecStart=" + strings.Join(commands, "\nExecStart=") + "\n"
 }
 
 func nftCommand(name string, bridge host.Bridge) string {
@@ -132,18 +135,18 @@ func readUnit(bridge string) (*unit, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the bridge's unit: %w", err)
 	}
-	if line := markLine.FindSubmatch(text); line != nil {
+	if line := markedLines.FindSubmatch(text); line != nil {
 		u.mark = markIn(string(line[1]))
 	}
 	_, err = os.Stat(filepath.Join(wantsDir, u.name()))
-	u.body, u.enabled = markLine.ReplaceAllString(string(text), ""), err == nil
+	u.body, u.enabled = markedLines.ReplaceAllLiteralString(string(text), markLines(bridge, "")), err == nil
 	return u, nil
 }
 
 // write replaces the file whole, so that a loss of power leaves the old one or the new.
 func (u *unit) write() error {
 	path := filepath.Join(unitDir, u.name())
-	text := strings.Replace(u.body, markCommands(u.bridge, ""), markCommands(u.bridge, u.mark), 1)
+	text := strings.Replace(u.body, markLines(u.bridge, ""), markLines(u.bridge, u.mark), 1)
 	err := os.MkdirAll(wantsDir, 0o755)
 	if err == nil {
 		err = writeSynced(path+".new", text)

@@ -100,7 +100,7 @@ func (n *network) attach(p port, bridge netlink.Link) error {
 	return errors.Join(netlink.LinkSetIsolated(link, p.Isolated), netlink.LinkSetHairpin(link, p.Hairpin))
 }
 
-// inspect finds what goes with each bridge. The kernel detaches its ports, and deletes the links that are built on it.
+// inspect finds what goes with each bridge. The kernel detaches its ports, and deletes its routes and the links that are built on it.
 func (m *machine) inspect(ctx context.Context, all []*bridgeJob) error {
 	grouped := map[string][]*bridgeJob{}
 	for _, j := range all {
@@ -110,18 +110,23 @@ func (m *machine) inspect(ctx context.Context, all []*bridgeJob) error {
 	var errs []error
 	for netns, jobs := range grouped {
 		errs = append(errs, m.visit(ctx, netns, func(n *network) error {
-			n.inspect(jobs)
-			return nil
+			routes, err := listRoutes()
+			n.inspect(jobs, routes)
+			return err
 		}))
 	}
 	return errors.Join(errs...)
 }
 
-func (n *network) inspect(jobs []*bridgeJob) {
+func (n *network) inspect(jobs []*bridgeJob, routes []route) {
 	byIndex := map[int]*result{}
 	for _, j := range jobs {
 		if link := n.withID(j.Observed.ID); link != nil {
 			byIndex[link.Attrs().Index] = &j.result
+			for _, network := range routedThrough(routes, link) { // a network plugin adds one for each of its guests
+				held := schema.AttachmentOf + "the route to " + network
+				j.result.Holds, j.result.Routine = append(j.result.Holds, held), append(j.result.Routine, held)
+			}
 		}
 	}
 	for name, link := range n.byName {

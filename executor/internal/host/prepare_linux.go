@@ -41,6 +41,8 @@ type preparation struct {
 	*network
 	changing map[string]bool
 	usable   map[firewallUse]error
+	// routes holds those of the main table, once they are read.
+	routes []route
 }
 
 type firewallUse struct {
@@ -87,7 +89,7 @@ func (p *preparation) check(step *bridgeJob) error {
 	renumbers := creates || step.changes("cidr")
 	comesUp := step.changes("up") && want.Up
 	if (renumbers || comesUp) && want.Network().IsValid() {
-		refuse("cidr", p.checkFree(want.Network(), link))
+		refuse("cidr", cmp.Or(p.checkFree(want.Network(), link), p.checkRoutes(want.Network(), link)))
 	}
 	if renumbers && want.Network().Addr().Is6() && step.FollowsLoss {
 		refuse("cidr", checkIPv6(link))

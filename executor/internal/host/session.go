@@ -18,7 +18,7 @@ const portsFact = schema.HeirloomPrefix + "ports"
 
 type session struct {
 	machine answerer
-	server  string
+	host    hello
 	// foreseen holds the warnings that Prepare has for each action, by its id. They are given once it has been done.
 	foreseen map[string][]string
 }
@@ -31,13 +31,13 @@ func Connect(ctx context.Context, connection schema.Connection, _ driver.Env) (d
 		}
 		far := &remote{destination: destination}
 		err := far.dial(ctx)
-		return &session{machine: far, server: far.server}, err
+		return &session{machine: far, host: far.host}, err
 	}
-	here, server, err := openMachine("")
-	return &session{machine: here, server: server}, err
+	here, greeting, err := openMachine("")
+	return &session{machine: here, host: greeting}, err
 }
 
-func (s *session) Server() string { return s.server }
+func (s *session) Server() string { return s.host.Server }
 func (s *session) Close()         { s.machine.close() }
 
 func (s *session) ask(ctx context.Context, r *request) ([]result, error) {
@@ -67,13 +67,23 @@ func jobOf(step *driver.Step) *job {
 	return &job{Target: step.Target, Action: step.Action, Observed: step.Observed.Observation}
 }
 
+// PreparesAlone implements [driver.LonePreparer].
+func (s *session) PreparesAlone() {}
+
 // Prepare implements [driver.Preparer].
 func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 	r := &request{Call: prepareCall, Changing: map[string]bool{}, Coming: map[string]bool{}}
+	var rivals []*driver.Step // they reach the same host by another connection
 	for _, step := range steps[0].Run {
+		other, isBridge := step.Session.(*session)
+		if isBridge && other.host.Boot != s.host.Boot {
+			continue
+		}
+		if isBridge && other != s {
+			rivals = append(rivals, step)
+		}
 		name, _ := step.Observed.Fields["name"].(string)
 		switch verb := step.Action.Verb; {
-		case step.Kind == host.BridgeKind && step.Session.Server() != s.server:
 		case verb == schema.Update || verb == schema.Delete:
 			r.Changing[name] = true
 		case verb == schema.Create:
@@ -91,8 +101,25 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 	s.foreseen = map[string][]string{}
 	for i, result := range results {
 		errs[i], s.foreseen[steps[i].Action.ID] = result.Failure.err(), result.Warnings
+		if errs[i] == nil {
+			errs[i] = checkRivals(steps[i], rivals)
+		}
 	}
 	return errs
+}
+
+// checkRivals finds what a compile cannot, since it takes two destinations for two hosts.
+func checkRivals(step *driver.Step, rivals []*driver.Step) error {
+	stays := func(s *driver.Step) bool { return s.Want != nil && s.Want.State != schema.Absent && !s.Want.Lookup }
+	for _, rival := range rivals {
+		if !stays(step) || !stays(rival) || rival.Address >= step.Address {
+			continue
+		}
+		if shared := host.Clash(step.Want, rival.Want); shared != "" {
+			return fmt.Errorf("its connection leads to the same host as that of %s, and both bridges would have %s\ngive the host one connection, and each bridge a name and a network of its own", rival.Address, shared)
+		}
+	}
+	return nil
 }
 
 func followsLoss(step *driver.Step) bool {

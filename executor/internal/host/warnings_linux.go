@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
@@ -22,30 +23,37 @@ func (n *network) hindrances(target *bridgeTarget) (blocked string, warnings []s
 	if err != nil {
 		return "", nil, err
 	}
-	leaving := packet{family: f, in: name, out: bridge.Masquerade.Uplink, source: bridge.Network()}
-	switch named := n.byName[leaving.out]; {
+	out := bridge.Masquerade.Uplink
+	switch named := n.byName[out]; {
 	case named != nil:
 		uplinks = []netlink.Link{named}
-	case n.coming[leaving.out] || !schema.Known(leaving.out):
+	case n.coming[out] || !schema.Known(out):
 		uplinks = nil
-	case leaving.out != "":
-		uplinks, warnings = nil, []string{fmt.Sprintf("there is no link %s, so nothing is masqueraded", leaving.out)}
+	case out != "":
+		uplinks, warnings = nil, []string{fmt.Sprintf("there is no link %s, so nothing is masqueraded", out)}
 	}
 	for _, uplink := range uplinks {
-		leaving.out = uplink.Attrs().Name
-		if limit := uplink.Attrs().MTU; limit < bridge.MTU && leaving.out != name {
-			warnings = append(warnings, fmt.Sprintf("the MTU %d is above the %d of the uplink %s, so large packets may be lost: set  mtu: %d", bridge.MTU, limit, leaving.out, limit))
+		out = uplink.Attrs().Name
+		if limit := uplink.Attrs().MTU; limit < bridge.MTU && out != name {
+			warnings = append(warnings, fmt.Sprintf("the MTU %d is above the %d of the uplink %s, so large packets may be lost: set  mtu: %d", bridge.MTU, limit, out, limit))
 		}
 	}
 	if !bridge.Masquerade.Enabled {
 		return "", warnings, nil
 	}
-	blocked, doubts, err := n.firewall.judge(leaving)
+	blocked, doubts, err := n.firewall.judge(packet{family: f, in: n.named(name), out: n.named(out), network: bridge.Network()})
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot read the rules for forwarded traffic: %w", err)
 	}
 	more, err := n.firewall.natWarnings(f)
 	return blocked, slices.Concat(warnings, doubts, more), err
+}
+
+func (n *network) named(name string) net.Interface {
+	if link := n.byName[name]; link != nil {
+		return net.Interface{Name: name, Index: link.Attrs().Index}
+	}
+	return net.Interface{Name: name}
 }
 
 func (n *network) defaultUplinks(f family) ([]netlink.Link, error) {

@@ -15,6 +15,8 @@ var Kinds = map[string]rules.Kind{
 		Impact:  bridgeImpact,
 		Holds:   bridgeHolds,
 		Release: rules.Unset,
+		// Only the rules of other programs make a bridge unhealthy.
+		AilsFromOutside: true,
 		// LXD can take a running instance off a bridge only while that bridge is there.
 		Overlaps: func(_, _ *schema.Resource) bool { return true },
 	},

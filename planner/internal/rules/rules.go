@@ -51,6 +51,8 @@ type Kind struct {
 	MovesUnused bool
 	// StaysWhileUsed says that an object cannot be deleted while another names it.
 	StaysWhileUsed bool
+	// AilsFromOutside says that what makes an object unhealthy is not in it, so that a new one would be no better.
+	AilsFromOutside bool
 	// Restarts says that Update honours Request.Restart.
 	Restarts bool
 }
