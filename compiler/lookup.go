@@ -13,7 +13,7 @@ func checkLookup(fields schema.Props, report schema.Report) {
 		return
 	}
 	const cause, hint = "does not go with lookup, which leaves the object as it is", "remove one of the two"
-	for _, name := range []string{"adopt", "adoptFrom", "takeOver", "migrateFrom", "ignoreChanges", "drain", "exclusive", schema.RestartOnField, schema.ReplaceOnField} {
+	for _, name := range []string{"adopt", "adoptID", "adoptFrom", "takeOver", "migrateFrom", "ignoreChanges", "drain", "exclusive", schema.RestartOnField, schema.ReplaceOnField} {
 		if value := fields[name]; !schema.Empty(value) && value != false {
 			report.Error(schema.Path{name}, cause, hint)
 		}

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -107,6 +108,9 @@ func targetOf(s subject, lineage string, v *vault) *driver.Target {
 		for _, attempt := range record.Attempts {
 			target.Attempts = append(target.Attempts, v.expand(attempt.WithoutTriggers()))
 		}
+	}
+	if s.want != nil && !s.record.HoldsObject() {
+		target.ID = cmp.Or(target.ID, s.want.AdoptID)
 	}
 	return target
 }

@@ -47,6 +47,23 @@ func (p *planning) adoptObserved(u *unit, observed *schema.Observation) {
 	p.addUp(u, p.update(u, request), have, "")
 }
 
+// adoptByID takes over the object that has the resource's adoptID. Only an observation can tell its name.
+func (p *planning) adoptByID(u *unit, observed *schema.Observation) {
+	at := schema.Path{"adoptID"}
+	switch {
+	case observed == nil:
+		u.report().Error(at, "the object has to be seen before it is adopted", "compile with --live")
+	case !observed.Exists || observed.ID != u.want.AdoptID:
+		u.report().Error(at, "no object has the id "+u.want.AdoptID, "correct it; or, to make a new object, remove adoptID")
+	default:
+		if name, _ := observed.Fields["name"].(string); name != "" && u.want.DefaultName {
+			named := *u.want
+			named.Name, u.want = name, &named
+		}
+		p.adoptObserved(u, observed)
+	}
+}
+
 // fitsForAdoption puts the changes into the request, unless one needs a
 // replacement: an adoption never deletes.
 func (p *planning) fitsForAdoption(u *unit, request *rules.Request, observed *schema.Observation) bool {

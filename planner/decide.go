@@ -79,6 +79,8 @@ func (p *planning) createOrAdopt(u *unit, reason string) {
 	adopts := u.want.Adopt || u.want.TakeOver != ""
 	mayExist := adopts || mayLinger
 	switch {
+	case u.want.AdoptID != "" && !u.record.HoldsObject() && p.Op == schema.OpApply:
+		p.adoptByID(u, observed)
 	case u.want.MigrateFrom != "" && !u.record.HoldsObject():
 		p.fetch(u, observed)
 	case observed != nil && observed.Exists:

@@ -71,7 +71,7 @@ func (p *planning) setGoal() error {
 func (p *planning) restated(record *schema.Record) *schema.Resource {
 	resource := *record.Resource
 	resource.Connection = p.labelOf(record.Connection, resource.Connection)
-	resource.MovedFrom, resource.MigrateFrom, resource.TakeOver, resource.Adopt = "", "", "", false
+	resource.MovedFrom, resource.MigrateFrom, resource.TakeOver, resource.AdoptID, resource.Adopt = "", "", "", "", false
 	return &resource
 }
 

@@ -54,6 +54,8 @@ type Resource struct {
 	Exclusive *bool `json:"exclusive,omitzero"`
 	// CreateBeforeDelete turns the order of a replacement round.
 	CreateBeforeDelete bool `json:"createBeforeDelete,omitzero"`
+	// AdoptID is the id of the object to adopt, whatever its name.
+	AdoptID string `json:"adoptID,omitzero"`
 	// TakeOver is the lineage of another stack whose mark may be overwritten.
 	TakeOver string `json:"takeOver,omitzero"`
 	// MovedFrom is one of the OldAddresses: in a plan, the one that the state has, if any.

@@ -137,6 +137,8 @@
 	exclusive?: bool
 	// A replacement is made before the old object is deleted.
 	createBeforeDelete?: bool
+	// The id of the object to adopt, whatever its name.
+	adoptID?: string
 	// The lineage of another stack whose mark may be overwritten.
 	takeOver?: string
 	// The resource's old address. Of several, it is the one that the state has, or else the first.

@@ -196,3 +196,17 @@ func (memoryFile) Mode() fs.FileMode            { return 0o444 }
 func (memoryFile) ModTime() time.Time           { return time.Time{} }
 func (memoryFile) IsDir() bool                  { return false }
 func (memoryFile) Sys() any                     { return nil }
+
+// ReadText returns the cleaned text of a regular file. Unless root is "", the file must lie under that folder, whose links are resolved.
+func ReadText(root, name string) (data []byte, err error) {
+	if root != "" {
+		name, err = confine(root, name)
+	}
+	if err == nil {
+		data, err = readRegular(name)
+	}
+	if err != nil {
+		return nil, cause(err)
+	}
+	return schema.CleanText(data)
+}

@@ -19,7 +19,8 @@ import (
 	"github.com/plan/plan/schema"
 )
 
-const maxAliasNodes = 50_000
+// MaxAliasNodes limits what the aliases of one YAML file expand to.
+const MaxAliasNodes = 50_000
 
 var leadingZero = regexp.MustCompile(`^[-+]?0[\d_]`)
 
@@ -48,23 +49,24 @@ func (f *Files) readYAML(in input) ([]ast.Expr, schema.Problems) {
 		case errors.Is(err, io.EOF):
 			return documents, r.problems
 		case err != nil:
-			return nil, schema.Problems{yamlProblem(in, err)}
+			return nil, schema.Problems{YAMLProblem(in.name, in.data, err)}
 		}
 		documents = append(documents, r.value(document.Content[0], nil))
 	}
 }
 
-func yamlProblem(in input, err error) schema.Problem {
+// YAMLProblem words the error that the parser has for a file.
+func YAMLProblem(name string, data []byte, err error) schema.Problem {
 	// The parser's errors are plain text, such as "yaml: line 3: …".
-	source, message := in.name, strings.TrimPrefix(err.Error(), "yaml: ")
+	source, message := name, strings.TrimPrefix(err.Error(), "yaml: ")
 	if located, hasLine := strings.CutPrefix(message, "line "); hasLine {
 		line, rest, _ := strings.Cut(located, ": ")
 		source, message = source+":"+line, rest
 	}
 	problem := schema.Problem{Source: source, Message: "not YAML: " + message}
-	if bytes.Contains(in.data, []byte("\n\t")) {
+	if bytes.Contains(data, []byte("\n\t")) {
 		problem.Hint = "indent with spaces, not tabs"
-	} else if bytes.Contains(in.data, []byte("\u00a0")) {
+	} else if bytes.Contains(data, []byte("\u00a0")) {
 		problem.Hint = "the file has a no-break space (U+00A0), which YAML does not take for a space: replace it"
 	}
 	return problem
@@ -83,10 +85,10 @@ func (r *yamlReader) position(node *yaml.Node) token.Pos {
 func (r *yamlReader) value(node *yaml.Node, at schema.Path) ast.Expr {
 	if len(r.expanding) > 0 {
 		r.aliasNodes++
-		if r.aliasNodes == maxAliasNodes {
-			r.fail(r.expanding[0], fmt.Sprintf("aliases expand to more than %d nodes", maxAliasNodes), "write the spec in CUE, with a definition")
+		if r.aliasNodes == MaxAliasNodes {
+			r.fail(r.expanding[0], fmt.Sprintf("aliases expand to more than %d nodes", MaxAliasNodes), "write the spec in CUE, with a definition")
 		}
-		if r.aliasNodes >= maxAliasNodes {
+		if r.aliasNodes >= MaxAliasNodes {
 			return ast.NewNull()
 		}
 	}

@@ -45,7 +45,7 @@ Exit status: 0 success, 1 error, 2 bad usage, 3 the answer is no,
 	}
 	group("Changing infrastructure", a.vetCommand(), a.compileCommand(), a.showCommand(), a.analyzeCommand(), a.reviewCommand(), a.execCommand(), a.applyCommand(), a.ciCommand())
 	group("Looking after a stack", a.checkCommand(), a.statusCommand(), a.outputCommand(), a.historyCommand(), a.cancelCommand(), a.stateCommand())
-	group("Getting started", a.initCommand(), a.importCommand(), a.schemaCommand(), a.versionCommand(), a.completionCommand())
+	group("Getting started", a.initCommand(), a.importCommand(), a.convertCommand(), a.schemaCommand(), a.versionCommand(), a.completionCommand())
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"}) // it was just added
 	help.Args = explainHelpTopic

@@ -21,27 +21,40 @@ type specFlags struct {
 }
 
 func (f *specFlags) add(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringArrayVarP(&f.options.Tags, "tag", "t", nil, "set the spec's @tag field, as `key=value`; repeatable")
-	flags.IntVar(&f.options.MaxDepth, "max-depth", compiler.DefaultMaxDepth, "refuse stacks that nest deeper than this")
-	flags.IntVar(&f.options.MaxResources, "max-resources", compiler.DefaultMaxResources, "refuse a spec with more resources than this")
-	flags.DurationVar(&f.options.MaxTime, "max-time", 2*time.Minute, "refuse a spec that takes longer to evaluate; 0 for no cap")
-	flags.Uint32Var(&f.memoryMiB, "max-memory", 4096, "refuse a spec that takes more `MiB` to evaluate; 0 for no cap")
+	command.Flags().StringArrayVarP(&f.options.Tags, "tag", "t", nil, "set the spec's @tag field, as `key=value`; repeatable")
+	f.addLimits(command)
 	if command.ValidArgsFunction == nil {
 		command.ValidArgsFunction = cobra.FixedCompletions([]string{"cue", "json", "yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
 	}
 }
 
-// loadSpec compiles a spec and prints its warnings.
-func (a *app) loadSpec(paths []string, f *specFlags) (*schema.Model, error) {
+func (f *specFlags) addLimits(command *cobra.Command) {
+	flags := command.Flags()
+	flags.IntVar(&f.options.MaxDepth, "max-depth", compiler.DefaultMaxDepth, "refuse stacks that nest deeper than this")
+	flags.IntVar(&f.options.MaxResources, "max-resources", compiler.DefaultMaxResources, "refuse a spec with more resources than this")
+	flags.DurationVar(&f.options.MaxTime, "max-time", 2*time.Minute, "refuse a spec that takes longer to evaluate; 0 for no cap")
+	flags.Uint32Var(&f.memoryMiB, "max-memory", 4096, "refuse a spec that takes more `MiB` to evaluate; 0 for no cap")
+}
+
+func (f *specFlags) checked() (compiler.Options, error) {
 	options := f.options
-	options.Stdin, options.MaxMemory = a.stdin, uint64(f.memoryMiB)<<20
+	options.MaxMemory = uint64(f.memoryMiB) << 20
 	if options.MaxDepth < 1 || options.MaxDepth > 100 {
-		return nil, usageError("--max-depth must be between 1 and 100")
+		return options, usageError("--max-depth must be between 1 and 100")
 	}
 	if options.MaxResources < 1 {
-		return nil, usageError("--max-resources must be at least 1")
+		return options, usageError("--max-resources must be at least 1")
 	}
+	return options, nil
+}
+
+// loadSpec compiles a spec and prints its warnings.
+func (a *app) loadSpec(paths []string, f *specFlags) (*schema.Model, error) {
+	options, err := f.checked()
+	if err != nil {
+		return nil, err
+	}
+	options.Stdin = a.stdin
 	model, warnings, err := compiler.Compile(paths, options)
 	if problems, ok := errors.AsType[schema.Problems](err); ok {
 		return nil, abridge(problems)

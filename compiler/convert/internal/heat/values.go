@@ -1,0 +1,128 @@
+package heat
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/plan/plan/compiler/convert/internal/draft"
+)
+
+const noneType = "OS::Heat::None"
+
+var configTypes = []string{"OS::Heat::SoftwareConfig", "OS::Heat::CloudConfig", "OS::Heat::MultipartMime"}
+
+// valueTypes make nothing in the cloud, and become hidden fields.
+func valueTypes() map[string]resourceType {
+	return map[string]resourceType{
+		noneType:                   {"", func(r *resource) { r.unread() }, nil},
+		"OS::Heat::Value":          {"", convertValue, valueAttribute("value")},
+		"OS::Heat::RandomString":   {"", convertRandom, valueAttribute("value")},
+		"OS::Heat::SoftwareConfig": {"", convertConfig, valueAttribute("config")},
+		"OS::Heat::CloudConfig":    {"", convertCloudConfig, valueAttribute("config")},
+		"OS::Heat::MultipartMime":  {"", convertMultipart, valueAttribute("config")},
+	}
+}
+
+func (r *resource) hidden() draft.Expr {
+	return draft.Codef(draft.TypeOf(r.value), "%s", r.hiddenName())
+}
+
+func valueAttribute(name string) func(*resource, attributePath) draft.Expr {
+	return func(r *resource, path attributePath) draft.Expr {
+		if constant(path[0]) != name {
+			return nil
+		}
+		return follow(r.hidden(), path[1:])
+	}
+}
+
+func convertValue(r *resource) {
+	r.value = draft.First(r.take("value"), draft.Raw(draft.AnyType, "null"))
+	if kind, isTyped := parameterTypes[constant(r.take("type"))]; isTyped {
+		r.value = coerced(r.value, kind)
+	}
+}
+
+// generated returns the secret that stands for what Heat made up. One that is adopted has to stay what it is.
+func (r *resource) generated(what, filter string) draft.Expr {
+	name := draft.Join(r.ownAddress(), r.instance)
+	if !r.Adopt {
+		return draft.Secret{Name: draft.Join(draft.Text("derived."), name, draft.Text(filter))}
+	}
+	if r.secrets[what] == nil {
+		ending := ""
+		if filter != "" {
+			ending = "-" + strings.ReplaceAll(what, " ", "-")
+		}
+		place := "secrets/" + r.key + ending
+		if constant(name) != r.key {
+			place = "secrets/ADDRESS" + ending + ", where ADDRESS is its address with - for /"
+		}
+		r.spec.Steps = append(r.spec.Steps, fmt.Sprintf("Save the %s that Heat made for %s (%s) in the file %s.", what, r.name, r.at, place))
+		r.secrets[what] = draft.Secret{Name: draft.Join(draft.Text("file.secrets/"), name, draft.Text(ending))}
+	}
+	return r.secrets[what]
+}
+
+func convertRandom(r *resource) {
+	r.value = r.generated("value", "")
+	r.id = r.hidden()
+	r.usual("length", draft.Int(32), draft.Text("32"))
+	r.usual("sequence", draft.Text("lettersdigits"))
+	if r.Adopt { // its value is Heat's
+		r.unread()
+	} else if salt := r.take("salt"); salt != nil {
+		r.value = draft.Flawed{Value: r.value, Gap: draft.Gap{Why: "salt has no counterpart: to get another value, add a version such as @2 to the secret"}}
+	}
+	for _, entry := range r.unread() {
+		r.value = draft.Flawed{Value: r.value, Gap: draft.Gapf(entry.At, "%s has no counterpart: the value is 32 capital letters and digits", entry.Name)}
+	}
+}
+
+// convertConfig makes a text for user data. What a deployment would do with it is left out with the deployment.
+func convertConfig(r *resource) {
+	r.value = draft.First(text(r.take("config")), draft.Text(""))
+	r.take("group") // it matters only to a deployment
+}
+
+func convertCloudConfig(r *resource) {
+	config := draft.First(r.take("cloud_config"), &draft.Struct{})
+	r.value = draft.Codef(draft.TextType, `"#cloud-config\n" + yaml.Marshal(%s)`, config)
+}
+
+// configText returns the text of the configuration whose id a value is, and any other value as it is.
+func configText(value draft.Expr) draft.Expr {
+	return draft.Map(value, func(value draft.Expr) draft.Expr {
+		if config := resourceOf(value, configTypes...); config != nil {
+			return config.hidden()
+		}
+		return value
+	})
+}
+
+// convertMultipart writes the message out. cloud-init opens a message inside another, so a part that is one stays whole.
+func convertMultipart(r *resource) {
+	boundary := "==" + r.key + "-" + strconv.Itoa(r.at.Line) + "=="
+	parts := each(r.take("parts"), func(item draft.Expr) draft.Expr {
+		given, isWritten := item.(*draft.Struct)
+		if !isWritten {
+			return notWrittenOut(item, r.at)
+		}
+		part := newProperties(r.template, given)
+		config := part.take("config")
+		head := draft.Join(draft.Text("Content-Type: text/"), draft.First(part.take("subtype"), draft.Text("plain")), draft.Text("; charset=\"utf-8\"\n"))
+		if name := part.take("filename"); name != nil {
+			head = draft.Join(head, draft.Text("Content-Disposition: attachment; filename=\""), name, draft.Text("\"\n"))
+		}
+		if head = draft.Join(head, draft.Text("\n")); constant(part.take("type")) == "multipart" {
+			head = nil
+		}
+		return draft.Join(draft.Text("--"+boundary+"\n"), head, configText(config), draft.Text("\n"))
+	})
+	r.take("group")
+	opening := draft.Text("Content-Type: multipart/mixed; boundary=\"" + boundary + "\"\nMIME-Version: 1.0\n\n")
+	all := &draft.List{Entries: append(draft.ListOf(opening).Entries, entriesOf(parts)...)}
+	all.Entries = append(all.Entries, &draft.Entry{Value: draft.Text("--" + boundary + "--\n")})
+	r.value = draft.Codef(draft.TextType, `strings.Join(%s, "")`, all)
+}
