@@ -88,7 +88,10 @@ func run(convert func(draft.Request) (*draft.Spec, error), file string, options 
 // leaveOutMistakes compiles the spec, and leaves out what the compiler refuses, until it takes the rest.
 func leaveOutMistakes(spec *draft.Spec, setting draft.Setting, options compiler.Options) (*schema.Model, error) {
 	for {
-		trial := spec.Trial(setting)
+		trial, err := spec.Trial(setting)
+		if err != nil {
+			return nil, err
+		}
 		options.Stdin = strings.NewReader(trial.Text)
 		model, _, err := compiler.Compile([]string{"-"}, options)
 		problems, hasMistakes := errors.AsType[schema.Problems](err)
@@ -97,17 +100,24 @@ func leaveOutMistakes(spec *draft.Spec, setting draft.Setting, options compiler.
 		}
 		problems = slices.DeleteFunc(problems, func(p schema.Problem) bool { return p.Warning })
 		refused := false
-		for _, problem := range problems {
-			if entry := culprit(trial, problem); entry != nil {
-				entry.Refuse(reason(problem))
-				refused = true
+		refuse := func(find func(schema.Problem) *draft.Entry) {
+			for _, problem := range problems {
+				if entry := find(problem); entry != nil {
+					entry.Refuse(reason(problem))
+					refused = true
+				}
 			}
 		}
+		refuse(func(problem schema.Problem) *draft.Entry { return culprit(trial, problem) })
 		if !refused && setting.Parameter != nil { // the other tool would hardly take this value either
 			return nil, nil
 		}
 		if !refused {
-			return nil, fmt.Errorf("the file cannot be written as a spec: %s", reason(problems[0]))
+			problems = problems[:1]
+			refuse(func(problem schema.Problem) *draft.Entry { return spec.EntryOf(problem.Address, problem.Path) })
+		}
+		if !refused {
+			return nil, fmt.Errorf("the file cannot be written as a spec: %s\n%s", problems[0].Message, problems[0].Hint)
 		}
 	}
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// TestLabHeat pins what the real Heat does with a nested stack, which docs/lifecycle.md compares with plan.
+// TestLabHeat pins what the real Heat does with a nested stack, which docs/lifecycle.md compares with plan, and adopts one.
 func TestLabHeat(t *testing.T) {
 	t.Parallel()
 	runScripts(t, "heat", withOpenStack(testscript.Params{Cmds: map[string]func(*testscript.TestScript, bool, []string){
-		"heat": heatScriptCommand,
+		"heat": heatScriptCommand, "listings": listingsScriptCommand,
 	}}))
 }
 
@@ -28,6 +28,14 @@ func TestSlowHeat(t *testing.T) {
 	t.Parallel()
 	runScripts(t, "heat-slow", withOpenStack(testscript.Params{Cmds: map[string]func(*testscript.TestScript, bool, []string){
 		"heat": heatScriptCommand, "listings": listingsScriptCommand,
+	}}))
+}
+
+// TestSlowHeatConversions creates each template with the real Heat and as its conversion. CI has no time for it.
+func TestSlowHeatConversions(t *testing.T) {
+	t.Parallel()
+	runScripts(t, "heat-convert", withOpenStack(testscript.Params{Cmds: map[string]func(*testscript.TestScript, bool, []string){
+		"meaning": meaningScriptCommand,
 	}}))
 }
 

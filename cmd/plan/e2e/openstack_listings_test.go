@@ -37,6 +37,11 @@ func listingsScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) > 0 {
 		ts.Fatalf("usage: listings")
 	}
+	fmt.Fprint(ts.Stdout(), strings.Join(listings(ts, func(text string) string { return text }), ""))
+}
+
+// listings returns the lines in order. Each name and value passes through tidy.
+func listings(ts *testscript.TestScript, tidy func(string) string) []string {
 	p := projectOf(ts)
 	objects, names := map[string][]map[string]any{}, map[string]string{}
 	read := func(key, path string) {
@@ -47,7 +52,7 @@ func listingsScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 		for _, o := range listing[key] {
 			if o["project_id"] == nil || o["project_id"] == p.id {
 				objects[key] = append(objects[key], o)
-				names[o["id"].(string)] = fmt.Sprintf("<%s %v>", key, o["name"])
+				names[o["id"].(string)] = tidy(fmt.Sprintf("<%s %v>", key, o["name"]))
 			}
 		}
 	}
@@ -58,12 +63,12 @@ func listingsScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 		read("members", fmt.Sprintf("load-balancer/pools/%s/members", pool["id"]))
 	}
 	named := func(text string) string {
-		return anyUUID.ReplaceAllStringFunc(markInText.ReplaceAllString(text, ""), func(id string) string {
+		return tidy(anyUUID.ReplaceAllStringFunc(markInText.ReplaceAllString(text, ""), func(id string) string {
 			if name, known := names[id]; known {
 				return name
 			}
 			return "<id>"
-		})
+		}))
 	}
 	var lines []string
 	for _, all := range objects {
@@ -74,7 +79,7 @@ func listingsScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 		}
 	}
 	slices.Sort(lines)
-	fmt.Fprint(ts.Stdout(), strings.Join(lines, ""))
+	return lines
 }
 
 // fieldsOf spells an object's fields as KEY=VALUE, in order. Lists are sorted too, since the cloud keeps no order.

@@ -49,7 +49,7 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs the scripts that need nothing but the binary.
 func TestScripts(t *testing.T) {
-	for _, area := range []string{"compile", "planner", "review", "show", "state", "start"} {
+	for _, area := range []string{"compile", "planner", "review", "show", "state", "start", "convert"} {
 		t.Run(area, func(t *testing.T) { runScripts(t, area, testscript.Params{}) })
 	}
 }

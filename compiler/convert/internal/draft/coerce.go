@@ -37,6 +37,9 @@ func AsNumber(e Expr) Expr {
 			}
 			return Gap{Why: strconv.Quote(digits) + " is not a number"}
 		}
+		if parts, _ := e.(Concat); len(parts) == 1 && TypeOf(parts[0]) == NumberType {
+			return parts[0]
+		}
 		if TypeOf(e) == TextType {
 			Suppose(e, Text("1"))
 			return Codef(NumberType, "strconv.Atoi(%s)", e)

@@ -26,6 +26,7 @@ var (
 	// As the label of a field, one of these would hide what the code around it means by that word.
 	reserved  = regexp.MustCompile(`^(stack|params|resources|len|or|and|div|mod|string|number|int|bool|(index|item|key|member)\d*)$`)
 	emptyLine = regexp.MustCompile(`(?m)^\t$`)
+	hasCode   = regexp.MustCompile(`(?m)^[^/\n]`)
 	keywords  = []string{"true", "false", "null", "for", "in", "if", "let", "package", "import", "func", "try", "else", "fallback", "otherwise"}
 )
 
@@ -38,10 +39,10 @@ type printer struct {
 	// isTrial puts each entry that can be left out on lines of its own, between marks.
 	isTrial bool
 
-	// imported and embeds are about the current file, and embedded about all. Without that, a file's text is written out.
-	imported []string
-	embeds   bool
-	embedded map[string]bool
+	// isPackage writes an embedded text as the field that has it.
+	isPackage bool
+
+	imported []string // by the current file
 	leftOut  schema.Problems
 	names    []string // of the entries that lead here
 	marked   []*Entry
@@ -53,19 +54,15 @@ const (
 	markClose = "//>"
 )
 
-func (p *printer) file(doc, packageName string, entries []*Entry) string {
+func (p *printer) file(doc, header string, entries []*Entry) string {
 	p.imported = nil
-	p.embeds = false
 	body := strings.Join(p.entries(entries, false), "\n")
 	head := ""
 	if doc != "" {
 		head = comment(doc) + "\n"
 	}
-	if p.embeds {
-		head += "@extern(embed)\n\n"
-	}
-	if packageName != "" {
-		head += "package " + packageName + "\n\n"
+	if header != "" {
+		head += header + "\n\n"
 	}
 	switch paths := slices.Compact(slices.Sorted(slices.Values(p.imported))); {
 	case len(paths) == 1:
@@ -234,16 +231,19 @@ func (p *printer) expr(e Expr) string {
 	case *List:
 		return enclose("[", p.entries(e.Entries, true), "]")
 	case *Struct:
-		return enclose("{", p.entries(e.Entries, false), "}")
+		fields := p.entries(e.Entries, false)
+		if len(fields) > 0 && !hasCode.MatchString(strings.Join(fields, "\n")) { // cue/format would move the comments out, and break the expression
+			fields = append(fields, "{}")
+		}
+		return enclose("{", fields, "}")
 	case Choice:
 		then := "if " + p.expr(e.Condition) + " " + enclose("{", []string{p.expr(e.Then)}, "}")
 		return enclose("[", []string{then + ",", p.expr(e.Else) + ","}, "][0]")
 	case Handle:
-		if p.embedded == nil {
-			return p.expr(e.Value)
+		if p.isPackage {
+			return string(e.Of.(embedding).label)
 		}
-		p.embeds, p.embedded[string(e.Of.(embedding))] = true, true
-		return enclose("{", []string{fmt.Sprintf("text: string @embed(file=%q,type=text)", embedFolder+e.Of.(embedding))}, "}.text")
+		return p.expr(e.Value)
 	case Code:
 		for _, match := range call.FindAllStringSubmatch(e.Format, -1) {
 			if path := imports[match[1]]; path != "" {

@@ -49,8 +49,8 @@ type Spec struct {
 	// concealed holds the reference for each secret that was spelled out, so that one password stays one.
 	concealed map[string]Secret
 	isPackage bool
-	// embedded holds the texts of other files, by their paths.
-	embedded map[string]string
+	embedded  []embedding
+	labels    Keys
 }
 
 // A Part is a file's worth of top-level fields. Its Name is a plain word.
@@ -63,7 +63,7 @@ type Part struct {
 func NewSpec(r Request) *Spec {
 	named := strings.TrimSuffix(filepath.Base(r.File), filepath.Ext(r.File))
 	stack := cmp.Or(r.Stack, strings.ToLower(strings.ReplaceAll(Identifier(named), "_", "-")))
-	return &Spec{Stack: stack, embedded: map[string]string{}, secrets: Keys{}, concealed: map[string]Secret{}, isPackage: r.Package}
+	return &Spec{Stack: stack, labels: Keys{}, secrets: Keys{}, concealed: map[string]Secret{}, isPackage: r.Package}
 }
 
 // Required returns the tags that have to be set.
@@ -123,12 +123,19 @@ func (s *Spec) Embed(path, text string) Expr {
 	if !isPlain || !s.isPackage {
 		return Text(text)
 	}
-	s.embedded[path] = text
-	return Handle{Text(text), embedding(path)}
+	i := slices.IndexFunc(s.embedded, func(file embedding) bool { return file.path == path })
+	if i < 0 {
+		label := Name("_" + s.labels.New(Identifier("file_"+filepath.Base(path)), "_"))
+		i, s.embedded = len(s.embedded), append(s.embedded, embedding{path, text, label})
+	}
+	return Handle{Text(text), s.embedded[i]}
 }
 
-// An embedding is the path of a file in the package.
-type embedding string
+// An embedding is a file of the package, and the hidden field that has its text.
+type embedding struct {
+	path, text string
+	label      Name
+}
 
 var (
 	plainPath     = regexp.MustCompile(`^(\w[\w.-]*/)*\w[\w.-]*$`)
@@ -169,6 +176,10 @@ func (p *Parameter) Declaration() Expr {
 	allowed := First(p.Constraint, Raw(p.Type, p.Type.String()))
 	if p.Default == nil {
 		return allowed
+	}
+	if choices, _ := allowed.(Code); choices.Format != "" && strings.Trim(choices.Format, "%s| ") == "" {
+		others := slices.DeleteFunc(slices.Clone(choices.Args), func(choice Expr) bool { return Same(choice, p.Default) })
+		return Codef(p.Type, "*%s"+strings.Repeat(" | %s", len(others)), append([]Expr{p.Default}, others...)...)
 	}
 	return Codef(p.Type, "*%s | %s", Grouped(p.Default), allowed)
 }

@@ -2,7 +2,6 @@ package heat
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -94,11 +93,10 @@ func (c *conversion) adopt(top *template, made *madeThing) {
 		Doc: "These are the objects that Heat made. Delete this block once they are adopted.",
 	})
 	c.spec.Parts = append(c.spec.Parts, part)
-	stack := cmp.Or(made.name, "STACK")
 	c.spec.Steps = append(c.spec.Steps,
 		"Run plan apply, and see that it only adopts. From then on, do not update or delete the stack with Heat as it is.",
-		fmt.Sprintf("Retire the stack with  openstack stack abandon %s . If the cloud does not allow that, give every resource of every template "+
-			"deletion_policy: Retain, update the stack, and only then delete it.", stack))
+		"Then retire the stack: openstack stack abandon "+cmp.Or(made.name, "STACK"),
+		"If the cloud does not allow that, give every resource of every template deletion_policy: Retain, update the stack, and only then delete it.")
 }
 
 func (t *template) idsOf(stack *madeThing) *draft.Struct {

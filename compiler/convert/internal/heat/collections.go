@@ -66,7 +66,7 @@ func (s scope) listConcatUnique(args *input.Node) draft.Expr {
 		}
 		return unique
 	}
-	return draft.Codef(draft.ListType, "[let all = %s for index, item in all if !list.Contains(list.Take(all, index), item) {item}]", draft.Computed(all))
+	return draft.Codef(draft.ListType, "[for all in [%s] for index, item in all if !list.Contains(list.Take(all, index), item) {item}]", draft.Computed(all))
 }
 
 func (s scope) filter(args *input.Node) draft.Expr {

@@ -118,7 +118,7 @@ func groupAttribute(r *resource, path attributePath) draft.Expr {
 		}
 		return m.out("id")
 	}
-	each, key := draft.Variable(draft.StructType, "member", r.scope.loops+1), draft.Variable(draft.TextType, "key", r.scope.loops+1)
+	each, key := draft.Variable(draft.StructType, "member", r.scope.loops), draft.Variable(draft.TextType, "key", r.scope.loops)
 	asList := func(path attributePath) draft.Expr {
 		return &draft.List{Entries: []*draft.Entry{{Clauses: []draft.Expr{forClause(each, members)}, Value: of(each, path)}}}
 	}

@@ -39,6 +39,9 @@ func Convert(request draft.Request) (*draft.Spec, error) {
 	if err := c.checkParameters(document.Get("parameters")); err != nil {
 		return nil, err
 	}
+	if made != nil && c.Stack == "" && schema.ValidStackName(made.name) { // names that are made from it stay
+		c.spec.Stack = made.name
+	}
 	c.spec.Doc = document.Get("description").Text()
 	c.spec.Settings.Add("namePrefix", draft.Join(draft.Raw(draft.TextType, "stack"), draft.Text("-"))).Apart = true
 	c.spec.Settings.Add("timeout", draft.Text("1h")) // Heat waits as long

@@ -86,7 +86,7 @@ func orElse(value, otherwise draft.Expr) draft.Expr {
 }
 
 func readRoute(route *properties) {
-	route.need("destination", text, "destination")
+	route.need("destination", masked, "destination")
 	route.need("nextHop", text, "nexthop")
 }
 

@@ -184,6 +184,9 @@ func (r *resource) readUserData() {
 		}
 		return data
 	}, "user_data")
+	if field := r.fields.Find("userData"); field != nil && format != "RAW" && format != "SOFTWARE_CONFIG" {
+		field.Doc = "Heat wrapped this for its cfn tools. Now cloud-init gets it as it is."
+	}
 }
 
 // A serverPort stands for the port that Nova makes for a server.

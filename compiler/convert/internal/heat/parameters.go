@@ -137,7 +137,7 @@ func constrain(p *draft.Parameter, constraint *input.Node, params *draft.Struct)
 			p.Constraint = draft.Raw(p.Type, p.Type.String())
 		}
 		if p.Constraint != nil {
-			rule = draft.Codef(p.Type, "%s & %s", draft.Grouped(p.Constraint), draft.Grouped(rule))
+			rule = draft.Codef(p.Type, "%s & %s", asOperand(p.Constraint), asOperand(rule))
 		}
 		p.Constraint = rule
 	}
@@ -177,6 +177,13 @@ func constrain(p *draft.Parameter, constraint *input.Node, params *draft.Struct)
 		}
 	}
 	return doc
+}
+
+func asOperand(constraint draft.Expr) draft.Expr {
+	if code, _ := constraint.(draft.Code); strings.Contains(code.Format, "|") {
+		return draft.Grouped(constraint)
+	}
+	return constraint
 }
 
 func allowedValues(p *draft.Parameter, written []*input.Node) (format string, values []draft.Expr) {

@@ -2,7 +2,7 @@ package heat
 
 import (
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/plan/plan/compiler/convert/internal/draft"
@@ -48,6 +48,10 @@ func convertValue(r *resource) {
 func (r *resource) generated(what, filter string) draft.Expr {
 	name := draft.Join(r.ownAddress(), r.instance)
 	if !r.Adopt {
+		const step = "Set the variable PLAN_SECRET_KEY to a random key, and keep it: what Heat made up is derived from that."
+		if !slices.Contains(r.spec.Steps, step) {
+			r.spec.Steps = append(r.spec.Steps, step)
+		}
 		return draft.Secret{Name: draft.Join(draft.Text("derived."), name, draft.Text(filter))}
 	}
 	if r.secrets[what] == nil {
@@ -101,28 +105,37 @@ func configText(value draft.Expr) draft.Expr {
 	})
 }
 
-// convertMultipart writes the message out. cloud-init opens a message inside another, so a part that is one stays whole.
+const multipartHelper = `{
+boundary: string
+parts: [...{subtype: *"plain" | string, filename?: string, text: string}]
+result: strings.Join([
+"Content-Type: multipart/mixed; boundary=\"==\(boundary)==\"\nMIME-Version: 1.0\n\n",
+for part in parts {
+strings.Join([
+"--==\(boundary)==\n",
+if part.subtype != "multipart" {"Content-Type: text/\(part.subtype); charset=\"utf-8\"\n"},
+if part.filename != _|_ {"Content-Disposition: attachment; filename=\"\(part.filename)\"\n"},
+if part.subtype != "multipart" {"\n"},
+"\(part.text)\n",
+], "")
+},
+"--==\(boundary)==--\n",
+], "")
+}`
+
+// convertMultipart leaves a part that is a message whole, since cloud-init opens one inside another.
 func convertMultipart(r *resource) {
-	boundary := "==" + r.key + "-" + strconv.Itoa(r.at.Line) + "=="
-	parts := each(r.take("parts"), func(item draft.Expr) draft.Expr {
-		given, isWritten := item.(*draft.Struct)
-		if !isWritten {
-			return notWrittenOut(item, r.at)
-		}
-		part := newProperties(r.template, given)
-		config := part.take("config")
-		head := draft.Join(draft.Text("Content-Type: text/"), draft.First(part.take("subtype"), draft.Text("plain")), draft.Text("; charset=\"utf-8\"\n"))
-		if name := part.take("filename"); name != nil {
-			head = draft.Join(head, draft.Text("Content-Disposition: attachment; filename=\""), name, draft.Text("\"\n"))
-		}
-		if head = draft.Join(head, draft.Text("\n")); constant(part.take("type")) == "multipart" {
-			head = nil
-		}
-		return draft.Join(draft.Text("--"+boundary+"\n"), head, configText(config), draft.Text("\n"))
-	})
 	r.take("group")
-	opening := draft.Text("Content-Type: multipart/mixed; boundary=\"" + boundary + "\"\nMIME-Version: 1.0\n\n")
-	all := &draft.List{Entries: append(draft.ListOf(opening).Entries, entriesOf(parts)...)}
-	all.Entries = append(all.Entries, &draft.Entry{Value: draft.Text("--" + boundary + "--\n")})
-	r.value = draft.Codef(draft.TextType, `strings.Join(%s, "")`, all)
+	r.fields.Add("boundary", draft.Text(r.key))
+	r.need("parts", r.structs(func(part *properties) {
+		config := part.take("config")
+		if constant(part.take("type")) == "multipart" || resourceOf(config, r.typeName) != nil {
+			part.fields.Add("subtype", draft.Text("multipart"))
+		} else {
+			part.need("subtype", text, "subtype")
+			part.need("filename", text, "filename")
+		}
+		part.fields.Add("text", piece(configText(config)))
+	}), "parts")
+	r.value = draft.Codef(draft.TextType, "(%s & %s).result", r.helper("#Multipart", "A MIME message for cloud-init.", multipartHelper), r.fields)
 }
