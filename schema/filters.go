@@ -22,12 +22,14 @@ const (
 	// These make a key pair of a derived secret.
 	publicKeyFilter  = "sshPublicKey"
 	privateKeyFilter = "sshPrivateKey"
+	// This shortens a derived secret, to the number of characters that follows it.
+	firstFilter = "first"
 
 	filterSeparator = " | "
 )
 
 var (
-	lastFilter = regexp.MustCompile(`\s*\|\s*(base64|json|escape|sshPublicKey|sshPrivateKey|indent\s+(?:0|[1-9]\d{0,2}))$`)
+	lastFilter = regexp.MustCompile(`\s*\|\s*(base64|json|escape|sshPublicKey|sshPrivateKey|first\s+(?:[89]|[12]\d|3[01])|indent\s+(?:0|[1-9]\d{0,2}))$`)
 	// A bar with no space beside it may be part of a file's name.
 	strayBar = regexp.MustCompile(`(?s)(?:\s\||\|\s)(.*)`)
 )
@@ -44,11 +46,12 @@ func cutFilters(body string) (subject string, _ Filters, _ error) {
 		list = append([]string{strings.Join(strings.Fields(found[1]), " ")}, list...)
 	}
 	if stray := strayBar.FindStringSubmatch(body); stray != nil {
-		return "", "", fmt.Errorf("%q is not a filter: write base64, json, escape, sshPublicKey, sshPrivateKey, or indent and a number of spaces", strings.TrimSpace(stray[1]))
+		return "", "", fmt.Errorf("%q is not a filter: write base64, json, escape, sshPublicKey, sshPrivateKey, first and a length from 8 to 31, or indent and a number of spaces", strings.TrimSpace(stray[1]))
 	}
 	isDerived := strings.HasPrefix(body, secretPrefix+DerivedStore+".")
 	for i, filter := range list {
-		if makesKey := filter == publicKeyFilter || filter == privateKeyFilter; makesKey && (i > 0 || !isDerived) {
+		needsDerived := filter == publicKeyFilter || filter == privateKeyFilter || strings.HasPrefix(filter, firstFilter)
+		if needsDerived && (i > 0 || !isDerived) {
 			return "", "", fmt.Errorf("%s has to come right after secret.derived.NAME", filter)
 		}
 	}
@@ -103,6 +106,9 @@ func applyFilter(filter, value string) string {
 		return sshKeyOf(value).public()
 	case privateKeyFilter:
 		return sshKeyOf(value).private()
+	case firstFilter:
+		length, _ := strconv.Atoi(argument) // lastFilter admits only digits
+		return value[:min(length, len(value))]
 	default:
 		spaces, _ := strconv.Atoi(argument) // lastFilter admits only digits
 		return indentLines(value, spaces)

@@ -28,3 +28,15 @@ func TestSSHFiltersNeedADerivedSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestFirstShortensADerivedSecret(t *testing.T) {
+	parts, err := ParseTemplate("${{ secret.derived.pin | first 8 | base64 }}")
+	if err != nil || parts[0].Filters.Apply("ABCDEFGHIJKL") != "QUJDREVGR0g=" {
+		t.Error(parts, err)
+	}
+	for _, text := range []string{"${{ secret.env.PIN | first 8 }}", "${{ secret.derived.pin | first 7 }}", "${{ secret.derived.pin | first 32 }}"} {
+		if _, err := ParseTemplate(text); err == nil {
+			t.Errorf("%s is taken", text)
+		}
+	}
+}

@@ -129,6 +129,9 @@ func coerced(value draft.Expr, to draft.Type) draft.Expr {
 	return value
 }
 
+// pythonEscape matches a character that is written by its number, which Go spells otherwise.
+var pythonEscape = regexp.MustCompile(`((?:\\\\)*)\\u([0-9a-fA-F]{4})`)
+
 // constrain adds one constraint to a parameter, and returns what its comment should say.
 func constrain(p *draft.Parameter, constraint *input.Node, params *draft.Struct) (doc string) {
 	add := func(format string, args ...draft.Expr) {
@@ -149,7 +152,7 @@ func constrain(p *draft.Parameter, constraint *input.Node, params *draft.Struct)
 		}
 	}
 	for _, pair := range constraint.Pairs() {
-		pattern := "^(?:" + pair.Value.Text() + ")$"
+		pattern := "^(?:" + pythonEscape.ReplaceAllString(pair.Value.Text(), `${1}\x{${2}}`) + ")$"
 		_, notRE2 := regexp.Compile(pattern)
 		switch rule := pair.Value; {
 		case pair.Key == "description":

@@ -75,9 +75,15 @@ func masked(cidr draft.Expr) draft.Expr {
 		return draft.Text(network.Masked().String())
 	}
 	if given, _ := cidr.(draft.Code); given.Parameter != nil {
-		if network, err := netip.ParsePrefix(constant(given.Parameter.Default)); err == nil && network != network.Masked() {
+		defaults, _ := itemsOf(draft.AsList(given.Parameter.Default))
+		if slices.ContainsFunc(defaults, hasHostBits) {
 			return draft.Join(draft.Codef(draft.TextType, "net.ParseCIDR(%s).prefix_addr", cidr), draft.Text("/"), draft.Codef(draft.NumberType, "net.ParseCIDR(%s).prefix_len", cidr))
 		}
 	}
 	return text(cidr)
+}
+
+func hasHostBits(cidr draft.Expr) bool {
+	network, err := netip.ParsePrefix(constant(cidr))
+	return err == nil && network != network.Masked()
 }

@@ -3,6 +3,7 @@ package heat
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/plan/plan/compiler/convert/internal/draft"
@@ -70,9 +71,16 @@ func (r *resource) generated(what, filter string) draft.Expr {
 }
 
 func convertRandom(r *resource) {
-	r.value = r.generated("value", "")
+	const shortest, whole = 8, 32
+	filter := ""
+	if length, err := strconv.Atoi(constant(r.given.Get("length"))); err == nil && length >= shortest && length <= whole {
+		r.take("length")
+		if length < whole && !r.Adopt {
+			filter = " | first " + strconv.Itoa(length)
+		}
+	}
+	r.value = r.generated("value", filter)
 	r.id = r.hidden()
-	r.usual("length", draft.Int(32), draft.Text("32"))
 	r.usual("sequence", draft.Text("lettersdigits"))
 	if r.Adopt { // its value is Heat's
 		r.unread()
@@ -80,7 +88,7 @@ func convertRandom(r *resource) {
 		r.value = draft.Flawed{Value: r.value, Gap: draft.Gap{Why: "salt has no counterpart: to get another value, add a version such as @2 to the secret"}}
 	}
 	for _, entry := range r.unread() {
-		r.value = draft.Flawed{Value: r.value, Gap: draft.Gapf(entry.At, "%s has no counterpart: the value is 32 capital letters and digits", entry.Name)}
+		r.value = draft.Flawed{Value: r.value, Gap: draft.Gapf(entry.At, "%s has no counterpart: plan makes 8 to 32 capital letters and digits, by default 32", entry.Name)}
 	}
 }
 
