@@ -77,7 +77,9 @@ func (c *labClient) list(kind string) ([]labObject, error) {
 	var envelope map[string]jsontext.Value
 	var objects []labObject
 	err = json.Unmarshal(reply, &envelope)
-	return objects, errors.Join(err, json.Unmarshal(envelope[kind], &objects))
+	err = errors.Join(err, json.Unmarshal(envelope[kind], &objects))
+	// Nova lists a server for a moment after it has deleted it.
+	return slices.DeleteFunc(objects, func(o labObject) bool { return o.Status == "DELETED" }), err
 }
 
 func (c *labClient) withIDs(text string) (_ string, err error) {
