@@ -26,7 +26,7 @@ and the exit status is then 3. What is written compiles, given its parameters.`,
 		Args: explainCommand,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	command.AddCommand(a.convertHeatCommand())
+	command.AddCommand(a.convertHeatCommand(), a.convertAnsibleCommand(), a.convertSaltCommand())
 	return command
 }
 
