@@ -61,6 +61,7 @@ func (s *Store) observe(ctx context.Context, model *schema.Model, state *schema.
 			return nil, err
 		}
 	}
+	o.ask(ctx, live.withReferencesFilled())
 	o.noteUnreachable(live.probes)
 	o.inspectAs(ctx, slices.DeleteFunc(slices.Clone(live.probes), live.surelyStays), false)
 	if err := cmp.Or(o.failuresOf(live.probes), context.Cause(ctx)); err != nil {
@@ -122,6 +123,32 @@ func (l *liveProbes) addResource(ctx context.Context, address, key string, recor
 		}
 		l.recorded[key] = l.add(ctx, subject{address, want, record}, record.Connection, record.Resource.Connection)
 	}
+}
+
+// withReferencesFilled puts what has been observed into the references of the objects that are to be adopted, and returns their probes.
+// A driver spells a field as the spec does only if it knows the value, and would otherwise report a name where the spec has an id.
+func (l *liveProbes) withReferencesFilled() (again []*probe) {
+	for _, p := range l.probes {
+		isAdopted := p.want != nil && p.want.Adopt && !p.record.HoldsObject() && p.wasObserved() && p.observed.Exists
+		if !isAdopted {
+			continue
+		}
+		filled := kinds.Fold(p.want, func(part schema.Part) (string, bool) {
+			other := l.wanted[part.Ref.Address]
+			if other == nil || !other.wasObserved() || !other.observed.Exists {
+				return "", false
+			}
+			if part.Ref.Attribute == "id" {
+				return other.observed.ID, true
+			}
+			value, isKnown := other.observed.Outputs[part.Ref.Attribute]
+			return value, isKnown
+		})
+		if !schema.Equal(filled.Props, p.want.Props) {
+			p.want, again = filled, append(again, p)
+		}
+	}
+	return again
 }
 
 // surelyStays reports whether a probe shows an object that no plan has cause to delete.

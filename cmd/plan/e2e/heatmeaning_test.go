@@ -20,9 +20,13 @@ import (
 )
 
 var (
-	// chosenByChance matches the random ends of Heat's names, hardware addresses, and the addresses that Neutron picks.
-	chosenByChance = regexp.MustCompile(`-[a-z0-9]{12}\b|fa:16:3e(:[0-9a-f]{2}){3}`)
-	userDataField  = regexp.MustCompile(`^(.*:user_data=)(\S+)\n$`)
+	// chosenByChance matches the random ends of Heat's names, hardware addresses and what is made of them, the lab's public addresses, and the order of disks.
+	chosenByChance = regexp.MustCompile(`-[a-z0-9]{12}\b|fa:16:3e(:[0-9a-f]{2}){3}|f816:3eff:[0-9a-f:]+|127\.64\.\d+\.\d+|/dev/sd[b-z]`)
+	// partName matches the name of a load balancer's part, which a spec cannot choose.
+	partName = regexp.MustCompile(`<(listeners|pools|members|healthmonitors) [^>]*>`)
+	// sayNothing matches a segment's number, the health that Octavia has yet to learn, an empty description, and the fields in which plan keeps names of its own.
+	sayNothing    = regexp.MustCompile(`> (provider:segmentation_id=|operating_status=|vip_port_id=|description=(<nil>)?\n)|^<floatingips .*> description=|^<(listeners|pools|members|healthmonitors)> name=`)
+	userDataField = regexp.MustCompile(`^(.*:user_data=)(\S+)\n$`)
 )
 
 // meaning prints the listings without what differs each time that a template is created, and with user data as cloud-init reads it.
@@ -30,7 +34,9 @@ func meaningScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) > 0 {
 		ts.Fatalf("usage: meaning")
 	}
-	lines := listings(ts, func(text string) string { return chosenByChance.ReplaceAllString(text, "") })
+	lines := listings(ts, func(text string) string {
+		return partName.ReplaceAllString(chosenByChance.ReplaceAllString(text, ""), "<$1>")
+	})
 	for i, line := range lines {
 		if match := userDataField.FindStringSubmatch(line); match != nil && match[2] != "<nil>" {
 			data, err := base64.StdEncoding.DecodeString(match[2])
@@ -38,6 +44,13 @@ func meaningScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 			lines[i] = match[1] + readUserData(ts, string(data)) + "\n"
 		}
 	}
+	for _, line := range slices.Clone(lines) {
+		// plan makes the port of a load balancer, where Heat has Octavia make it. Its address is compared with the load balancer.
+		if port, isOctavias := strings.CutSuffix(line, " device_owner=Octavia\n"); isOctavias {
+			lines = slices.DeleteFunc(lines, func(other string) bool { return strings.HasPrefix(other, port) })
+		}
+	}
+	lines = slices.DeleteFunc(lines, sayNothing.MatchString)
 	slices.Sort(lines)
 	fmt.Fprint(ts.Stdout(), strings.Join(lines, ""))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/plan/plan/compiler/convert/internal/draft"
 	"github.com/plan/plan/compiler/convert/internal/input"
@@ -106,7 +107,7 @@ func (t *template) idsOf(stack *madeThing) *draft.Struct {
 		switch {
 		case r.failure != nil || r.kind == "" || r.node.Get("external_id") != nil:
 		case made != nil:
-			ids.Append(r.adoption(r.key, made))
+			ids.Append(r.adoption(r.key, made, len(r.clauses) > 0))
 		case len(r.clauses) == 0:
 			ids.LeaveOut(r.name, draft.Gapf(r.at, "%s does not list it, so it is not adopted and would be made anew", stack.at.File))
 		}
@@ -119,10 +120,13 @@ func (t *template) idsOf(stack *madeThing) *draft.Struct {
 	return ids
 }
 
-// adoption returns what takes over one thing.
-func (r *resource) adoption(key string, made *madeThing) *draft.Entry {
+// adoption returns what takes over one thing. If the parameters decide whether its resource is there, that is a pattern.
+func (r *resource) adoption(key string, made *madeThing, mayBeMissing bool) *draft.Entry {
 	fields := &draft.Struct{}
 	entry := &draft.Entry{Key: key, Name: made.name, At: made.at, Value: fields}
+	if mayBeMissing {
+		entry.Label = draft.Name("[" + strconv.Quote(key) + "]")
+	}
 	switch {
 	case r.kind == stackKind && !made.isStack:
 		entry.Value = draft.Gapf(made.at, "the list lacks its members, so they are not adopted and would be made anew: %s", listHint)
@@ -134,7 +138,7 @@ func (r *resource) adoption(key string, made *madeThing) *draft.Entry {
 			return cmp.Or(cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
 		})
 		for _, member := range made.members {
-			members.Append(r.member.adoption(member.name, member))
+			members.Append(r.member.adoption(member.name, member, true))
 		}
 		fields.Add("resources", members)
 	case made.id == "":

@@ -66,7 +66,7 @@ func joined(errs ...error) error {
 type environment struct {
 	// parameters are for the top template, and defaults for all.
 	parameters, defaults map[string]*input.Node
-	// types and overrides are the resource_registry: the second is for single resources, by a pattern of their names.
+	// types and overrides are the resource_registry: the second is for single resources.
 	types     []input.Pair
 	overrides []input.Pair
 }
@@ -155,7 +155,7 @@ func isFile(typeName string) bool {
 func (t *template) resolveType(resource, typeName string) string {
 	mappings := slices.Clone(t.types)
 	for _, override := range t.overrides {
-		if matches, _ := filepath.Match(override.Key, resource); matches && t.isTop() { // a bad pattern matches nothing
+		if override.Key == resource && t.isTop() {
 			mappings = append(mappings, override.Value.Pairs()...)
 		}
 	}
