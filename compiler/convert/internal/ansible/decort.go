@@ -32,18 +32,41 @@ func need(a *declare.Arguments, all ...argument) {
 func (c *call) grouped(field string, all ...argument) {
 	fields := &draft.Struct{}
 	need(c.Into(fields), all...)
-	c.Set(field, fields)
+	if isLogin := field != "masters"; isLogin || len(fields.Entries) > 0 { // an empty login still says how to log in
+		c.Set(field, fields)
+	}
+}
+
+var application = []argument{arg("ssoURL", declare.Text, "oauth2_url"), arg("appID", declare.Text, "app_id"), arg("appSecret", declare.Text, "app_secret")}
+
+// A login is what decort_jwt gets its token with. A connection logs in by itself, and so takes that in the place of the token.
+type login struct{ fields *draft.Struct }
+
+func (s *scope) logIn(t *task) draft.Expr {
+	given, gap := s.argumentsOf(&module{names: []string{t.module}, kind: decort.ClusterKind}, t)
+	if gap != nil {
+		return *gap
+	}
+	a := declare.NewArguments(s.engine, t.At, given)
+	need(a, application...)
+	token := draft.Handle{Value: draft.Gapf(t.At, "a token is not known offline"), Of: login{a.Fields}}
+	return &draft.Struct{Entries: []*draft.Entry{{Key: "jwt", Value: token}}}
 }
 
 func connectDECORT(c *call) {
 	c.Need("controller", declare.Text, "controller_url")
 	switch authenticator := c.Word("", "authenticator"); authenticator {
 	case "oauth2", "decs3o":
-		c.grouped("oauth2", arg("ssoURL", declare.Text, "oauth2_url"), arg("appID", declare.Text, "app_id"), arg("appSecret", declare.Text, "app_secret"))
+		c.grouped("oauth2", application...)
 	case "legacy":
 		c.grouped("legacy", arg("username", declare.Text, "user"), arg("password", declare.Text, "password"))
 	case "jwt", "":
-		c.Set("jwt", c.Take("jwt"))
+		token, _ := c.Take("jwt").(draft.Handle)
+		if made, isLogin := token.Of.(login); isLogin {
+			c.Set("oauth2", made.fields)
+		} else {
+			c.Need("jwt", declare.Text, "jwt")
+		}
 	default:
 		c.Fail(draft.Gapf(c.At, "the authenticator %s has no counterpart", authenticator))
 	}

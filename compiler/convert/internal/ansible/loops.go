@@ -40,6 +40,12 @@ func (s *scope) loopOf(t *task) *loop {
 		l.over = s.engine.Flatten(c, l.over, 1)
 	case "with_dict":
 		l.over = s.engine.Pairs(c, s.value(written.Value))
+	case "with_nested", "with_subelements":
+		terms, gap := s.engine.Items(l.at, s.value(written.Value))
+		l.over = s.engine.Combinations(l.at, map[string]string{"with_nested": "product", "with_subelements": "subelements"}[written.Key], terms)
+		if gap != nil {
+			l.over = *gap
+		}
 	case "with_sequence":
 		l.over, l.format = s.sequence(keyValues(written.Value))
 	default:

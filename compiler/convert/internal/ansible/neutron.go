@@ -3,6 +3,7 @@ package ansible
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/plan/plan/compiler/convert/internal/declare"
 	"github.com/plan/plan/compiler/convert/internal/draft"
@@ -63,10 +64,24 @@ func convertRouter(c *call) {
 		c.Include(gateway, readGateway)
 	}
 	c.Usual(draft.Bool(true), "is_admin_state_up", "admin_state_up")
-	if c.Take("interfaces") == nil {
-		return
+	if interfaces := c.Take("interfaces"); interfaces != nil {
+		c.join(interfaces)
 	}
-	interfaces, gap := c.Engine.Items(c.At, c.Take("interfaces"))
+}
+
+// join lists the networks of some subnets.
+func (c *call) join(given draft.Expr) {
+	hasCommas := slices.ContainsFunc(jinja.Samples(given), func(sample draft.Expr) bool {
+		text, _ := sample.(draft.Text)
+		return strings.Contains(string(text), ",")
+	})
+	switch isText := draft.TypeOf(given) == draft.TextType; {
+	case isText && jinja.IsKnown(given):
+		given = draft.AsList(given)
+	case isText && !hasCommas:
+		given = draft.ListOf(given)
+	}
+	interfaces, gap := c.Engine.Items(c.At, given)
 	if gap != nil {
 		c.Fail(*gap)
 	}

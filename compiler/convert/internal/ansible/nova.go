@@ -1,8 +1,6 @@
 package ansible
 
 import (
-	"strings"
-
 	"github.com/plan/plan/compiler/convert/internal/declare"
 	"github.com/plan/plan/compiler/convert/internal/draft"
 	"github.com/plan/plan/compiler/convert/internal/jinja"
@@ -20,7 +18,7 @@ func convertServer(c *call) {
 	}
 	need(c.Arguments, arg("bootVolume", declare.Text, "boot_volume", "root_volume"), arg("terminateVolume", draft.AsBool, "terminate_volume"),
 		arg("flavor", declare.Text, "flavor"), arg("flavorRAM", draft.AsNumber, "flavor_ram"), arg("flavorInclude", declare.Text, "flavor_include"),
-		arg("network", declare.Text, "network"), arg("nics", c.nics, "nics"), arg("securityGroups", declare.Texts, "security_groups"))
+		arg("network", declare.Text, "network"), arg("nics", c.nics, "nics"), arg("securityGroups", commaList, "security_groups"))
 	c.addresses()
 	c.Copy("keyName", optionalText, "key_name")
 	c.Copy("volumes", declare.Texts, "volumes")
@@ -28,15 +26,23 @@ func convertServer(c *call) {
 	c.Copy("configDrive", draft.AsBool, "config_drive")
 	c.hints()
 	c.Copy("meta", declare.AsIs, "metadata", "meta")
-	c.Copy("tags", declare.Texts, "tags")
+	c.Copy("tags", commaList, "tags")
 	c.Copy("userData", declare.Text, "userdata", "user_data")
 	c.Copy("wait", draft.AsBool, "wait")
 	c.timeout()
 }
 
+// commaList is for a field that takes a text with commas too, as Ansible does.
+func commaList(value draft.Expr) draft.Expr {
+	if draft.TypeOf(value) == draft.TextType && !jinja.IsKnown(value) {
+		return value
+	}
+	return declare.Texts(value)
+}
+
 func (c *call) addresses() {
 	automatic := c.Flag(true, "auto_ip", "auto_floating_ip", "public_ip")
-	need(c.Arguments, arg("floatingIPs", declare.Texts, "floating_ips"), arg("floatingIPPools", declare.Texts, "floating_ip_pools"),
+	need(c.Arguments, arg("floatingIPs", commaList, "floating_ips"), arg("floatingIPPools", commaList, "floating_ip_pools"),
 		arg("deleteFloatingIPs", draft.AsBool, "delete_ips", "delete_fip"))
 	if c.Take("floating_ips", "floating_ip_pools") == nil {
 		c.Set("autoIP", automatic)
@@ -142,7 +148,7 @@ func convertFloatingIP(c *call) {
 	if !c.setOn(server) {
 		return
 	}
-	for _, field := range strings.Fields("autoIP reuseIPs") {
+	for _, field := range []string{"autoIP", "reuseIPs"} {
 		if c.Fields.Find(field) == nil {
 			drop(server, field)
 		}

@@ -150,7 +150,11 @@ func (s *scope) environmentVariable(name string, at input.Place) draft.Expr {
 	if plaintext.IsSecret(schema.Path{strings.ToLower(name)}, "unknown1") {
 		return draft.Secret{Name: draft.Text("env." + name)}
 	}
-	p, _ := s.ask(strings.ToLower(draft.Identifier(name)), "Ansible reads this from the environment variable "+name+".", at)
+	variable := strings.ToLower(draft.Identifier(name))
+	if given := s.levels[extraVariables][variable]; given != nil {
+		return s.evaluate(variable, given, at)
+	}
+	p, _ := s.ask(variable, "Ansible reads this from the environment variable "+name+".", at)
 	return symbolOf(p, nil)
 }
 

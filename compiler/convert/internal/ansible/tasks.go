@@ -33,7 +33,11 @@ type task struct {
 	isLocal bool
 }
 
-func comment(n *input.Node) string { return strings.TrimSpace(n.Comment + "\n" + n.Get("name").Text()) }
+var shebang = regexp.MustCompile(`^!.*`)
+
+func comment(n *input.Node) string {
+	return strings.TrimSpace(shebang.ReplaceAllString(n.Comment, "") + "\n" + n.Get("name").Text())
+}
 
 func (s *scope) tasks(list *input.Node) {
 	for _, node := range s.listOf(list, "tasks") {
@@ -180,6 +184,8 @@ func actionOf(module string) (do action, passesVariables bool) {
 		return (*scope).includeRole, true
 	case "set_fact":
 		return (*scope).setFacts, false
+	case "decort_jwt":
+		return (*scope).logIn, false
 	case "include_vars":
 		return (*scope).includeVariables, false
 	}

@@ -97,8 +97,8 @@ func (s *scope) find(name string) (*variable, bool) {
 	return nil, false
 }
 
-// atRunTime matches the variables that Ansible fills in from its inventory, its hosts and its loops.
-var atRunTime = regexp.MustCompile(`^(ansible_.*|inventory_.*|hostvars|groups|group_names|play_hosts|role_name|vars|item|now)$`)
+// atRunTime matches the variables that Ansible fills in from its inventory and its hosts.
+var atRunTime = regexp.MustCompile(`^(ansible_.*|inventory_.*|hostvars|groups|group_names|play_hosts|role_name|vars|now)$`)
 
 func (s *scope) lookUp(name string, at input.Place) draft.Expr {
 	if v, isDefined := s.find(name); isDefined {
@@ -113,8 +113,10 @@ func (s *scope) lookUp(name string, at input.Place) draft.Expr {
 		return absolute(filepath.Dir(s.playbook), at)
 	case name == "role_path" && s.role != "":
 		return absolute(s.role, at)
+	case name == "item":
+		return draft.Gapf(at, "item is used outside its loop")
 	case atRunTime.MatchString(name):
-		return draft.Gapf(at, "%s is not known offline", name)
+		return draft.Gapf(at, "%s is not known offline: give it with -e", name)
 	}
 	return s.undefined(name, at)
 }

@@ -192,7 +192,11 @@ func (s *Resources) newKey(r *Resource) draft.Expr {
 		r.leaveOut(s.Engine.Need(r.Entry.At, r.Loops...))
 		return nil
 	}
-	return draft.Join(draft.Computed(jinja.Plain(r.Name)), draft.Text(suffix))
+	name := draft.Computed(jinja.Plain(r.Name))
+	if len(names) == 0 { // it could be empty, or that of something else
+		return draft.Join(draft.Text(r.word()+"-"), name)
+	}
+	return draft.Join(name, draft.Text(suffix))
 }
 
 // Write puts the resources and their connections into a spec.

@@ -61,6 +61,10 @@ func listFilter(name string) func(s *scope, items []draft.Expr, c Call) draft.Ex
 			}
 			return s.Flatten(c, draft.ListOf(items...), levels)
 		}
+	case "zip", "product", "subelements":
+		return func(s *scope, items []draft.Expr, c Call) draft.Expr {
+			return s.Combinations(c.At, name, append([]draft.Expr{draft.ListOf(items...)}, c.Args...))
+		}
 	case "select", "reject", "selectattr", "rejectattr":
 		return func(s *scope, items []draft.Expr, c Call) draft.Expr { return s.selectItems(name, items, c) }
 	}
@@ -147,18 +151,6 @@ func (s *scope) joinItems(items []draft.Expr, c Call) draft.Expr {
 	return s.concat(s.at, parts...)
 }
 
-// attribute follows a path with dots.
-func (s *scope) attribute(value, path draft.Expr) draft.Expr {
-	text, isText := path.(draft.Text)
-	if !isText {
-		return s.Select(s.at, value, path)
-	}
-	for key := range strings.SplitSeq(string(text), ".") {
-		value = s.Select(s.at, value, draft.Text(key))
-	}
-	return value
-}
-
 func (s *scope) mapItems(items []draft.Expr, c Call) draft.Expr {
 	for i, item := range items {
 		name, isFilter := c.Arg(0, "").(draft.Text)
@@ -166,9 +158,9 @@ func (s *scope) mapItems(items []draft.Expr, c Call) draft.Expr {
 		case isFilter:
 			items[i] = s.filter(string(name), item, Call{c.At, c.Args[1:], c.Named})
 		case c.Named.Find("default") != nil:
-			items[i] = s.fallBack(s.attribute(item, c.Named.Get("attribute")), Call{Args: []draft.Expr{c.Named.Get("default")}})
+			items[i] = s.fallBack(s.attribute(s.at, item, c.Named.Get("attribute")), Call{Args: []draft.Expr{c.Named.Get("default")}})
 		default:
-			items[i] = s.attribute(item, c.Named.Get("attribute"))
+			items[i] = s.attribute(s.at, item, c.Named.Get("attribute"))
 		}
 	}
 	return draft.ListOf(items...)
@@ -179,7 +171,7 @@ func (s *scope) selectItems(name string, items []draft.Expr, c Call) draft.Expr 
 	for _, item := range items {
 		tested, args := item, c.Args
 		if strings.HasSuffix(name, "attr") && len(args) > 0 {
-			tested, args = s.attribute(item, args[0]), args[1:]
+			tested, args = s.attribute(s.at, item, args[0]), args[1:]
 		}
 		var verdict draft.Expr
 		if test, isNamed := draft.First(args...).(draft.Text); isNamed {

@@ -107,12 +107,13 @@ func put(fields *draft.Struct, key string, value draft.Expr) {
 }
 
 func (s *scope) call(node *nodes.Call) draft.Expr {
-	if name, isName := node.Func.(*nodes.Name); isName && (name.Name.Val == group || name.Name.Val == tuple) {
-		values := s.evalAll(node.Args)
-		if name.Name.Val == group && len(values) == 1 {
-			return values[0]
-		}
-		return draft.ListOf(values...)
+	switch name := nameOf(node.Func); {
+	case name == group && len(node.Args) == 1:
+		return s.eval(node.Args[0])
+	case name == group || name == tuple:
+		return draft.ListOf(s.evalAll(node.Args)...)
+	case s.builtIn(name) != nil:
+		return s.builtIn(name)(s.arguments(node.Args, node.Kwargs))
 	}
 	var callee draft.Expr
 	if method, isMethod := node.Func.(*nodes.GetAttribute); isMethod {
@@ -142,7 +143,7 @@ func (e *Engine) Select(at input.Place, from, key draft.Expr) draft.Expr {
 	from, key = unlessSpoilt(from), defined(key)
 	name, isKnown := draft.Join(key).(draft.Text)
 	if !isKnown {
-		return e.Need(at, key)
+		return e.lookUpInTable(at, from, key)
 	}
 	if member, hasMembers := as[object](from); hasMembers {
 		return member(string(name), at)
@@ -187,14 +188,35 @@ func (e *Engine) selectSymbol(at input.Place, from draft.Expr, values []draft.Ex
 	default:
 		return e.Need(at, from)
 	}
+	return e.member(at, code, values, []draft.Expr{key})
+}
+
+// lookUpInTable keeps the member of a mapping symbolic whose key is a parameter or a loop's item.
+func (e *Engine) lookUpInTable(at input.Place, table, key draft.Expr) draft.Expr {
+	tables, keys := Samples(table), Samples(key)
+	isTable := draft.TypeOf(table) == draft.StructType && len(tables) == 1 && len(entriesOf(tables[0])) > 0 && IsKnown(tables[0])
+	if !isTable || draft.TypeOf(key) != draft.TextType || len(Parameters(key)) == 0 {
+		return e.Need(at, key)
+	}
+	if len(keys) == 0 {
+		keys = []draft.Expr{draft.Text(entriesOf(tables[0])[0].Key)}
+		draft.Suppose(Plain(key), keys[0])
+	}
+	return e.member(at, draft.Codef(draft.AnyType, "%s[%s]", Plain(table), Plain(key)), tables, keys)
+}
+
+// member returns the code for a member, which may be undefined. By default that is one of some keys of one of some values.
+func (e *Engine) member(at input.Place, code draft.Code, values, keys []draft.Expr) draft.Expr {
 	var members []draft.Expr
 	for _, value := range values {
-		if member := e.Select(at, value, key); draft.GapIn(member) == nil {
-			members = append(members, member)
+		for _, key := range keys {
+			if member := e.Select(at, value, key); draft.GapIn(member) == nil {
+				members = append(members, member)
+			}
 		}
 	}
 	if slices.Contains(members, nil) { // CUE has no use for a null
-		return e.Need(at, from)
+		return e.Need(at, code)
 	}
 	return draft.Handle{Value: Symbol(code, members...), Of: Optional{
 		Exists: func() draft.Expr { return draft.Codef(draft.BoolType, "%s "+existence, code) },

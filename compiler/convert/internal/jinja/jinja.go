@@ -164,19 +164,35 @@ func (s *scope) moveTo(line int) {
 
 func (s *scope) gapf(format string, args ...any) draft.Gap { return draft.Gapf(s.at, format, args...) }
 
-func (s *scope) lookUp(name string) draft.Expr {
-	for in := s; in != nil; in = in.outer {
-		if value, isSet := in.names[name]; isSet {
-			return value
-		}
+// own returns a name that the template has set.
+func (s *scope) own(name string) (value draft.Expr, isSet bool) {
+	for in := s; in != nil && !isSet; in = in.outer {
+		value, isSet = in.names[name]
 	}
-	switch name {
-	case "none":
-		return nil
-	case "range":
-		return Callable(name, s.Range)
-	case "dict", "namespace":
-		return Callable(name, func(c Call) draft.Expr { return Merge(draft.First(c.Arg(0, ""), &draft.Struct{}), c.Named, false) })
+	return value, isSet
+}
+
+func (s *scope) lookUp(name string) draft.Expr {
+	if value, isSet := s.own(name); isSet || name == "none" {
+		return value
 	}
 	return s.variables(name, s.at)
+}
+
+// builtIn returns one of Jinja's functions, or nil. Where it is not called, its name is a variable like any other.
+func (s *scope) builtIn(name string) function {
+	switch _, isSet := s.own(name); {
+	case isSet:
+	case name == "range":
+		return s.Range
+	case name == "dict" || name == "namespace":
+		return func(c Call) draft.Expr {
+			base := draft.First(c.Arg(0, ""), &draft.Struct{})
+			if _, isWritten := base.(*draft.Struct); !isWritten {
+				return s.Unfit(c.At, "a mapping", base)
+			}
+			return Merge(base, c.Named, false)
+		}
+	}
+	return nil
 }

@@ -101,7 +101,7 @@ func mayBeEmpty(value draft.Expr) {
 func (s *scope) condition(node nodes.Node) draft.Expr {
 	s.depth++
 	defer func() { s.depth-- }()
-	if call, isCall := node.(*nodes.Call); isCall && len(call.Args) == 1 && call.Func.Position().Val == group && isName(call.Func) {
+	if call, isCall := node.(*nodes.Call); isCall && len(call.Args) == 1 && nameOf(call.Func) == group {
 		return s.condition(call.Args[0])
 	}
 	link, isBinary := node.(*nodes.BinaryExpression)
@@ -119,7 +119,13 @@ func (s *scope) condition(node nodes.Node) draft.Expr {
 	return connect(decisive, left, s.condition(link.Right))
 }
 
-func isName(node nodes.Node) bool { _, is := node.(*nodes.Name); return is }
+// nameOf returns "" for a node that is no name.
+func nameOf(node nodes.Node) string {
+	if name, isName := node.(*nodes.Name); isName {
+		return name.Name.Val
+	}
+	return ""
+}
 
 // connect returns "or" of two truths if true is decisive, and otherwise "and".
 func connect(decisive draft.Bool, left, right draft.Expr) draft.Expr {

@@ -173,6 +173,10 @@ func (r *repairer) adjust(token *tokens.Token) {
 }
 
 func (r *repairer) adjustWord(token *tokens.Token) {
+	if isOfCollection := r.back(1).Type == tokens.Dot && r.back(3).Type == tokens.Pipe; isOfCollection { // as in ansible.builtin.default
+		r.dropLast()
+		r.dropLast()
+	}
 	kind, isOperator := operatorWords[token.Val]
 	if isName := !isOperator || r.last().Type == tokens.Dot || r.last().Type == tokens.BlockBegin; isName {
 		token.Type = tokens.Name
