@@ -33,8 +33,8 @@ type conversion struct {
 	parameters parameters
 	// facts are by the hosts of a play.
 	facts map[string]variables
-	// guard is a task that was left out and could have stopped the play or changed a variable.
-	guard *draft.Gap
+	// doubt is why no more deletions are converted, or "".
+	doubt string
 }
 
 // Convert implements the conversion. Each pass finds the variables and loops that cannot stay symbolic, and the next writes them out.

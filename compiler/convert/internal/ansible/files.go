@@ -150,11 +150,3 @@ func (s *scope) deeper(at input.Place) *scope {
 	inner.depth++
 	return inner
 }
-
-// leaveOutGuard leaves out something that could have stopped the play or changed a variable. No deletion is converted after it.
-func (s *scope) leaveOutGuard(title string, gap draft.Gap) {
-	s.resources.LeaveOut(title, gap)
-	if s.guard == nil {
-		s.guard = &gap
-	}
-}

@@ -10,7 +10,6 @@ import (
 	"github.com/plan/plan/compiler/convert/internal/draft"
 	"github.com/plan/plan/compiler/convert/internal/input"
 	"github.com/plan/plan/compiler/convert/internal/jinja"
-	"github.com/plan/plan/schema"
 )
 
 // A module says how its tasks are converted.
@@ -111,25 +110,11 @@ func (c *call) makeResource() {
 		c.module.convert(c)
 		c.Finish()
 	}
-	mayDelete := slices.ContainsFunc(jinja.Samples(c.Take("state")), func(state draft.Expr) bool { return draft.Same(state, draft.Text("absent")) })
-	if guard := c.scope.guard; mayDelete && guard != nil {
-		c.Fail(draft.Gapf(c.At, "it deletes something, and what is left out at %s could have kept it from running", guard.At))
-	}
+	c.checkDeletion()
 	c.made.resource = c.scope.resources.Declare(&declare.Resource{
 		Kind: c.module.kind, Name: c.made.name, Connection: c.made.connection, Fields: c.Fields, Entry: c.entry(), Context: c.scope.Context,
 	})
 	c.made.fields = c.made.resource.Fields
-}
-
-// removalArguments are those that count for a deletion, by their fields.
-var removalArguments = map[string][]string{"forceStop": {"force_stop"}, "deleteFloatingIPs": {"delete_ips", "delete_fip"}, "permanent": {"permanent"}}
-
-func (c *call) remove() {
-	c.Set("state", draft.Text("absent"))
-	for _, field := range schema.SortedKeys(removalArguments) {
-		c.Need(field, draft.AsBool, removalArguments[field]...)
-	}
-	c.locateCluster()
 }
 
 // A word for a state is Ansible's and plan's.

@@ -68,6 +68,11 @@ func (s *scope) parameter(name string, v *variable, value draft.Expr) draft.Expr
 		}
 	}
 	p := &draft.Parameter{Name: s.parameters.names.New(name, "_"), Doc: v.node.Comment, At: v.node.At}
+	for _, level := range s.levels { // a value that overrides another seldom repeats its comment
+		if other := level[name]; other != nil && other.position > 0 {
+			p.Doc = cmp.Or(p.Doc, other.node.Comment)
+		}
+	}
 	giveDefault(p, value)
 	s.spec.AddParameter(p)
 	s.parameters.sources[p.Name], s.parameters.positions[p] = name, v.position
@@ -114,6 +119,7 @@ func (s *scope) ask(name, doc string, at input.Place) (_ *draft.Parameter, isNew
 // Otherwise an empty text stands for "not defined".
 func (s *scope) undefined(name string, at input.Place) draft.Expr {
 	if _, isFixed := s.fixed[name]; isFixed {
+		s.holdBack(name + " was taken to be undefined at " + at.String() + ": give it with -e")
 		return jinja.Undefined(draft.Gapf(at, "%s is not defined: give it with -e", name))
 	}
 	p, isNew := s.ask(name, "", at)
@@ -156,6 +162,27 @@ func (s *scope) environmentVariable(name string, at input.Place) draft.Expr {
 	}
 	p, _ := s.ask(variable, "Ansible reads this from the environment variable "+name+".", at)
 	return symbolOf(p, nil)
+}
+
+// conceal makes a secret of a parameter that is given for something like a password, whatever its own name is.
+// Where the password is only a part of a parameter, that is written out, and so concealed like any other text.
+func (s *scope) conceal(key string, value draft.Expr, at input.Place) {
+	spellsSecret := slices.ContainsFunc(jinja.Samples(value), func(sample draft.Expr) bool {
+		text, _ := sample.(draft.Text)
+		return plaintext.IsSecret(schema.Path{key}, schema.Escape(string(text)))
+	})
+	if draft.TypeOf(value) != draft.TextType {
+		return
+	}
+	code, _ := jinja.Plain(value).(draft.Code)
+	p := code.Parameter
+	isWhole := p != nil && p.Type == draft.TextType && !p.Secret
+	switch {
+	case isWhole && (spellsSecret || p.Default == nil && plaintext.IsSecret(schema.Path{key}, "unknown1")):
+		p.Secret, p.Default = true, s.spec.NewSecret(p.Name, "the value of "+p.Name, p.At)
+	case spellsSecret:
+		s.engine.Need(at, value)
+	}
 }
 
 // keepUsedParameters drops those that only something that is left out has used, and puts the rest in the order of the source.

@@ -184,7 +184,7 @@ func (s *scope) mapping(n *input.Node) draft.Expr {
 		if strings.Contains(pair.Key, "{{") {
 			return draft.Gapf(pair.At, "a key with Jinja in it is not converted")
 		}
-		fields.Add(pair.Key, s.named(pair.Key, pair.Value))
+		s.conceal(pair.Key, fields.Add(pair.Key, s.named(pair.Key, pair.Value)).Value, pair.At)
 	}
 	return fields
 }

@@ -49,6 +49,11 @@ func listFilter(name string) func(s *scope, items []draft.Expr, c Call) draft.Ex
 		return func(_ *scope, items []draft.Expr, _ Call) draft.Expr { return draft.Int(len(items)) }
 	case "list":
 		return func(_ *scope, items []draft.Expr, _ Call) draft.Expr { return draft.ListOf(items...) }
+	case "reverse":
+		return func(_ *scope, items []draft.Expr, _ Call) draft.Expr {
+			slices.Reverse(items)
+			return draft.ListOf(items...)
+		}
 	case "join":
 		return (*scope).joinItems
 	case "map":

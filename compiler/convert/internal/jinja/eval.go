@@ -59,6 +59,9 @@ func (s *scope) evalNode(node nodes.Node) draft.Expr {
 		}
 		return value
 	case *nodes.TestExpression:
+		if whole, isBinary := node.Expression.(*nodes.BinaryExpression); isBinary { // in Jinja a test binds tighter than in gonja
+			return s.eval(&nodes.BinaryExpression{Left: whole.Left, Operator: whole.Operator, Right: &nodes.TestExpression{Expression: whole.Right, Test: node.Test}})
+		}
 		return s.test(node.Test.Name, s.eval(node.Expression), s.evalAll(node.Test.Args))
 	case *nodes.Negation:
 		return not(s.condition(node.Term))

@@ -82,6 +82,9 @@ func (s *scope) fallBack(value draft.Expr, c Call) draft.Expr {
 }
 
 func (s *scope) integer(value draft.Expr, c Call) draft.Expr {
+	if draft.TypeOf(value) == draft.BoolType {
+		return draft.If(Plain(value), draft.Int(1), draft.Int(0))
+	}
 	hasFraction := slices.ContainsFunc(Samples(value), func(sample draft.Expr) bool {
 		_, isWhole := whole(draft.AsNumber(sample))
 		return !isWhole

@@ -13,10 +13,14 @@ import (
 	"github.com/plan/plan/compiler/convert/internal/draft"
 )
 
-// These of gonja's filters and methods depend on nothing but their arguments.
+// These of gonja's filters and methods depend on nothing but their arguments. A filter agrees with Jinja's for the types that it has here.
 var (
-	libraryFilters = strings.Fields("abs capitalize float format indent int max min reverse round sort sum title trim unique")
-	libraryMethods = strings.Fields("capitalize endswith format isdigit lstrip replace rsplit rstrip split splitlines startswith strip title zfill")
+	libraryFilters = map[string][]draft.Type{
+		"abs": {draft.NumberType}, "float": {draft.NumberType, draft.TextType}, "int": {draft.NumberType, draft.TextType},
+		"capitalize": {draft.TextType}, "format": {draft.TextType}, "indent": {draft.TextType}, "trim": {draft.TextType},
+		"max": {draft.ListType}, "min": {draft.ListType}, "sort": {draft.ListType}, "sum": {draft.ListType}, "unique": {draft.ListType},
+	}
+	libraryMethods = strings.Fields("capitalize endswith format isdigit lstrip replace rsplit rstrip split splitlines startswith strip zfill")
 
 	// hugeWidth is one that could ask for more memory than there is.
 	hugeWidth = regexp.MustCompile(`\{[^}]*(\d{5}|\{)`)
@@ -24,8 +28,11 @@ var (
 
 func (e *Engine) libraryFilter(name string, value draft.Expr, c Call) draft.Expr {
 	filter, exists := builtins.Filters.Get(name)
-	if !exists || !slices.Contains(libraryFilters, name) {
+	if !exists || libraryFilters[name] == nil {
 		return draft.Gapf(c.At, "the filter %s is not converted", name)
+	}
+	if IsKnown(value) && !slices.Contains(libraryFilters[name], draft.TypeOf(value)) {
+		return draft.Gapf(c.At, "%s does not take these values", name)
 	}
 	return e.callLibrary(name, value, c, func(in *exec.Value, args *exec.VarArgs) (any, error) {
 		return filter(&exec.Evaluator{Config: config.New()}, in, args), nil

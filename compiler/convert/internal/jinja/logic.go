@@ -222,7 +222,7 @@ func (e *Engine) truthOfCode(at input.Place, code draft.Code) draft.Expr {
 }
 
 var testedTypes = map[string][]draft.Type{
-	"string": {draft.TextType}, "number": {draft.NumberType}, "boolean": {draft.BoolType}, "mapping": {draft.StructType}, "list": {draft.ListType},
+	"string": {draft.TextType}, "number": {draft.NumberType, draft.BoolType}, "boolean": {draft.BoolType}, "mapping": {draft.StructType}, "list": {draft.ListType},
 	"iterable": {draft.TextType, draft.ListType, draft.StructType}, "sequence": {draft.TextType, draft.ListType, draft.StructType},
 }
 
@@ -234,7 +234,9 @@ var testedOperators = map[string]string{
 func (s *scope) test(name string, value draft.Expr, args []draft.Expr) draft.Expr {
 	optional, isOptional := as[Optional](value)
 	_, hasMembers := as[object](value)
-	switch {
+	switch opposite, isNegated := strings.CutPrefix(name, "not "); {
+	case isNegated:
+		return not(s.test(opposite, value, args))
 	case name == "undefined":
 		return not(s.test("defined", value, nil))
 	case name == "defined" && isOptional:
@@ -250,7 +252,7 @@ func (s *scope) test(name string, value draft.Expr, args []draft.Expr) draft.Exp
 	case name == "true" || name == "false":
 		return s.operate("==", value, draft.Bool(name == "true"))
 	case name == "even" || name == "odd":
-		return s.operate(map[string]string{"even": "==", "odd": "!="}[name], s.operate("%", value, draft.Int(2)), draft.Int(0))
+		return s.operate("==", s.operate("%", value, draft.Int(2)), draft.Int(slices.Index([]string{"even", "odd"}, name)))
 	case name != "none" && testedTypes[name] == nil:
 		return s.gapf("the test %s is not converted", name)
 	case value != nil && draft.TypeOf(value) == draft.AnyType:

@@ -90,7 +90,7 @@ func parse(from source, trimBlocks bool) (t *template) {
 
 // A repairer rewrites the tokens of valid Jinja that gonja would refuse or misread.
 //
-// "in" becomes a comparison. "if" and "else" become links of a chain of "or", and so that such a chain ends at a parenthesis,
+// "in" becomes a comparison, and "not" a part of the name of a test. "if" and "else" become links of a chain of "or", and so that such a chain ends at a parenthesis,
 // that becomes a call of the name [group] or [tuple].
 type repairer struct {
 	source
@@ -177,13 +177,17 @@ func (r *repairer) adjustWord(token *tokens.Token) {
 		r.dropLast()
 		r.dropLast()
 	}
+	if isNegatedTest := r.last().Type == tokens.Not && r.back(2).Type == tokens.Is; isNegatedTest {
+		r.dropLast()
+		token.Val = "not " + token.Val
+	}
 	kind, isOperator := operatorWords[token.Val]
 	if isName := !isOperator || r.last().Type == tokens.Dot || r.last().Type == tokens.BlockBegin; isName {
 		token.Type = tokens.Name
 		return
 	}
 	token.Type = kind
-	if isNotIn := token.Val == "in" && r.last().Type == tokens.Not && r.back(2).Type != tokens.Is; isNotIn {
+	if isNotIn := token.Val == "in" && r.last().Type == tokens.Not; isNotIn {
 		r.dropLast()
 		token.Val = "not in"
 	}

@@ -45,6 +45,9 @@ func Convert(request draft.Request) (*draft.Spec, error) {
 	}
 	c.readPillar()
 	text, err := input.ReadNamed(c.File)
+	if err == nil && strings.TrimSpace(text) == "" {
+		c.mistake(input.Place{File: c.File}, "the file is empty", "is it the right file, and was it saved whole?")
+	}
 	if c.note(err) {
 		c.readFile(c.File, text, 0)
 	}
@@ -59,11 +62,13 @@ func Convert(request draft.Request) (*draft.Spec, error) {
 	}
 	c.eachRequisite(ordering, c.require)
 	c.resources.Write(c.spec, c.Adopt)
-	if c.readsPillar && len(c.Values) == 0 {
+	if c.lacksPillar() {
 		c.spec.Steps = append(c.spec.Steps, "The states read pillar data, and none was given. To give it, convert again with --pillar.")
 	}
 	return c.spec, nil
 }
+
+func (c *conversion) lacksPillar() bool { return c.readsPillar && len(c.Values) == 0 }
 
 // note keeps the problems of a file, and reports whether there were none.
 func (c *conversion) note(err error) bool {

@@ -118,6 +118,9 @@ func (c *conversion) obstacle(st *state) *draft.Gap {
 	if st.module != "" && !strings.Contains(name, jinja.Elided) && functions[name].kind == "" {
 		return new(draft.Gapf(st.at, "%s has no counterpart", name))
 	}
+	if st.gap == nil && st.function == "absent" && c.lacksPillar() {
+		return new(draft.Gapf(st.at, "it deletes something, and the pillar data that could have kept it from running was not given"))
+	}
 	return cmp.Or(st.gap, c.unknownChange)
 }
 
