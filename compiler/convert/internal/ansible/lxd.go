@@ -63,7 +63,8 @@ func socketPath(address draft.Expr) draft.Expr {
 	start, isKnown := parts[0].(draft.Text)
 	switch {
 	case !isKnown:
-		return draft.Codef(draft.TextType, `strings.TrimPrefix(%s, "unix:")`, draft.Computed(address))
+		draft.Suppose(address, defaultSocket)
+		return draft.Codef(draft.TextType, `strings.TrimPrefix(%s, "unix:")`, address)
 	case strings.HasPrefix(string(start), "unix://"):
 		return address
 	}

@@ -81,10 +81,12 @@ func (s *scope) within(node *input.Node, title string) *scope {
 	if isLocal(inner.host) || node.Get("connection").Text() == "local" {
 		inner.host = ""
 	}
-	switch mode := node.Get("check_mode"); {
+	mode := node.Get("check_mode")
+	isDryRun := mode != nil && !draft.Same(draft.AsBool(s.value(mode)), draft.Bool(false))
+	switch {
 	case slices.ContainsFunc(node.Get("tags").OneOrMore(), func(tag *input.Node) bool { return neverTag.MatchString(tag.Text()) }):
 		s.resources.LeaveOut(title, draft.Gapf(node.At, "it has the tag never, and runs only when it is asked for"))
-	case mode != nil && !draft.Same(draft.AsBool(draft.Constant(mode)), draft.Bool(false)) || strings.Contains(mode.Text(), "{{"):
+	case isDryRun:
 		s.resources.LeaveOut(title, draft.Gapf(mode.At, "check_mode has no counterpart"))
 	default:
 		return inner
@@ -267,6 +269,9 @@ func (s *scope) setFacts(t *task) draft.Expr {
 	set := variables{}
 	for _, pair := range t.args.Pairs() {
 		value := s.engine.Bounded(pair.At, s.value(pair.Value), nil)
+		if text, _ := value.(draft.Text); slices.Contains([]string{"true", "false", "yes", "no"}, strings.ToLower(string(text))) {
+			value = draft.AsBool(text) // as set_fact does
+		}
 		_, isSet := s.find(pair.Key)
 		switch {
 		case len(s.Loops) > 0:

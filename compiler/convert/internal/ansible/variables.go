@@ -163,7 +163,7 @@ func (s *scope) named(name string, n *input.Node) draft.Expr {
 		return draft.Constant(n)
 	case n.Tag != "":
 		return draft.Gapf(n.At, "the tag %s is not converted", n.Tag)
-	case isText && (strings.Contains(text, "{{") || strings.Contains(text, "{%")):
+	case isText && jinja.HasJinja(text):
 		return s.engine.Value(text, n.At, s.lookUp)
 	case n.IsMap():
 		return s.mapping(n)
@@ -181,7 +181,7 @@ func (s *scope) named(name string, n *input.Node) draft.Expr {
 func (s *scope) mapping(n *input.Node) draft.Expr {
 	fields := &draft.Struct{}
 	for _, pair := range n.Pairs() {
-		if strings.Contains(pair.Key, "{{") {
+		if jinja.HasJinja(pair.Key) {
 			return draft.Gapf(pair.At, "a key with Jinja in it is not converted")
 		}
 		s.conceal(pair.Key, fields.Add(pair.Key, s.named(pair.Key, pair.Value)).Value, pair.At)

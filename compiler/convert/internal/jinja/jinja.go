@@ -6,6 +6,7 @@ package jinja
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/plan/plan/compiler/convert/internal/draft"
 	"github.com/plan/plan/compiler/convert/internal/input"
@@ -93,17 +94,38 @@ func (e *Engine) Value(text string, at input.Place, variables Variables) draft.E
 	if only := t.onlyExpression(); only != nil {
 		return s.eval(only)
 	}
-	return s.capture(t.nodes)
+	return draft.Map(s.capture(t.nodes), func(text draft.Expr) draft.Expr { // Ansible reads these two back
+		if word, _ := text.(draft.Text); word == "True" || word == "False" {
+			return draft.Bool(word == "True")
+		}
+		return text
+	})
 }
 
-// Condition evaluates an expression without braces to a truth.
+// Condition evaluates an expression without braces to a truth. In the old form, with braces, what those give is the expression.
 func (e *Engine) Condition(text string, at input.Place, variables Variables) draft.Expr {
+	if HasJinja(text) {
+		value := e.Value(text, at, variables)
+		inner, isKnown := value.(draft.Text)
+		if draft.TypeOf(value) != draft.TextType {
+			return e.Truth(at, value)
+		} else if !isKnown {
+			return e.Need(at, value)
+		}
+		text = string(inner)
+	}
 	t := e.parse(source{"{{ " + text + " }}", true})
-	if t.err != nil || t.onlyExpression() == nil {
-		return e.Truth(at, e.Value(text, at, variables)) // the old form, with braces
+	switch {
+	case t.err != nil:
+		return t.gap(at)
+	case t.onlyExpression() == nil:
+		return draft.Gapf(at, "a condition is one expression")
 	}
 	return e.newScope(at, variables, true).condition(t.onlyExpression())
 }
+
+// HasJinja reports whether a text is a template.
+func HasJinja(text string) bool { return strings.Contains(text, "{{") || strings.Contains(text, "{%") }
 
 // A Piece is a part of what a template writes.
 type Piece struct {
