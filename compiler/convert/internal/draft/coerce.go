@@ -68,8 +68,10 @@ func AsList(e Expr) Expr {
 	return Map(e, func(e Expr) Expr {
 		if text, isText := e.(Text); isText {
 			list := &List{}
-			for item := range strings.FieldsFuncSeq(string(text), func(c rune) bool { return c == ',' }) {
-				list.Entries = append(list.Entries, &Entry{Value: Text(item)})
+			for item := range strings.SplitSeq(string(text), ",") {
+				if text != "" {
+					list.Entries = append(list.Entries, &Entry{Value: Text(item)})
+				}
 			}
 			return list
 		}

@@ -20,6 +20,22 @@ func (s *Spec) Concealed(value Expr, name string, at input.Place) Expr {
 	return concealer{s}.value(value, schema.Path{name}, at)
 }
 
+// Hidden returns a value that the source calls a secret, as a reference. If it is a parameter, that becomes a secret.
+func (s *Spec) Hidden(value Expr, name string, at input.Place) Expr {
+	return Map(value, func(value Expr) Expr {
+		if written, isWritten := Join(value).(Text); isWritten && written != "" {
+			return concealer{s}.secret(string(written), schema.Path{name}, at)
+		}
+		code, _ := value.(Code)
+		if p := code.Parameter; p != nil && slices.Contains(s.Parameters, p) && !p.Secret {
+			s.makeSecret(p)
+		} else if p != nil && !p.Secret {
+			p.Secret, p.Default = true, s.Hidden(p.Default, p.Name, p.At)
+		}
+		return value
+	})
+}
+
 // Conceal takes every secret that is spelled out from the spec.
 func (s *Spec) Conceal() {
 	for _, p := range s.Parameters {
@@ -95,12 +111,12 @@ var candidate = regexp.MustCompile(`^(?:"([^"\n]+)"|'([^'\n]+)'|[=: ]([^\s"'@]+)
 
 // text replaces the least that it can: a word of a script, or else all of the text.
 func (c concealer) text(text string, path schema.Path, at input.Place) Expr {
-	const standIn = "${{ secret.env.X }}"
+	const standIn, anyPassword = "${{ secret.env.X }}", "word1"
 	isSecret := func(template string) bool { return plaintext.IsSecret(path, template) }
 	if !isSecret(schema.Escape(text)) {
 		return Text(text)
 	}
-	if isWholly := isSecret("word1") || strings.Contains(text, "PRIVATE KEY"); isWholly {
+	if isWholly := isSecret(anyPassword) || strings.Contains(text, "PRIVATE KEY"); isWholly {
 		return c.secret(text, path, at)
 	}
 	var before, after []Expr
@@ -111,7 +127,11 @@ func (c concealer) text(text string, path schema.Path, at input.Place) Expr {
 		count := sort.Search(len(lines), func(i int) bool { return isSecret(settled + schema.Escape(strings.Join(lines[:i+1], ""))) })
 		head := strings.Join(lines[:count+1], "")
 		start, end := lastCandidate(head, len(head)-len(lines[count]), func(start, end int) bool {
-			return !isSecret(settled + schema.Escape(head[:start]) + standIn + schema.Escape(head[end:]))
+			with := func(word string) string {
+				return settled + schema.Escape(head[:start]) + word + schema.Escape(head[end:])
+			}
+			// Without the word that gives a password away, as "chpasswd" does, another password would pass too.
+			return !isSecret(with(standIn)) && isSecret(with(anyPassword))
 		})
 		if end == 0 {
 			return c.secret(text, path, at)

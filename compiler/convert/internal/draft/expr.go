@@ -115,6 +115,9 @@ type Entry struct {
 	// Kept says that a null is written, Apart that a blank line comes first, and Embeds that the value stands without a key.
 	Kept, Apart, Embeds bool
 
+	// MayLack says that the field adds to one that some values of the parameters do not make, so a trial does not insist on it.
+	MayLack bool
+
 	// refusal is why the compiler did not take it.
 	refusal string
 }

@@ -179,6 +179,9 @@ func isOneField(text string) bool {
 }
 
 func (p *printer) label(e *Entry) string {
+	if e.MayLack && p.isTrial {
+		return "[" + literal.String.Quote(e.Key) + "]"
+	}
 	switch label := e.Label.(type) {
 	case nil:
 	case Name:

@@ -96,11 +96,15 @@ type Parameter struct {
 // AddParameter declares a parameter and returns its value. One that is named like a password becomes a secret.
 func (s *Spec) AddParameter(p *Parameter) Code {
 	written, _ := First(p.Default, Text("unknown1")).(Text)
-	if p.Secret = p.Secret || plaintext.IsSecret(schema.Path{p.Name}, schema.Escape(string(written))); p.Secret {
-		p.Type, p.Constraint, p.Default = TextType, nil, s.NewSecret(p.Name, "the value of "+p.Name, p.At)
+	if p.Secret || plaintext.IsSecret(schema.Path{p.Name}, schema.Escape(string(written))) {
+		s.makeSecret(p)
 	}
 	s.Parameters = append(s.Parameters, p)
 	return p.In(Name("_params"))
+}
+
+func (s *Spec) makeSecret(p *Parameter) {
+	p.Secret, p.Type, p.Constraint, p.Default = true, TextType, nil, s.NewSecret(p.Name, "the value of "+p.Name, p.At)
 }
 
 // In returns the parameter as a field of a struct.
@@ -208,8 +212,11 @@ func (p *Parameter) entries(trial *Setting) []*Entry {
 		if p.Type == ListType {
 			entry.Value = Codef(p.Type, `strings.Split(%s, ",")`, given)
 		}
+		isEmpty := Codef(BoolType, `%s == ""`, given)
 		if p.Default != nil {
-			text.Value, entry.Value = Raw(TextType, `*"" | string`), Choice{Codef(BoolType, `%s == ""`, given), p.Default, entry.Value}
+			text.Value, entry.Value = Raw(TextType, `*"" | string`), Choice{isEmpty, p.Default, entry.Value}
+		} else if p.Type == ListType {
+			entry.Value = Choice{isEmpty, &List{}, entry.Value}
 		}
 		if p.Constraint != nil {
 			entry.Value = Codef(p.Type, "%s & %s", entry.Value, Grouped(p.Constraint))

@@ -30,6 +30,22 @@ func (m *madeThing) member(name string) *madeThing {
 	return nil
 }
 
+func (m *madeThing) inOrder() []*madeThing {
+	return slices.SortedFunc(slices.Values(m.members), func(a, b *madeThing) int {
+		return cmp.Or(cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
+	})
+}
+
+// isNumbered reports whether the members of a group are the first numbers.
+func (m *madeThing) isNumbered() bool {
+	for i, member := range m.inOrder() {
+		if member.name != strconv.Itoa(i) {
+			return false
+		}
+	}
+	return true
+}
+
 const listHint = "save what this prints: openstack stack resource list --nested-depth 5 --format json STACK"
 
 // readListing returns the stack that is to be adopted, or nil if there is none.
@@ -91,7 +107,8 @@ func (c *conversion) adopt(top *template, made *madeThing) {
 	part := &draft.Part{Name: "adopt"}
 	part.Append(&draft.Entry{
 		Label: draft.Name("resources"), Value: top.idsOf(made), Apart: true,
-		Doc: "These are the objects that Heat made. Delete this block once they are adopted.",
+		Doc: "These are the objects that Heat made. Delete this block once they are adopted.\n" +
+			"If compile finds no kind for one of them, a parameter has another value than in the stack.",
 	})
 	c.spec.Parts = append(c.spec.Parts, part)
 	c.spec.Steps = append(c.spec.Steps,
@@ -120,24 +137,20 @@ func (t *template) idsOf(stack *madeThing) *draft.Struct {
 	return ids
 }
 
-// adoption returns what takes over one thing. If the parameters decide whether its resource is there, that is a pattern.
-func (r *resource) adoption(key string, made *madeThing, mayBeMissing bool) *draft.Entry {
+// adoption returns what takes over one thing. mayLack says that the parameters decide whether its resource is there.
+func (r *resource) adoption(key string, made *madeThing, mayLack bool) *draft.Entry {
 	fields := &draft.Struct{}
-	entry := &draft.Entry{Key: key, Name: made.name, At: made.at, Value: fields}
-	if mayBeMissing {
-		entry.Label = draft.Name("[" + strconv.Quote(key) + "]")
-	}
+	entry := &draft.Entry{Key: key, Name: made.name, At: made.at, Value: fields, MayLack: mayLack}
 	switch {
 	case r.kind == stackKind && !made.isStack:
 		entry.Value = draft.Gapf(made.at, "the list lacks its members, so they are not adopted and would be made anew: %s", listHint)
 	case r.nested != nil:
 		fields.Add("resources", r.nested.idsOf(made))
+	case r.member != nil && !made.isNumbered() && r.listedIndexes() == nil:
+		entry.Value = draft.Gapf(made.at, "its members are not numbered from 0 up, so they are not adopted and would be made anew")
 	case r.member != nil:
 		members := &draft.Struct{}
-		slices.SortFunc(made.members, func(a, b *madeThing) int {
-			return cmp.Or(cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
-		})
-		for _, member := range made.members {
+		for _, member := range made.inOrder() {
 			members.Append(r.member.adoption(member.name, member, true))
 		}
 		fields.Add("resources", members)

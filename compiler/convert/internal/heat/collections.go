@@ -119,8 +119,27 @@ func (s scope) repeat(args *input.Node) draft.Expr {
 		entry.Clauses, variables = append(entry.Clauses, clause), append(variables, &draft.Entry{Key: loop.Key, Value: item})
 	}
 	s.loops += len(loops)
-	entry.Value = substitute(s.value(args.Get("template")), variables)
+	entry.Value = substituteInKeys(substitute(s.value(args.Get("template")), variables), variables)
 	return &draft.List{Entries: []*draft.Entry{entry}}
+}
+
+func substituteInKeys(e draft.Expr, values []*draft.Entry) draft.Expr {
+	return draft.Map(e, func(e draft.Expr) draft.Expr {
+		switch e := e.(type) {
+		case *draft.List:
+			return each(e, func(item draft.Expr) draft.Expr { return substituteInKeys(item, values) })
+		case *draft.Struct:
+			fields := &draft.Struct{}
+			for _, entry := range e.Entries {
+				entry = fields.Append(entry.With(substituteInKeys(entry.Value, values)))
+				if label := substitute(draft.First(entry.Label, draft.Text(entry.Key)), values); constant(label) != entry.Key {
+					entry.Label = label
+				}
+			}
+			return fields
+		}
+		return e
+	})
 }
 
 func isMapping(e draft.Expr) bool {

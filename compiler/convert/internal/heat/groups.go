@@ -31,7 +31,7 @@ func withoutPattern(typeName string, written *input.Node) *input.Node {
 }
 
 func convertGroup(r *resource) {
-	r.repeatMember(draft.First(r.take("count"), draft.Int(1)), cmp.Or(constant(r.take("index_var")), "%index%"))
+	r.repeatMember(draft.First(r.take("count"), draft.Int(1)), cmp.Or(r.fixed("index_var"), "%index%"))
 }
 
 // convertScalingGroup makes as many members as Heat does at first.
@@ -52,7 +52,7 @@ func (r *resource) repeatMember(count draft.Expr, indexWord string) {
 	inner := r.scope
 	inner.loops++
 	index := draft.Variable(draft.NumberType, "index", r.scope.loops)
-	loop := draft.Codef(draft.AnyType, "for %s in list.Range(0, %s, 1)", index, draft.AsNumber(count))
+	loop := forClause(index, draft.First(r.listedIndexes(), draft.Codef(draft.ListType, "list.Range(0, %s, 1)", draft.AsNumber(count))))
 	m := &resource{
 		template: r.template, name: r.name, key: r.key, at: r.at, node: pattern, typeName: r.resolveType(r.name, pattern.Get("type").Text()),
 		self:     draft.Codef(draft.StructType, "%s.resources[%s]", r.self, draft.Join(index)),
@@ -62,7 +62,7 @@ func (r *resource) repeatMember(count draft.Expr, indexWord string) {
 		if r.prepare != nil {
 			given = r.prepare(given)
 		}
-		return withIndex(given, indexWord, index)
+		return substitute(given, []*draft.Entry{{Key: indexWord, Value: index}})
 	})
 	m.readSettings(inner)
 	r.member, r.owner, r.companions = m, m.owner, m.companions
@@ -82,21 +82,17 @@ func (r *resource) repeatMember(count draft.Expr, indexWord string) {
 	}
 }
 
-// withIndex puts a member's index in the place of a word, also in a parameter whose default has that.
-func withIndex(given draft.Expr, word string, index draft.Expr) draft.Expr {
-	if word == "" {
-		return given
+// listedIndexes returns those of the members that are to be adopted, if they are not the first numbers, as after a removal.
+func (r *resource) listedIndexes() draft.Expr {
+	if r.made == nil || !r.isTop() || r.scope.loops > 0 || r.made.member(r.name) == nil || r.made.member(r.name).isNumbered() {
+		return nil
 	}
-	return draft.Rewrite(substitute(given, []*draft.Entry{{Key: word, Value: index}}), func(part draft.Expr) draft.Expr {
-		code, isCode := part.(draft.Code)
-		if isCode && code.Type == draft.TextType && strings.Contains(constant(code.Parameter.Default), word) {
-			return draft.Codef(draft.TextType, "strings.Replace(%s, %s, %s, -1)", code, draft.Text(word), draft.Join(index))
-		}
-		if handle, isHandle := part.(draft.Handle); isHandle && strings.Contains(constant(handle.Value), word) {
-			return draft.Codef(draft.TextType, "strings.Replace(%s, %s, %s, -1)", handle, draft.Text(word), draft.Join(index))
-		}
-		return part
-	})
+	indexes := &draft.List{}
+	for _, member := range r.made.member(r.name).inOrder() {
+		indexes.Entries = append(indexes.Entries, &draft.Entry{Value: draft.AsNumber(draft.Text(member.name))})
+	}
+	r.take("removal_policies")
+	return indexes
 }
 
 func groupAttribute(r *resource, path attributePath) draft.Expr {

@@ -17,6 +17,8 @@ type conversion struct {
 	draft.Request
 	spec *draft.Spec
 	environment
+	// made is the stack that is to be adopted, or nil.
+	made *madeThing
 	// nested holds each template by its file, and open the files that are being converted.
 	nested      map[string]*template
 	open        []string
@@ -33,6 +35,7 @@ func Convert(request draft.Request) (*draft.Spec, error) {
 		top, unread = c.newTemplate(c.File, document)
 	}
 	made, unlisted := c.readListing()
+	c.made = made
 	if err := joined(unread, c.readEnvironments(), unlisted); err != nil {
 		return nil, err
 	}

@@ -100,6 +100,9 @@ func (r *resource) argument(p *draft.Parameter, value draft.Expr) draft.Expr {
 		return r.takeParts(p.Name, value)
 	}
 	value = coerced(value, p.Type)
+	if p.Secret {
+		value = r.spec.Hidden(value, p.Name, r.at)
+	}
 	if p.Sample != nil {
 		draft.Suppose(value, p.Sample)
 	}
@@ -111,7 +114,7 @@ func (r *resource) argument(p *draft.Parameter, value draft.Expr) draft.Expr {
 
 // output returns that of a nested stack, or nil if it has none of that name.
 func (r *resource) output(name string) draft.Expr {
-	entry := r.nested.outputs.Find(outputKey(name))
+	entry := r.nested.outputsByName[name]
 	if entry == nil {
 		return nil
 	}

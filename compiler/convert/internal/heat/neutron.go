@@ -65,7 +65,7 @@ func convertSubnet(r *resource) {
 	r.copy("dns", texts, "dns_nameservers")
 	r.copy("pools", unlessEmptyList, "allocation_pools")
 	r.copy("hostRoutes", r.structs(readRoute), "host_routes")
-	if constant(r.take("ip_version")) == "6" { // Neutron's default is no mode
+	if r.fixed("ip_version") == "6" { // Neutron's default is no mode
 		r.fields.Add("ipv6AddressMode", draft.First(r.take("ipv6_address_mode"), draft.Text("none")))
 		r.fields.Add("ipv6RAMode", draft.First(r.take("ipv6_ra_mode"), draft.Text("none")))
 	}
@@ -152,18 +152,19 @@ func convertInterface(r *resource) {
 	network, router := subnet.owner, resourceOf(routerID, routerType)
 	hasRouter := func(j joint) bool { return draft.Same(j.router, routerID) }
 	isFirst := !slices.ContainsFunc(network.joints, hasRouter)
-	network.joints = append(network.joints, joint{routerID, subnet})
+	isCovered := slices.ContainsFunc(network.joints, func(j joint) bool { return hasRouter(j) && !j.isConditional })
+	network.joints = append(network.joints, joint{routerID, subnet, len(r.clauses) > 0})
 	if router != nil {
 		r.owner = router
 	}
-	if !isFirst {
+	if isCovered {
 		return
 	}
 	entry := r.entry(network.id)
 	switch {
 	case router != nil:
 		extend(router.fields, "networks", entry)
-	case network.fields.Find("router") != nil:
+	case network.fields.Find("router") != nil && isFirst:
 		r.fail(draft.Gapf(r.at, "a network of plan joins only one router that the spec does not make"))
 	default:
 		named := &draft.Struct{}
@@ -183,8 +184,9 @@ func convertInterface(r *resource) {
 
 // A joint is a router's interface on a subnet.
 type joint struct {
-	router draft.Expr
-	subnet *resource
+	router        draft.Expr
+	subnet        *resource
+	isConditional bool
 }
 
 func convertPort(r *resource) {
@@ -193,10 +195,11 @@ func convertPort(r *resource) {
 	addresses := &draft.Struct{}
 	if entry := r.find("fixed_ips"); entry != nil {
 		items, isPlain := itemsOf(entry.Value)
-		if len(items) > 1 || !isPlain {
+		given, isWritten := draft.First(items...).(*draft.Struct)
+		if len(items) > 1 || !isPlain || len(items) == 1 && !isWritten {
 			r.fields.LeaveOut(entry.Name, draft.Gapf(entry.At, "a port of plan takes one address, which has to be written out"))
 		}
-		if given, isWritten := draft.First(items...).(*draft.Struct); isWritten {
+		if isWritten {
 			addresses = given
 		}
 	}
@@ -238,14 +241,27 @@ func portAttribute(r *resource, path attributePath) draft.Expr {
 		return r.out("ipv6")
 	case path.is("fixed_ips/0/ip_address"):
 		return r.out("ipv4")
-	case path.is("fixed_ips/0/subnet_id") && r.subnet != nil:
-		return r.subnet
+	case path.is("fixed_ips/0/subnet_id"):
+		return r.subnetOfPort()
+	case path.is("fixed_ips"):
+		address := &draft.Struct{}
+		address.Add("ip_address", portAttribute(r, attributePath{path[0], draft.Int(0), draft.Text("ip_address")}))
+		address.Append(&draft.Entry{Key: "subnet_id", Name: "subnet_id", At: r.at, Value: r.subnetOfPort()})
+		return draft.ListOf(address)
 	case path.is("mac_address"):
 		return r.out("macAddress")
 	case path.is("network_id"):
 		return r.fields.Get("network")
 	}
 	return nil
+}
+
+func (r *resource) subnetOfPort() draft.Expr {
+	network := resourceOf(r.fields.Get("network"), networkType)
+	if r.subnet == nil && network != nil && len(entriesOf(network.fields.Get("subnets"))) == 1 {
+		return network.out("subnetID")
+	}
+	return draft.First(r.subnet, draft.Gap{Why: "the cloud chooses the subnet of " + r.name + ", and plan does not tell which"})
 }
 
 // networkOf returns the network of a subnet, for what in plan names only that.

@@ -9,7 +9,10 @@ import (
 	"github.com/plan/plan/schema/openstack"
 )
 
-const serverType = "OS::Nova::Server"
+const (
+	serverType = "OS::Nova::Server"
+	volumeType = "OS::Cinder::Volume"
+)
 
 func novaTypes() map[string]resourceType {
 	return map[string]resourceType{
@@ -18,7 +21,7 @@ func novaTypes() map[string]resourceType {
 		"OS::Nova::ServerGroup":           {openstack.ServerGroupKind, convertServerGroup, nil},
 		"OS::Nova::FloatingIP":            {openstack.FloatingIPKind, convertFloatingIP, floatingIPAttribute},
 		"OS::Nova::FloatingIPAssociation": {"", convertAssociation, nil},
-		"OS::Cinder::Volume":              {openstack.VolumeKind, convertVolume, volumeAttribute},
+		volumeType:                        {openstack.VolumeKind, convertVolume, volumeAttribute},
 		"OS::Cinder::VolumeAttachment":    {"", convertAttachment, nil},
 	}
 }
@@ -30,7 +33,11 @@ func convertServer(r *resource) {
 	r.copy("keyName", r.optional, "key_name")
 	r.copy("availabilityZone", r.optional, "availability_zone")
 	r.copy("securityGroups", func(groups draft.Expr) draft.Expr { return unlessEmptyList(texts(groups)) }, "security_groups")
-	r.need("nics", r.structs(r.readNIC), "networks")
+	if nics, _ := itemsOf(r.given.Get("networks")); len(nics) == 1 && constant(follow(nics[0], []draft.Expr{draft.Text("allocate_network")})) == "auto" {
+		r.fields.LeaveOut("allocate_network", draft.Gapf(r.find("networks").At, "the server joins the project's only network, and none is made for it"))
+	} else {
+		r.need("nics", r.structs(r.readNIC), "networks")
+	}
 	autoIP := r.fields.Add("autoIP", draft.Bool(false))
 	r.parts = &parts{}
 	r.finishing = append(r.finishing, func() {
@@ -103,18 +110,23 @@ func (r *resource) readDisks(name string) {
 	}
 	for i, given := range disks {
 		disk := newProperties(r.template, given.(*draft.Struct))
-		index := disk.take("boot_index")
-		isFirstDevice := index == nil && strings.HasSuffix(constant(disk.given.Get("device_name")), "da")
+		newVolume := disk.fields
+		disk.fields = r.fields
+		index := disk.fixed("boot_index")
+		isFirstDevice := index == "" && strings.HasSuffix(constant(disk.given.Get("device_name")), "da")
 		disk.usual("device_type", draft.Text("disk"))
 		switch {
-		case constant(index) == "0" || isFirstDevice:
-			disk.fields = r.fields
+		case index == "0" || isFirstDevice:
 			r.readBootDisk(&disk)
+		case disk.given.Get("swap_size") != nil || disk.given.Get("ephemeral_size") != nil: // it is left out by those names
 		case disk.given.Get("volume_id") != nil:
-			disk.fields = r.fields
 			disk.usual("delete_on_termination", draft.Bool(false))
 			extend(r.fields, "volumes", &draft.Entry{Name: name, At: entry.At, Value: text(disk.take("volume_id"))})
 		default:
+			if r.Adopt && r.fields.Find("newVolumes") == nil { // nothing tells which of the server's volumes they are
+				extend(r.fields, "ignoreChanges", &draft.Entry{Value: draft.Text("newVolumes")})
+			}
+			disk.fields = newVolume
 			disk.fields.Add("name", draft.Text("disk"+strconv.Itoa(i+1)))
 			disk.need("size", draft.AsNumber, "volume_size")
 			disk.need("image", text, "image", "image_id")
@@ -133,6 +145,12 @@ func (r *resource) readBootDisk(disk *properties) {
 	case disk.given.Get("volume_id") != nil:
 		disk.need("bootVolume", text, "volume_id")
 		disk.take("volume_size")
+		own := resourceOf(disk.given.Get("volume_id"), volumeType)
+		if goesAnyway := own != nil && own.fields.Get("retain") == nil; goesAnyway && disk.given.Get("delete_on_termination") != nil {
+			disk.take("delete_on_termination")
+			r.fields.Find("bootVolume").Doc = "The volume is deleted with the stack, and not with the server."
+			return
+		}
 	case disk.given.Get("snapshot_id") != nil && r.Adopt:
 		r.fail(draft.Gapf(r.at, "Heat does not list the volume that it boots from: take the two over with plan import"))
 	case disk.given.Get("snapshot_id") != nil:
@@ -161,7 +179,7 @@ func (r *resource) readUpdatePolicies() {
 	}
 	if constant(r.given.Get("user_data_update_policy")) == "IGNORE" {
 		r.take("user_data_update_policy")
-		r.fields.Add("ignoreChanges", draft.ListOf(draft.Text("userData")))
+		extend(r.fields, "ignoreChanges", &draft.Entry{Value: draft.Text("userData")})
 	}
 }
 
@@ -170,7 +188,7 @@ func (r *resource) readUserData() {
 	format := constant(r.take("user_data_format"))
 	r.usual("software_config_transport", draft.Text("POLL_SERVER_CFN"))
 	r.copy("userData", func(data draft.Expr) draft.Expr {
-		data = r.optional(configText(data))
+		data = r.optional(data)
 		usesTools := false
 		draft.Rewrite(data, func(part draft.Expr) draft.Expr {
 			if file, isFile := part.(draft.Handle); isFile {
@@ -193,7 +211,12 @@ func (r *resource) readUserData() {
 type serverPort struct{ server *resource }
 
 func serverAttribute(r *resource, path attributePath) draft.Expr {
-	hasOneNIC := len(entriesOf(r.fields.Get("nics"))) <= 1
+	nics := entriesOf(r.fields.Get("nics"))
+	hasOneNIC := len(nics) <= 1
+	if len(nics) == 1 && len(path) > 1 {
+		own, asked := constant(follow(nics[0].Value, []draft.Expr{draft.Text("network")})), constant(path[1])
+		hasOneNIC = own == "" || asked == "" || own == asked
+	}
 	switch {
 	case path.is("first_address"), hasOneNIC && path.is("networks/*/0", "addresses/*/0/addr"):
 		return r.out("ipv4")

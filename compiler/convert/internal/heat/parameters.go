@@ -53,13 +53,13 @@ func (t *template) addParameter(p *draft.Parameter) {
 		t.params[p.Name] = t.spec.AddParameter(p)
 		return
 	}
-	if p.Secret && p.Default != nil && !draft.Same(p.Default, draft.Text("")) {
+	if p.Secret && p.Type != draft.TextType && p.Default != nil {
 		p.Default = t.spec.NewSecret(p.Name, "the default of "+p.Name, p.At)
 	}
-	p.Default = t.spec.Concealed(p.Default, p.Name, p.At)
 	if p.Secret {
-		p.Type, p.Constraint = draft.TextType, nil
+		p.Type, p.Constraint, p.Default = draft.TextType, nil, t.spec.Hidden(p.Default, p.Name, p.At)
 	}
+	p.Default = t.spec.Concealed(p.Default, p.Name, p.At)
 	t.params[p.Name], t.declared = p.In(draft.Name("params")), append(t.declared, p)
 }
 

@@ -21,8 +21,11 @@ func (r *resource) partOf(id draft.Expr, noun string, typeNames ...string) *reso
 	return r.owner
 }
 
-// entry returns the resource as an item of a list.
+// entry returns the resource as an item of a list. If its own fields have a gap, it fails and is reported, and so the item is empty.
 func (r *resource) entry(value draft.Expr) *draft.Entry {
+	if fields, _ := value.(*draft.Struct); fields == r.fields && draft.GapIn(fields) != nil {
+		value = nil
+	}
 	return &draft.Entry{Name: r.name, At: r.at, Value: value, Clauses: r.clauses, Doc: cmp.Or(r.description, r.node.Comment)}
 }
 

@@ -113,6 +113,22 @@ func (p *properties) usual(name string, values ...draft.Expr) {
 	}
 }
 
+// fixed returns a property that decides what the spec looks like. A parameter there counts with its default, which is noted.
+func (p *properties) fixed(name string) string {
+	entry := p.find(name)
+	if entry == nil {
+		return ""
+	}
+	value := entry.Value
+	if code, _ := value.(draft.Code); code.Parameter != nil {
+		value = code.Parameter.Default
+	}
+	if constant(entry.Value) == "" {
+		p.fields.LeaveOut(name, draft.Gapf(entry.At, "it has to be written out, and is taken to be %q", constant(value)))
+	}
+	return constant(value)
+}
+
 // describe takes the description for a comment.
 func (p *properties) describe() {
 	if written, isText := p.given.Get("description").(draft.Text); isText {

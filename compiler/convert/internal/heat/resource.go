@@ -64,6 +64,8 @@ type resource struct {
 	parts  *parts
 	// companions are written before it.
 	companions []*draft.Entry
+	// listsEgress says that a security group has an egress rule inside it, and getsEgress that one is a resource.
+	listsEgress, getsEgress bool
 	// secrets holds those that stand for what it generated, by what they are.
 	secrets map[string]draft.Expr
 }
@@ -206,7 +208,7 @@ func (r *resource) write(hidden, resources *draft.Struct) {
 		resources.Append(entry)
 		return
 	case r.value != nil:
-		entry.Label, entry.Value = r.hiddenName(), r.value
+		entry.Label, entry.Value, entry.Doc = r.hiddenName(), r.value, lines([]string{entry.Doc, r.description})
 		hidden.Append(entry)
 	}
 	for _, unread := range r.unread() {
@@ -316,7 +318,7 @@ func (r *resource) attributeAt(path attributePath, at input.Place) draft.Expr {
 	if len(path) == 0 {
 		return draft.Gapf(at, "all the attributes of %s cannot be had at once", r.name)
 	}
-	if r.attribute != nil {
+	if isExternal := r.node.Get("external_id") != nil; r.attribute != nil && (!isExternal || r.kind != "") {
 		if value := r.attribute(r, path); value != nil {
 			return value
 		}

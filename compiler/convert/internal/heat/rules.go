@@ -10,13 +10,16 @@ import (
 func convertSecurityGroup(r *resource) {
 	r.copy("name", r.optional, "name")
 	r.copy("description", r.optional, "description")
+	r.finishing = append(r.finishing, r.finishRules)
 	r.copy("rules", r.structs(func(rule *properties) {
+		r.listsEgress = r.listsEgress || mayBeEgress(rule.given)
 		var group draft.Expr
 		mode, named := rule.take("remote_mode"), rule.take("remote_group_id")
 		switch {
 		case constant(mode) == "remote_group_id":
 			group = draft.First(text(named), draft.Text("self"))
-			rule.take("remote_ip_prefix") // Heat passes over the one that the mode does not name
+			// Heat passes over the one that the mode does not name.
+			rule.given.Entries = slices.DeleteFunc(rule.given.Entries, func(given *draft.Entry) bool { return given.Key == "remote_ip_prefix" })
 		case mode != nil && constant(mode) != "remote_ip_prefix":
 			group = draft.Gap{Why: "its remote_mode has to be written out"}
 		case named != nil:
@@ -24,6 +27,35 @@ func convertSecurityGroup(r *resource) {
 		}
 		readRule(rule, group, nil)
 	}), "rules")
+}
+
+func mayBeEgress(rule *draft.Struct) bool {
+	direction := rule.Get("direction")
+	return direction != nil && constant(direction) != "ingress"
+}
+
+// finishRules sees to the two rules that allow all outgoing traffic. Heat deletes them only for an egress rule inside the group, and plan for any.
+func (r *resource) finishRules() {
+	hasEgress, lacksOne := false, false
+	for _, entry := range entriesOf(r.fields.Get("rules")) {
+		rule, isWritten := entry.Value.(*draft.Struct)
+		isLeftOut := draft.GapIn(entry.Value) != nil
+		hasEgress, lacksOne = hasEgress || !isLeftOut && (!isWritten || mayBeEgress(rule)), lacksOne || isLeftOut
+	}
+	switch {
+	case r.listsEgress && !hasEgress:
+		r.fields.Add("denyEgress", draft.Bool(true))
+	case !r.listsEgress && r.getsEgress:
+		for _, version := range []draft.Text{"IPv4", "IPv6"} {
+			all := &draft.Struct{}
+			all.Add("direction", draft.Text("egress"))
+			all.Add("etherType", version)
+			extend(r.fields, "rules", &draft.Entry{Value: all})
+		}
+	}
+	if lacksOne && r.Adopt {
+		r.fields.Add("exclusive", draft.Bool(false)).Doc = "The group keeps the rules that are left out here."
+	}
 }
 
 func convertRule(r *resource) {
@@ -35,6 +67,7 @@ func convertRule(r *resource) {
 	if resourceOf(remote, securityGroupType) == group {
 		remote = draft.Text("self")
 	}
+	group.getsEgress = group.getsEgress || mayBeEgress(r.given)
 	readRule(&r.properties, remote, draft.Text("tcp"))
 	extend(group.fields, "rules", r.entry(r.fields))
 }
@@ -60,12 +93,13 @@ func readRule(rule *properties, remoteGroup, defaultProtocol draft.Expr) {
 		rule.fields.Add("portMax", high)
 	}
 	rule.fields.Add("remoteGroup", remoteGroup)
-	if remoteGroup == nil {
-		rule.need("remoteCIDR", masked, "remote_ip_prefix")
-	}
+	rule.need("remoteCIDR", func(cidr draft.Expr) draft.Expr { return draft.Map(rule.optional(cidr), masked) }, "remote_ip_prefix")
 	rule.usual("ethertype", draft.Text("IPv4"))
 	if !rule.read["ethertype"] {
 		rule.need("etherType", text, "ethertype")
+	}
+	for _, unread := range rule.unread() {
+		rule.fields.Add(unread.Key, draft.Gapf(unread.At, "%s has no counterpart", unread.Name))
 	}
 }
 

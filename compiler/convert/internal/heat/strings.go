@@ -23,6 +23,9 @@ func piece(value draft.Expr) draft.Expr {
 	if choice, isChoice := value.(draft.Choice); isChoice {
 		return draft.Choice{Condition: choice.Condition, Then: piece(choice.Then), Else: piece(choice.Else)}
 	}
+	if code, _ := value.(draft.Code); code.Parameter != nil && code.Parameter.Type == draft.AnyType {
+		return draft.Codef(draft.TextType, "json.Marshal(%s)", value)
+	}
 	return draft.First(draft.AsText(value), draft.Text(""))
 }
 
@@ -88,7 +91,7 @@ func (s scope) replace(template, params draft.Expr, args *input.Node) draft.Expr
 			_, isFile := template.(draft.Handle)
 			parts, _ := template.(draft.Concat)
 			for _, entry := range given.Entries {
-				value := piece(entry.Value)
+				value := piece(s.spec.Concealed(entry.Value, draft.Identifier(entry.Key), entry.At))
 				if isFile || hasLines(template) || slices.ContainsFunc(parts, hasLines) {
 					value = inScript(value)
 				}
@@ -121,7 +124,9 @@ func isSpelledOut(e draft.Expr) bool {
 func substitute(e draft.Expr, values []*draft.Entry) draft.Expr {
 	return draft.Rewrite(e, func(part draft.Expr) draft.Expr {
 		written, isText := part.(draft.Text)
-		if !isText || len(values) == 0 {
+		if !isText {
+			return substituteLater(part, values)
+		} else if len(values) == 0 {
 			return part
 		}
 		if values[0].Key == "" {
@@ -136,6 +141,23 @@ func substitute(e draft.Expr, values []*draft.Entry) draft.Expr {
 		}
 		return draft.Join(parts...)
 	})
+}
+
+// substituteLater leaves the work to CUE for a file or a parameter's default that has one of the keys.
+func substituteLater(part draft.Expr, values []*draft.Entry) draft.Expr {
+	var known draft.Expr
+	switch part := part.(type) {
+	case draft.Handle:
+		known = part.Value
+	case draft.Code:
+		known = part.Parameter.Default
+	}
+	for _, value := range values {
+		if value.Key != "" && draft.TypeOf(part) == draft.TextType && strings.Contains(constant(known), value.Key) {
+			part = draft.Codef(draft.TextType, "strings.Replace(%s, %s, %s, -1)", part, draft.Text(value.Key), draft.Join(value.Value))
+		}
+	}
+	return part
 }
 
 func (s scope) strSplit(args *input.Node) draft.Expr {

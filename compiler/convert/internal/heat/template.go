@@ -43,8 +43,9 @@ type template struct {
 	byName       map[string]*resource
 	keys         draft.Keys
 	// labels are those of the hidden fields.
-	labels  draft.Keys
-	outputs draft.Struct
+	labels        draft.Keys
+	outputs       draft.Struct
+	outputsByName map[string]*draft.Entry
 	// conditions holds those that have been read, with nil for one that is being read.
 	conditions map[string]draft.Expr
 	// address is the parameter that tells one use of a nested template from another, once something needs it.
@@ -129,15 +130,15 @@ func (t *template) convert(body *draft.Struct) {
 }
 
 func (t *template) readOutputs() {
+	keys := draft.Keys{}
+	t.outputsByName = map[string]*draft.Entry{}
 	for _, pair := range t.document.Get("outputs").Pairs() {
 		s, condition := scope{template: t}.under(pair.Value.Get("condition"))
 		value := draft.If(condition, s.value(pair.Value.Get("value")), nil)
 		doc := cmp.Or(pair.Value.Get("description").Text(), pair.Value.Comment)
-		t.outputs.Append(&draft.Entry{Key: outputKey(pair.Key), Name: pair.Key, At: pair.At, Doc: doc, Value: value})
+		t.outputsByName[pair.Key] = t.outputs.Append(&draft.Entry{Key: keys.New(pair.Key, "_"), Name: pair.Key, At: pair.At, Doc: doc, Value: value})
 	}
 }
-
-func outputKey(name string) string { return draft.Keys{}.New(name, "") }
 
 // ownAddress returns the template's place in the whole stack, as a name that ends in "-". That of the top one is "".
 func (t *template) ownAddress() draft.Expr {
@@ -158,5 +159,9 @@ func (t *template) stackName() draft.Expr {
 		return stack
 	}
 	t.ownAddress()
-	return draft.Join(stack, draft.Text("-"), t.address.In(draft.Name("params")))
+	name := draft.Join(stack, draft.Text("-"), t.address.In(draft.Name("params")))
+	if t.Adopt {
+		return draft.Flawed{Value: name, Gap: draft.Gap{Why: "the name of a nested stack loses its random end, so what is named after it is renamed"}}
+	}
+	return name
 }

@@ -11,17 +11,15 @@ import (
 
 const noneType = "OS::Heat::None"
 
-var configTypes = []string{"OS::Heat::SoftwareConfig", "OS::Heat::CloudConfig", "OS::Heat::MultipartMime"}
-
 // valueTypes make nothing in the cloud, and become hidden fields.
 func valueTypes() map[string]resourceType {
 	return map[string]resourceType{
 		noneType:                   {"", func(r *resource) { r.unread() }, nil},
 		"OS::Heat::Value":          {"", convertValue, valueAttribute("value")},
 		"OS::Heat::RandomString":   {"", convertRandom, valueAttribute("value")},
-		"OS::Heat::SoftwareConfig": {"", convertConfig, valueAttribute("config")},
-		"OS::Heat::CloudConfig":    {"", convertCloudConfig, valueAttribute("config")},
-		"OS::Heat::MultipartMime":  {"", convertMultipart, valueAttribute("config")},
+		"OS::Heat::SoftwareConfig": {"", asConfig(convertConfig), valueAttribute("config")},
+		"OS::Heat::CloudConfig":    {"", asConfig(convertCloudConfig), valueAttribute("config")},
+		"OS::Heat::MultipartMime":  {"", asConfig(convertMultipart), valueAttribute("config")},
 	}
 }
 
@@ -70,7 +68,34 @@ func (r *resource) generated(what, filter string) draft.Expr {
 	return r.secrets[what]
 }
 
+// isInName reports whether a random string is a part of some object's name, and so is no secret.
+func (r *resource) isInName() bool {
+	return slices.ContainsFunc(r.resources, func(other *resource) bool {
+		written := other.node.Get("properties")
+		pattern := written.Get(patternKeys[other.typeName]).Get("properties")
+		return slices.Contains(slices.Concat(r.mentioned(written.Get("name")), r.mentioned(pattern.Get("name"))), r)
+	})
+}
+
+// convertSuffix makes a text that differs between stacks, as such a string is meant to.
+func convertSuffix(r *resource) {
+	length := draft.First(draft.AsNumber(r.take("length")), draft.Int(32))
+	seed := draft.Join(r.stackName(), draft.Text("-"), r.instance)
+	r.value = draft.Codef(draft.TextType, "strings.SliceRunes(hex.Encode(sha256.Sum256(%s)), 0, %s)", seed, length)
+	r.description = "It is a part of a name, so it is no secret: digits and letters a to f, made from the stack's name."
+	if r.Adopt {
+		r.value, r.description = r.ask("value", draft.TextType, "the value that "+r.name+" has"), ""
+	}
+	r.id = r.hidden()
+	r.take("sequence")
+	r.take("character_classes")
+}
+
 func convertRandom(r *resource) {
+	if r.isInName() {
+		convertSuffix(r)
+		return
+	}
 	const shortest, whole = 8, 32
 	filter := ""
 	if length, err := strconv.Atoi(constant(r.given.Get("length"))); err == nil && length >= shortest && length <= whole {
@@ -92,6 +117,14 @@ func convertRandom(r *resource) {
 	}
 }
 
+// asConfig lets the text stand for the id, since Heat puts the text in wherever user data names that.
+func asConfig(convert func(*resource)) func(*resource) {
+	return func(r *resource) {
+		convert(r)
+		r.id = r.hidden()
+	}
+}
+
 // convertConfig makes a text for user data. What a deployment would do with it is left out with the deployment.
 func convertConfig(r *resource) {
 	r.value = draft.First(text(r.take("config")), draft.Text(""))
@@ -101,16 +134,6 @@ func convertConfig(r *resource) {
 func convertCloudConfig(r *resource) {
 	config := draft.First(r.take("cloud_config"), &draft.Struct{})
 	r.value = draft.Codef(draft.TextType, `"#cloud-config\n" + yaml.Marshal(%s)`, config)
-}
-
-// configText returns the text of the configuration whose id a value is, and any other value as it is.
-func configText(value draft.Expr) draft.Expr {
-	return draft.Map(value, func(value draft.Expr) draft.Expr {
-		if config := resourceOf(value, configTypes...); config != nil {
-			return config.hidden()
-		}
-		return value
-	})
 }
 
 const multipartHelper = `{
@@ -143,7 +166,7 @@ func convertMultipart(r *resource) {
 			part.need("subtype", text, "subtype")
 			part.need("filename", text, "filename")
 		}
-		part.fields.Add("text", piece(configText(config)))
+		part.fields.Add("text", piece(config))
 	}), "parts")
 	r.value = draft.Codef(draft.TextType, "(%s & %s).result", r.helper("#Multipart", "A MIME message for cloud-init.", multipartHelper), r.fields)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/plan/plan/compiler/internal/source"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/plaintext"
 )
 
 // A Node is a YAML value. Its methods take nil for a value that is not there.
@@ -196,7 +197,10 @@ func (r *reader) pairs(mapping *yaml.Node) []Pair {
 func commentText(comment string) string {
 	var lines []string
 	for line := range strings.Lines(comment) {
-		lines = append(lines, strings.Trim(line, "# \t\n"))
+		if line = strings.Trim(line, "# \t\n"); plaintext.IsSecret(nil, schema.Escape(line)) {
+			line = "(This line of the comment seemed to hold a password.)"
+		}
+		lines = append(lines, line)
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
