@@ -2,6 +2,7 @@ package convert_test
 
 import (
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -18,7 +19,8 @@ func survives(t *rapid.T, converter convert.Converter, file string) bool {
 	if _, isRefused := errors.AsType[schema.Problems](err); isRefused {
 		return false
 	} else if err != nil {
-		t.Fatal(err)
+		text, unread := os.ReadFile(file)
+		t.Fatalf("%v\n%s", errors.Join(err, unread), text)
 	}
 	return len(result.Required) == 0 && compiled(t, result) != nil
 }

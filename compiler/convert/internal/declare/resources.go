@@ -73,6 +73,9 @@ func SameServer(a, b *draft.Struct) bool { return draft.Same(a, b) || draft.GapI
 
 // Declare adds a resource, and returns the one that stands for its object. That is an earlier one if it has taken its fields.
 func (s *Resources) Declare(r *Resource) *Resource {
+	if kind := draft.TypeOf(r.Name); kind == draft.ListType || kind == draft.StructType {
+		r.leaveOut(draft.Gapf(r.Entry.At, "its name is not a text"))
+	}
 	for _, earlier := range s.names.Find(r.Kind, r.Name) {
 		if SameServer(earlier.Connection, r.Connection) && s.reconcile(earlier, r) {
 			return earlier
@@ -194,9 +197,18 @@ func (s *Resources) newKey(r *Resource) draft.Expr {
 	}
 	name := draft.Computed(jinja.Plain(r.Name))
 	if len(names) == 0 { // it could be empty, or that of something else
-		return draft.Join(draft.Text(r.word()+"-"), name)
+		return asLabel(draft.Join(draft.Text(r.word()+"-"), name))
 	}
-	return draft.Join(name, draft.Text(suffix))
+	return asLabel(draft.Join(name, draft.Text(suffix)))
+}
+
+// asLabel puts a text in parentheses if it may be printed as a sum.
+func asLabel(text draft.Expr) draft.Expr {
+	parts, _ := text.(draft.Concat)
+	if slices.ContainsFunc(parts, func(part draft.Expr) bool { return len(jinja.Parts(part)) > 1 }) {
+		return draft.Codef(draft.TextType, "%s", text)
+	}
+	return text
 }
 
 // Write puts the resources and their connections into a spec.

@@ -12,10 +12,12 @@ import (
 func (s *scope) collectionFilter(name string, value draft.Expr, c Call) draft.Expr {
 	isSymbolicList := !isCollection(value) && draft.TypeOf(value) == draft.ListType
 	text, isText := value.(draft.Text)
+	isLength := name == "length" || name == "count"
+	hasLength := slices.Contains([]draft.Type{draft.TextType, draft.ListType, draft.StructType}, draft.TypeOf(value))
 	switch {
-	case (name == "length" || name == "count") && isText:
+	case isLength && isText:
 		return draft.Int(utf8.RuneCountInString(string(text)))
-	case (name == "length" || name == "count") && !IsKnown(value) && !isCollection(value):
+	case isLength && hasLength && !isCollection(value):
 		return draft.Codef(draft.NumberType, "len(%s)", draft.Computed(Plain(value)))
 	case name == "list" && isSymbolicList:
 		return value
