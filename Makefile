@@ -28,7 +28,7 @@ sources = git ls-files --cached --others --exclude-standard
 .PHONY: build demo test test-faults test-race test-lab test-lxd test-incus test-cluster test-slow test-browser test-install soak sweep walk packets fuzz lint update bench dist tools peers clean
 
 build:
-	go build -o bin/plan ./cmd/plan
+	go build -o bin/ ./cmd/plan ./executor/cmd/plan-agent
 
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/bridge/demo.sh
@@ -48,7 +48,7 @@ test-race:
 	$(race) -short ./schema ./compiler ./executor/...
 	$(race) -run '^Test(Lifecycle|StateRuns|ExecUnderPolicy|DECORTRenewsItsLogin)$$' ./cmd/plan/e2e
 
-test-lab: tools
+test-lab: tools build
 	.ci/labs run go test -vet=off -timeout 40m -count 1 -parallel 3 -tags lab -run '^TestLab' -skip '^TestLabLXDCluster$$' $(call testing,^func TestLab)
 
 # These take whichever of lxd and incusd is first on PATH.

@@ -2,10 +2,14 @@ package host
 
 import (
 	"crypto/sha256"
+	"debug/buildinfo"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -13,7 +17,7 @@ import (
 // cacheDir holds the one program that a host has been sent last.
 const cacheDir = "/var/cache/plan"
 
-// A program is the file of this process.
+// A program is what is sent to a host: the small agent if that is installed, and else the file of this process.
 type program struct {
 	file *os.File
 	size int64
@@ -25,6 +29,9 @@ var ownProgram = sync.OnceValues(func() (*program, error) {
 	if err != nil {
 		return nil, err
 	}
+	if agent := filepath.Join(filepath.Dir(path), agentName); isOwnAgent(agent) {
+		path = agent
+	}
 	file, err := os.Open(path) // it stays open, so that an upgrade meanwhile does not change what is sent
 	if err != nil {
 		return nil, err
@@ -33,6 +40,19 @@ var ownProgram = sync.OnceValues(func() (*program, error) {
 	size, err := io.Copy(hash, file)
 	return &program{file, size, fmt.Sprintf("%x", hash.Sum(nil)[:16])}, err
 })
+
+const agentName = "plan-agent"
+
+// isOwnAgent reports whether a file is the agent of this very build, in a folder where a stranger cannot have put it.
+func isOwnAgent(path string) bool {
+	folder, noFolder := os.Stat(filepath.Dir(path))
+	build, noProgram := buildinfo.ReadFile(path)
+	if noFolder != nil || noProgram != nil {
+		return false
+	}
+	isPrivate := folder.Mode()&0o002 == 0
+	return isPrivate && build.Main.Version == version() && slices.Contains(build.Settings, debug.BuildSetting{Key: "GOARCH", Value: runtime.GOARCH})
+}
 
 // unames holds what "uname -sm" prints where each build runs.
 var unames = map[string]string{"linux/amd64": "Linux x86_64", "linux/arm64": "Linux aarch64"}

@@ -12,7 +12,6 @@ import (
 	"io"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -83,14 +82,10 @@ func (r *remote) dial(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot read this program, to send it to the host: %w", err)
 	}
-	ciphers, err := quickCiphers(ctx, r.destination)
+	l, stdout, err := startSSH(r.destination, own.command())
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("ssh is not installed here\ninstall the OpenSSH client")
 	} else if err != nil {
-		return err
-	}
-	l, stdout, err := startSSH(r.destination, ciphers, own.command())
-	if err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, l.stop)()
@@ -111,34 +106,10 @@ func (r *remote) dial(ctx context.Context) error {
 	return err
 }
 
-// quickCiphers returns the ciphers that the user's configuration allows, with AES-GCM first.
-// Processors do that in hardware, and most of a first visit goes to sending the program.
-func quickCiphers(ctx context.Context, destination string) (string, error) {
-	settings, err := exec.CommandContext(ctx, "ssh", slices.Concat(sshOptions, []string{"-G", "--", destination})...).Output()
-	if refusal, isRefused := errors.AsType[*exec.ExitError](err); isRefused {
-		return "", fmt.Errorf("cannot read the ssh configuration for %s: %s", destination, cmp.Or(lastWords(string(refusal.Stderr)), refusal.Error()))
-	}
-	var quick, others []string
-	for line := range strings.Lines(string(settings)) {
-		allowed, isOfCiphers := strings.CutPrefix(strings.TrimSpace(line), "ciphers ")
-		if !isOfCiphers {
-			continue
-		}
-		for cipher := range strings.SplitSeq(allowed, ",") {
-			if strings.Contains(cipher, "-gcm") {
-				quick = append(quick, cipher)
-			} else {
-				others = append(others, cipher)
-			}
-		}
-	}
-	return strings.Join(append(quick, others...), ","), err
-}
-
-func startSSH(destination, ciphers, command string) (l *line, stdout io.Reader, err error) {
+func startSSH(destination, command string) (l *line, stdout io.Reader, err error) {
 	lasting, stop := context.WithCancel(context.Background())
 	l = &line{ssh: exec.CommandContext(lasting, "ssh", sshOptions...), stop: stop}
-	l.ssh.Args = append(l.ssh.Args, "-c", ciphers, "--", destination, command)
+	l.ssh.Args = append(l.ssh.Args, "--", destination, command)
 	l.ssh.Stderr, l.ssh.SysProcAttr = &l.stderr, withoutTerminal()
 	l.ssh.WaitDelay = time.Second // the ssh of a jump host, or a shared connection, may keep the pipes open
 	l.requests, err = l.ssh.StdinPipe()
@@ -176,12 +147,8 @@ func (l *line) end(seen error) string {
 	defer l.stop()
 	defer time.AfterFunc(time.Second, l.stop).Stop()
 	exit := errors.Join(l.requests.Close(), l.ssh.Wait())
-	return cmp.Or(lastWords(l.stderr.String()), l.banner, cmp.Or(exit, seen).Error())
-}
-
-func lastWords(stderr string) string {
-	lines := strings.FieldsFunc(stderr, func(c rune) bool { return c == '\n' || c == '\r' })
-	return strings.Join(lines[max(len(lines)-2, 0):], "; ")
+	lines := strings.FieldsFunc(l.stderr.String(), func(c rune) bool { return c == '\n' || c == '\r' })
+	return cmp.Or(strings.Join(lines[max(len(lines)-2, 0):], "; "), l.banner, cmp.Or(exit, seen).Error())
 }
 
 var sshIsDown = regexp.MustCompile(`(?i)timed out|timeout|refused|no route|unreachable|reset by|closed by|connection closed|broken pipe|temporary failure`)

@@ -83,10 +83,10 @@ func (s *session) Prepare(ctx context.Context, steps []*driver.Step) []error {
 			rivals = append(rivals, step)
 		}
 		name, _ := step.Observed.Fields["name"].(string)
-		switch verb := step.Action.Verb; {
-		case verb == schema.Update || verb == schema.Delete:
+		switch step.Action.Verb {
+		case schema.Update, schema.Delete:
 			r.Changing[name] = true
-		case verb == schema.Create:
+		case schema.Create:
 			r.Coming[step.Want.Name] = true
 		}
 	}

@@ -23,6 +23,9 @@ is run.
 
 Each part that has no counterpart is named on standard error and in a comment,
 and the exit status is then 3. What is written compiles, given its parameters.`,
+		Example: `  plan convert heat shop.yaml > spec.cue
+  plan convert ansible site.yml > spec.cue
+  plan convert salt containers.sls > spec.cue`,
 		Args: explainCommand,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}

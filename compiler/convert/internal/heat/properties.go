@@ -24,8 +24,6 @@ func newProperties(t *template, given *draft.Struct) properties {
 // A conversionOf makes a property's value into a field's.
 type conversionOf func(draft.Expr) draft.Expr
 
-func asIs(value draft.Expr) draft.Expr { return value }
-
 // text leaves alone a value whose type is not known.
 func text(value draft.Expr) draft.Expr {
 	if draft.TypeOf(value) == draft.AnyType {
