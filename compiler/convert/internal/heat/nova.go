@@ -36,7 +36,7 @@ func convertServer(r *resource) {
 	if nics, _ := itemsOf(r.given.Get("networks")); len(nics) == 1 && constant(follow(nics[0], []draft.Expr{draft.Text("allocate_network")})) == "auto" {
 		r.fields.LeaveOut("allocate_network", draft.Gapf(r.find("networks").At, "the server joins the project's only network, and none is made for it"))
 	} else {
-		r.need("nics", r.structs(r.readNIC), "networks")
+		r.need("nics", func(nics draft.Expr) draft.Expr { return r.structs(r.readNIC)(each(nics, withItsPort)) }, "networks")
 	}
 	autoIP := r.fields.Add("autoIP", draft.Bool(false))
 	r.parts = &parts{}
@@ -74,6 +74,18 @@ func unlessEmptyList(list draft.Expr) draft.Expr {
 		}
 		return draft.If(draft.Codef(draft.BoolType, "len(%s) > 0", list), list, nil)
 	})
+}
+
+// withItsPort puts a NIC that names only a port under that port's condition.
+func withItsPort(nic draft.Expr) draft.Expr {
+	given, isWritten := nic.(*draft.Struct)
+	if !isWritten || len(given.Entries) != 1 {
+		return nic
+	}
+	if port, isChoice := given.Get("port").(draft.Choice); isChoice && port.Else == nil {
+		return draft.If(port.Condition, &draft.Struct{Entries: []*draft.Entry{given.Entries[0].With(port.Then)}}, nil)
+	}
+	return nic
 }
 
 func (r *resource) readNIC(nic *properties) {
@@ -300,6 +312,10 @@ func volumeAttribute(r *resource, path attributePath) draft.Expr {
 
 func convertAttachment(r *resource) {
 	if volumes := r.join(r.take("instance_uuid"), "server", serverType); volumes != nil {
+		if device := constant(r.given.Get("mountpoint")); device != "" { // Nova's libvirt driver ignores it
+			r.take("mountpoint")
+			r.description = "Heat asked for " + device + ". On KVM, Nova chooses the device itself, for Heat as for plan."
+		}
 		volumes.list.Entries = append(volumes.list.Entries, r.entry(text(r.take("volume_id"))))
 	}
 }
