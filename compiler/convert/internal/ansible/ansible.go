@@ -31,8 +31,10 @@ type conversion struct {
 	// fixed holds the variables and loops that are written out, each with the place that needs that.
 	fixed      map[string]input.Place
 	parameters parameters
-	// facts are by the hosts of a play.
-	facts map[string]variables
+	// facts, and the variables that are included, are by the hosts of a play.
+	facts, included map[string]variables
+	// unread holds the files and folders of variables that have been named as left out.
+	unread map[string]bool
 	// doubt is why no more deletions are converted, or "".
 	doubt string
 }
@@ -85,10 +87,11 @@ func load(request draft.Request) (document *input.Node, extra []*input.Node, _ e
 }
 
 func newConversion(request draft.Request, fixed map[string]input.Place) *conversion {
-	engine := &jinja.Engine{TrimBlocks: true, MaxItems: request.MaxResources, Needed: map[string]input.Place{}}
+	spec := draft.NewSpec(request)
+	engine := &jinja.Engine{TrimBlocks: true, HidesNull: true, Spec: spec, MaxItems: request.MaxResources, Needed: map[string]input.Place{}}
 	return &conversion{
-		Request: request, engine: engine, spec: draft.NewSpec(request), resources: declare.NewResources(engine),
-		fixed: maps.Clone(fixed), parameters: newParameters(), facts: map[string]variables{},
+		Request: request, engine: engine, spec: spec, resources: declare.NewResources(engine),
+		fixed: maps.Clone(fixed), parameters: newParameters(), facts: map[string]variables{}, included: map[string]variables{}, unread: map[string]bool{},
 	}
 }
 
@@ -142,6 +145,8 @@ type scope struct {
 	// playbook is the file of the play, and role the folder of the role, if any.
 	playbook, role string
 	depth          int
+	// hosts are those of the play.
+	hosts string
 	// host is where the modules run, or "" for the machine that runs Ansible.
 	host string
 	// defaults and environments are the module_defaults and the environment of each level.

@@ -14,7 +14,12 @@ func (c *call) remove() {
 	need(c.Arguments, arg("forceStop", draft.AsBool, "force_stop"), arg("deleteFloatingIPs", draft.AsBool, "delete_ips", "delete_fip"),
 		arg("permanent", draft.AsBool, "permanent"), arg("pool", optionalText, "pool"))
 	c.locateCluster()
+	c.Usual(draft.Text("custom"), "type")
+	c.Refuse(narrowing[c.module.names[0]]...)
 }
+
+// narrowing holds the arguments that say which of the objects with one name a module deletes.
+var narrowing = map[string][]string{"keypair": {"user"}, "port": {"network"}, "lxd_storage_volume": {"type", "target"}}
 
 // leaveOutGuard leaves out something that could have stopped the play or changed a variable.
 func (s *scope) leaveOutGuard(title string, gap draft.Gap) {
@@ -28,16 +33,25 @@ func (c *conversion) holdBack(doubt string) { c.doubt = cmp.Or(c.doubt, doubt) }
 // checkDeletion leaves out a task that would delete by default where Ansible might not.
 func (c *call) checkDeletion() {
 	state := c.Take("state")
+	if isComputed := len(jinja.Samples(state)) == 0 && hasDefaults(state); isComputed { // it could come out as "absent"
+		c.Fail(c.Engine.Need(c.At, state))
+		return
+	}
 	if !slices.ContainsFunc(jinja.Samples(state), func(sample draft.Expr) bool { return draft.Same(sample, draft.Text("absent")) }) {
 		return
 	}
 	doubt := c.scope.doubt
 	if !slices.ContainsFunc(c.scope.Conditions, isFalseByDefault) {
-		doubt = cmp.Or(doubt, c.scope.assumption(append(slices.Clone(c.scope.Conditions), state)))
+		doubt = cmp.Or(doubt, c.scope.assumption(append(slices.Clone(c.scope.Clauses), state, c.made.name, c.made.connection)))
 	}
 	if doubt != "" {
 		c.Fail(draft.Gapf(c.At, "it deletes something, and %s", doubt))
 	}
+}
+
+func hasDefaults(value draft.Expr) bool {
+	used := jinja.Parameters(value)
+	return len(used) > 0 && !slices.ContainsFunc(used, func(p *draft.Parameter) bool { return p.Default == nil })
 }
 
 // assumption says which variable in some values the playbook does not define, but gives a default, or returns "".

@@ -75,10 +75,42 @@ func (s *scope) filesAt(path string) (files []string) {
 func (s *scope) optionalFile(file string) *input.Node {
 	text, err := s.readFile(file)
 	if err != nil {
-		s.leaveOutGuard("", draft.Gapf(input.Place{File: file, Line: 1}, "%s", err))
+		s.leaveOutFile(file, err.Error())
 		return nil
 	}
 	return s.parse(file, text)
+}
+
+func (s *scope) leaveOutFile(file, why string) {
+	if !s.unread[file] {
+		s.unread[file] = true
+		s.leaveOutGuard("", draft.Gapf(input.Place{File: file, Line: 1}, "%s", why))
+	}
+}
+
+// leaveOutInventory names each file of variables that could be about the play's hosts, and is neither read nor given with -e.
+func (s *scope) leaveOutInventory(read []string) {
+	top := filepath.Dir(s.playbook)
+	for _, pattern := range []string{"*_vars/*", "inventory/*_vars/*", "inventory/*/*_vars/*", "inventories/*/*_vars/*"} {
+		paths, _ := fs.Glob(os.DirFS(top), pattern) // the patterns are well formed
+		for _, path := range paths {
+			folder, owner := filepath.Base(filepath.Dir(path)), filepath.Base(path)
+			owner = strings.TrimSuffix(owner, filepath.Ext(owner))
+			couldApply := (folder == "group_vars" || folder == "host_vars") && (!isLocal(s.hosts) || owner == "all" || isLocal(owner))
+			for _, file := range s.filesAt(filepath.Join(top, path)) {
+				isRead := slices.ContainsFunc(slices.Concat(read, s.Values), func(other string) bool { return s.isSameFile(file, other) })
+				if couldApply && !isRead {
+					s.leaveOutFile(file, "only the inventory says whether these variables count: if they do, give the file with -e")
+				}
+			}
+		}
+	}
+}
+
+func (s *scope) isSameFile(a, b string) bool {
+	one, _ := s.Folder.Inside(a)
+	other, isInside := s.Folder.Inside(b)
+	return isInside && one == other
 }
 
 func (s *scope) parse(file, text string) *input.Node {

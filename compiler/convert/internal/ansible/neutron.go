@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -169,7 +170,9 @@ func convertSecurityGroup(c *call) {
 	}
 	c.Need("rules", c.Structs(func(rule *declare.Arguments) { readRule(rule, c.made.name) }), "security_group_rules")
 	c.scope.finishing = append(c.scope.finishing, func() {
-		if !listsEgress(c.Fields) {
+		if listsEgress(c.Fields) { // a condition or the compiler can still take those rules away, and plan would then let everything out
+			c.Set("denyEgress", draft.Raw(draft.BoolType, `len([for rule in rules if rule.direction != _|_ {rule}]) == 0`))
+		} else {
 			c.Set("denyEgress", draft.Bool(true))
 		}
 	})
@@ -183,17 +186,21 @@ func listsEgress(group *draft.Struct) bool {
 	})
 }
 
+// defaultRules returns those that Neutron gives each new group.
+func defaultRules() []*draft.Struct {
+	v4, v6 := &draft.Struct{}, &draft.Struct{}
+	v4.Add("direction", draft.Text("egress"))
+	v6.Add("direction", draft.Text("egress"))
+	v6.Add("etherType", draft.Text("IPv6"))
+	return []*draft.Struct{v4, v6}
+}
+
 func keepEgress(group *draft.Struct) {
 	if !listsEgress(group) {
 		return
 	}
 	rules := group.Get("rules").(*draft.List)
-	for _, version := range []draft.Text{"IPv4", "IPv6"} {
-		rule := &draft.Struct{}
-		rule.Add("direction", draft.Text("egress"))
-		if version == "IPv6" {
-			rule.Add("etherType", version)
-		}
+	for _, rule := range defaultRules() {
 		if !slices.ContainsFunc(rules.Entries, func(other *draft.Entry) bool { return draft.Same(other.Value, rule) }) {
 			rules.Entries = append(rules.Entries, &draft.Entry{Value: rule, Doc: "Neutron gives each new group this rule."})
 		}
@@ -204,7 +211,50 @@ func convertRule(c *call) {
 	if c.belongTo("security_group", "security_group") {
 		readRule(c.Arguments, c.made.owner.name)
 		c.addTo("rules", c.Fields)
+		if doubt := c.scope.assumption([]draft.Expr{c.Take("remote_ip_prefix"), c.Take("remote_group")}); doubt != "" {
+			c.scope.say("Check who the rule at %s lets in: %s.", c.At, doubt)
+		}
 	}
+}
+
+// withdrawRule keeps the spec from allowing what a task with "state: absent" takes away.
+func (c *call) withdrawRule() {
+	group, _ := c.find("security_group", c.Take("security_group"))
+	if group == nil {
+		return
+	}
+	removed := c.Into(&draft.Struct{})
+	readRule(removed, group.name)
+	bare := essence(removed.Fields)
+	isDefault := slices.ContainsFunc(defaultRules(), func(rule *draft.Struct) bool { return draft.Same(rule, bare) })
+	if keepsDefaults := group.fields.Get("exclusive") != nil; isDefault && keepsDefaults {
+		group.fields.Add("", draft.Gapf(c.At, "the group would let everything out, and a task removes that rule: list its rules in security_group_rules"))
+	}
+	rules, isWritten := group.fields.Get("rules").(*draft.List)
+	if !isWritten {
+		return
+	}
+	for _, rule := range rules.Entries {
+		if draft.Same(essence(rule.Value), bare) {
+			rule.Value, rule.At = draft.Gapf(c.At, "a later task removes the rule"), cmp.Or(rule.At, c.At)
+		}
+	}
+}
+
+// essence returns a rule without its comments, and without a range that says "everyone".
+func essence(rule draft.Expr) draft.Expr {
+	fields, isWritten := rule.(*draft.Struct)
+	if !isWritten {
+		return rule
+	}
+	bare := &draft.Struct{}
+	for _, field := range fields.Entries {
+		cidr, _ := field.Value.(draft.Text)
+		if !strings.HasSuffix(string(cidr), "/0") {
+			bare.Add(field.Key, field.Value)
+		}
+	}
+	return bare
 }
 
 // readRule leaves out a whole rule or none of it, since a rule without one of its fields lets more in.
@@ -222,6 +272,9 @@ func readRule(rule *declare.Arguments, group draft.Expr) {
 	}
 	switch name {
 	case "any", "0":
+		if low != nil || high != nil {
+			rule.Fail(draft.Gapf(rule.At, "it has ports and no protocol"))
+		}
 	case "icmp", "1", "ipv6-icmp", "icmpv6", "58":
 		rule.Set("protocol", protocol)
 		rule.Set("icmpType", low)
@@ -263,6 +316,9 @@ func readPort(rule *declare.Arguments, name string) draft.Expr {
 }
 
 func setPorts(rule *declare.Arguments, low, high draft.Expr) {
+	if (low == nil) != (high == nil) {
+		rule.Fail(draft.Gapf(rule.At, "it has only one end of a range of ports"))
+	}
 	if draft.Same(low, high) {
 		rule.Set("port", low)
 		return

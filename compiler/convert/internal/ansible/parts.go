@@ -103,6 +103,9 @@ func (c *call) makePart() {
 	isPresent := c.Engine.Compare(c.At, "==", c.Or(draft.Text("present"), "state"), draft.Text("present"))
 	switch holds, isKnown := isPresent.(draft.Bool); {
 	case isKnown && !bool(holds):
+		if c.module.names[0] == "security_group_rule" {
+			c.withdrawRule()
+		}
 		c.Fail(draft.Gapf(c.At, "it removes a part of a resource, and a spec only lists what is there"))
 	case !isKnown:
 		c.made.Clauses = append(slices.Clone(c.made.Clauses), draft.Codef(draft.BoolType, "if %s", isPresent))

@@ -36,7 +36,10 @@ func (s *scope) plays(document *input.Node) {
 func (s *scope) importPlaybook(play, named *input.Node) {
 	inner := s.inner()
 	inner.define(playVariables, play.Get("vars"))
-	if inner = inner.when(play, named.Text()); inner == nil {
+	if inner = inner.within(play, named.Text()); inner != nil {
+		inner = inner.when(play, named.Text())
+	}
+	if inner == nil {
 		return
 	}
 	if inner, document := inner.include("import_playbook", "", named); inner != nil {
@@ -78,6 +81,11 @@ func (s *scope) play(play *input.Node) {
 	if s = s.within(play, "the play"); s == nil {
 		return
 	}
+	for _, role := range play.Get("roles").Items() { // the whole play sees their variables
+		if folder, err := s.findRole(roleName(role).Text()); err == nil {
+			s.inner().enterRole(folder, role.At)
+		}
+	}
 	s.tasks(play.Get("pre_tasks"))
 	for _, role := range s.listOf(play.Get("roles"), "roles") {
 		s.listedRole(role)
@@ -89,26 +97,36 @@ func (s *scope) play(play *input.Node) {
 
 // start begins a play on some hosts.
 func (s *scope) start(hosts string) {
-	if s.facts[hosts] == nil {
-		s.facts[hosts] = variables{}
-	}
-	s.levels[facts], s.levels[otherRoles], s.levels[includedVariables], s.rolesRun = s.facts[hosts], variables{}, variables{}, map[string]bool{}
+	s.hosts = hosts
 	if isLocal(hosts) {
+		s.hosts = "localhost"
 		s.set(inventoryVariables, "inventory_hostname", draft.Text(hosts))
 	} else {
 		s.host = hosts
 	}
+	if s.facts[s.hosts] == nil {
+		s.facts[s.hosts], s.included[s.hosts] = variables{}, variables{}
+	}
+	s.levels[facts], s.levels[includedVariables] = s.facts[s.hosts], s.included[s.hosts]
+	s.levels[otherDefaults], s.levels[otherRoleVariables], s.rolesRun = variables{}, variables{}, map[string]bool{}
+	var read []string
 	for _, path := range []string{"group_vars/all", "group_vars/" + hosts, "host_vars/" + hosts} {
 		for _, file := range s.filesAt(input.Beside(s.playbook, path)) {
 			s.define(inventoryVariables, s.optionalFile(file))
+			read = append(read, file)
 		}
 	}
+	s.leaveOutInventory(read)
 }
 
 func (s *scope) handlers(list *input.Node) {
 	for _, handler := range list.Items() {
 		s.resources.LeaveOut(cmp.Or(handler.Get("name").Text(), "handler"), draft.Gapf(handler.At, "a handler has no counterpart"))
 	}
+}
+
+func roleName(entry *input.Node) *input.Node {
+	return cmp.Or(entry.Get("role"), entry.Get("name"), entry)
 }
 
 // listedRole runs a role of a play or a dependency of a role. Keys that are no keywords are its parameters.
@@ -122,12 +140,13 @@ func (s *scope) listedRole(entry *input.Node) {
 		}
 	}
 	inner.define(includeParameters, entry.Get("vars"))
-	named := cmp.Or(entry.Get("role"), entry.Get("name"), entry)
+	named := roleName(entry)
 	if !hasParameters && s.rolesRun[named.Text()] {
 		return
 	}
-	s.rolesRun[named.Text()] = s.rolesRun[named.Text()] || !hasParameters
 	if inner = inner.within(entry, named.Text()); inner != nil {
+		isForGood := !hasParameters && len(s.Clauses) == 0 // one that was passed over runs the next time
+		s.rolesRun[named.Text()] = s.rolesRun[named.Text()] || isForGood
 		inner.runRole(inner.value(named), draft.Text("main"), entry)
 	}
 }
@@ -176,14 +195,14 @@ func (s *scope) enterRole(folder string, at input.Place) {
 		return
 	}
 	for _, part := range []struct {
-		folder string
-		level  level
-	}{{"defaults", roleDefaults}, {"vars", roleVariables}} {
+		folder           string
+		level, forOthers level
+	}{{"defaults", roleDefaults, otherDefaults}, {"vars", roleVariables, otherRoleVariables}} {
 		for _, file := range s.filesAt(filepath.Join(folder, part.folder, "main")) {
 			values := s.optionalFile(file)
 			s.define(part.level, values)
 			for _, pair := range values.Pairs() {
-				s.levels[otherRoles][pair.Key] = s.levels[part.level][pair.Key]
+				s.levels[part.forOthers][pair.Key] = s.levels[part.level][pair.Key]
 			}
 		}
 	}

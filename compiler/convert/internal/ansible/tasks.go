@@ -2,6 +2,7 @@ package ansible
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,6 +32,13 @@ type task struct {
 	// args is a mapping, or else the one text that the module takes.
 	args    *input.Node
 	isLocal bool
+}
+
+// isGuard reports whether the task is there to stop the play if something is wrong.
+func (t *task) isGuard() bool {
+	failure := t.Get("failed_when")
+	checks := t.Get("until") != nil || failure != nil && !draft.Same(draft.Constant(failure), draft.Bool(false))
+	return checks || slices.Contains(guards, t.module)
 }
 
 var shebang = regexp.MustCompile(`^!.*`)
@@ -74,17 +82,11 @@ func (s *scope) within(node *input.Node, title string) *scope {
 	inner := s.inner()
 	inner.defaults = append(slices.Clone(s.defaults), node.Get("module_defaults").OneOrMore()...)
 	inner.environments = append(slices.Clone(s.environments), node.Get("environment").OneOrMore()...)
-	if delegate := node.Get("delegate_to"); delegate != nil {
-		host, _ := s.value(delegate).(draft.Text)
-		inner.host = cmp.Or(string(host), delegate.Text())
-	}
-	if isLocal(inner.host) || node.Get("connection").Text() == "local" {
-		inner.host = ""
-	}
+	inner.delegate(node)
 	mode := node.Get("check_mode")
 	isDryRun := mode != nil && !draft.Same(draft.AsBool(s.value(mode)), draft.Bool(false))
 	switch {
-	case slices.ContainsFunc(node.Get("tags").OneOrMore(), func(tag *input.Node) bool { return neverTag.MatchString(tag.Text()) }):
+	case holdsNever(s.value(node.Get("tags"))):
 		s.resources.LeaveOut(title, draft.Gapf(node.At, "it has the tag never, and runs only when it is asked for"))
 	case isDryRun:
 		s.resources.LeaveOut(title, draft.Gapf(mode.At, "check_mode has no counterpart"))
@@ -92,6 +94,29 @@ func (s *scope) within(node *input.Node, title string) *scope {
 		return inner
 	}
 	return nil
+}
+
+// delegate sets the host that modules run on. One that depends on a variable or a loop asks for those to be written out.
+func (s *scope) delegate(node *input.Node) {
+	if written := node.Get("delegate_to"); written != nil {
+		value := s.value(written)
+		host, isKnown := value.(draft.Text)
+		if !isKnown {
+			s.engine.Need(written.At, value)
+		}
+		s.host = cmp.Or(string(host), written.Text())
+	}
+	if isLocal(s.host) || node.Get("connection").Text() == "local" {
+		s.host = ""
+	}
+}
+
+// holdsNever looks through tags as they are by default, however they nest.
+func holdsNever(tags draft.Expr) bool {
+	return slices.ContainsFunc(jinja.Samples(tags), func(sample draft.Expr) bool {
+		text, _ := sample.(draft.Text)
+		return neverTag.MatchString(string(text)) || slices.ContainsFunc(jinja.Parts(sample), func(tag draft.Expr) bool { return tag != nil && holdsNever(tag) })
+	})
 }
 
 var neverTag = regexp.MustCompile(`(^|,)\s*never\s*(,|$)`)
@@ -206,7 +231,7 @@ func (s *scope) run(t *task) {
 		}
 	}()
 	do, passesVariables := actionOf(t.module)
-	if gap := draft.Gapf(t.At, "the module %s has no counterpart", t.module); do == nil && slices.Contains(guards, t.module) {
+	if gap := draft.Gapf(t.At, "the module %s has no counterpart", t.module); do == nil && t.isGuard() {
 		s.leaveOutGuard(t.title, gap)
 		return
 	} else if do == nil {
@@ -229,6 +254,7 @@ func (s *scope) run(t *task) {
 		if turn = turn.when(t.Node, t.title); turn == nil {
 			return nil
 		}
+		turn.delegate(t.Node) // it may name the loop's item
 		return do(turn, t)
 	}), unknown)
 }
@@ -259,6 +285,10 @@ func (s *scope) includeRole(t *task) draft.Expr {
 			s.leaveOutGuard(t.title, draft.Gapf(pair.At, "%s with %s is not converted", t.module, pair.Key))
 			return nil
 		}
+	}
+	if isPrivate := t.module == "include_role" && !draft.Same(draft.AsBool(s.value(t.args.Get("public"))), draft.Bool(true)); isPrivate {
+		s = s.inner()
+		s.levels[otherDefaults], s.levels[otherRoleVariables] = maps.Clone(s.levels[otherDefaults]), maps.Clone(s.levels[otherRoleVariables])
 	}
 	s.runRole(s.value(t.args.Get("name")), draft.First(s.value(t.args.Get("tasks_from")), draft.Text("main")), &input.Node{At: t.At})
 	return nil

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/plan/plan/compiler/convert/internal/declare"
@@ -17,10 +18,11 @@ import (
 type level int
 
 const (
-	otherRoles level = iota
+	otherDefaults level = iota
 	roleDefaults
 	inventoryVariables
 	playVariables
+	otherRoleVariables
 	roleVariables
 	taskVariables
 	includedVariables
@@ -84,6 +86,9 @@ func (s *scope) prompt(questions *input.Node) {
 		name := question.Get("name").Text()
 		if given := question.Get("default"); given != nil {
 			s.define(playVariables, &input.Node{Value: []input.Pair{{Key: name, Value: given}}})
+		} else {
+			answer, _ := s.ask(name, "", question.At)
+			s.set(playVariables, name, symbolOf(answer, nil))
 		}
 	}
 }
@@ -97,12 +102,31 @@ func (s *scope) find(name string) (*variable, bool) {
 	return nil, false
 }
 
+// setElsewhere returns the hosts of an earlier play that has set a variable which could win here, or "".
+func (s *scope) setElsewhere(name string) string {
+	isSettled := slices.ContainsFunc(s.levels[includedVariables:], func(level variables) bool { return level[name] != nil })
+	if isSettled || isLocal(s.hosts) {
+		return ""
+	}
+	for _, hosts := range slices.Sorted(maps.Keys(s.facts)) {
+		if !isLocal(hosts) && cmp.Or(s.facts[hosts][name], s.included[hosts][name]) != nil {
+			return hosts
+		}
+	}
+	return ""
+}
+
 // atRunTime matches the variables that Ansible fills in from its inventory and its hosts.
 var atRunTime = regexp.MustCompile(`^(ansible_.*|inventory_.*|hostvars|groups|group_names|play_hosts|role_name|vars|now)$`)
 
 func (s *scope) lookUp(name string, at input.Place) draft.Expr {
+	if hosts := s.setElsewhere(name); hosts != "" {
+		return draft.Gapf(at, "%s is set for the hosts %s, and only the inventory says whether these are among them: give it with -e", name, hosts)
+	}
 	if v, isDefined := s.find(name); isDefined {
-		return s.evaluate(name, v, at)
+		value := s.evaluate(name, v, at)
+		s.spec.Remember(name, value)
+		return value
 	}
 	switch {
 	case name == "omit":
@@ -186,6 +210,7 @@ func (s *scope) mapping(n *input.Node) draft.Expr {
 		}
 		s.conceal(pair.Key, fields.Add(pair.Key, s.named(pair.Key, pair.Value)).Value, pair.At)
 	}
+	s.spec.Remember("", fields)
 	return fields
 }
 

@@ -78,7 +78,7 @@ func (c concealer) value(e Expr, path schema.Path, at input.Place) Expr {
 			return c.secret(string(e), path, at)
 		}
 	case Text:
-		return c.text(string(e), path, at)
+		return c.withoutRemembered(c.text(string(e), path, at), at)
 	}
 	return e
 }

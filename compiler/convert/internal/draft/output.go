@@ -34,7 +34,7 @@ func (s *Spec) whole(trial *Setting) []*Entry {
 
 // Files returns the spec as one file or as a package, and all that was left out of it.
 func (s *Spec) Files() (files map[string][]byte, leftOut schema.Problems, err error) {
-	p := &printer{isPackage: s.isPackage}
+	p := &printer{isPackage: s.isPackage, spec: s}
 	files = map[string][]byte{}
 	texts := map[string]string{}
 	if s.isPackage {

@@ -42,6 +42,9 @@ type printer struct {
 	// isPackage writes an embedded text as the field that has it.
 	isPackage bool
 
+	// spec is nil unless the text is for people.
+	spec *Spec
+
 	imported []string // by the current file
 	leftOut  schema.Problems
 	names    []string // of the entries that lead here
@@ -81,8 +84,9 @@ func comment(text string) (lines string) {
 }
 
 func (p *printer) entries(entries []*Entry, inList bool) (printed []string) {
-	for _, entry := range entries {
-		text := p.entry(entry, inList)
+	last := lastBeforeNotes(entries)
+	for i, entry := range entries {
+		text := p.entry(entry, inList, i == last)
 		if text != "" && entry.Apart && len(printed) > 0 {
 			text = "\n" + text
 		}
@@ -93,8 +97,27 @@ func (p *printer) entries(entries []*Entry, inList bool) (printed []string) {
 	return printed
 }
 
+// lastBeforeNotes returns the position of the last entry that is written if comments follow it, and otherwise -1.
+func lastBeforeNotes(entries []*Entry) int {
+	hasNotes := false
+	for i, entry := range slices.Backward(entries) {
+		isNote := entry.At != (input.Place{}) && entry.gap() != nil
+		isWritten := !isNote && (entry.Kept || bare(entry.Value) != nil)
+		if isWritten && hasNotes {
+			return i
+		} else if isWritten {
+			break
+		}
+		hasNotes = hasNotes || isNote
+	}
+	return -1
+}
+
 // note reports a gap, and returns its comment.
 func (p *printer) note(gap Gap) string {
+	if p.spec != nil && p.spec.HoldsRemembered(gap.Why) {
+		gap.Why = "it computes with a secret"
+	}
 	problem := schema.Problem{Source: gap.At.String(), Address: strings.Join(p.names, ": "), Message: gap.Why}
 	p.leftOut = append(p.leftOut, problem)
 	if len(p.names) > 0 {
@@ -103,13 +126,13 @@ func (p *printer) note(gap Gap) string {
 	return comment("Left out: " + problem.Error())
 }
 
-func (p *printer) entry(e *Entry, inList bool) (text string) {
+func (p *printer) entry(e *Entry, inList, precedesNotes bool) (text string) {
 	if e.Name != "" {
 		p.names = append(p.names, e.Name)
 		defer func() { p.names = p.names[:len(p.names)-1] }()
 	}
 	if e.At == (input.Place{}) {
-		return p.written(e, inList)
+		return p.written(e, inList, precedesNotes)
 	}
 	if gap := e.gap(); gap != nil {
 		return comment(e.Doc) + strings.TrimSuffix(p.note(*gap), "\n")
@@ -120,7 +143,7 @@ func (p *printer) entry(e *Entry, inList bool) (text string) {
 			text += line
 		}
 	}
-	text = strings.TrimSuffix(text+p.written(e, inList), "\n")
+	text = strings.TrimSuffix(text+p.written(e, inList, precedesNotes), "\n")
 	if p.isTrial && text != "" {
 		p.marked = append(p.marked, e)
 		return fmt.Sprintf("%s%d\n%s\n%s", markOpen, len(p.marked)-1, text, markClose)
@@ -129,7 +152,7 @@ func (p *printer) entry(e *Entry, inList bool) (text string) {
 }
 
 // written returns an entry with its comment and clauses, and an item of a list with its comma.
-func (p *printer) written(e *Entry, inList bool) string {
+func (p *printer) written(e *Entry, inList, precedesNotes bool) string {
 	value, clauses := e.Value, slices.Clone(e.Clauses)
 	for !e.Kept {
 		choice, isChoice := bare(value).(Choice)
@@ -150,6 +173,9 @@ func (p *printer) written(e *Entry, inList bool) string {
 			text = enclose("{", []string{text}, "}")
 		}
 		text = strings.Join(p.all(clauses), " ") + " " + text
+		if precedesNotes && !inList { // cue/format would move the last comments of a struct into a bare comprehension
+			text = enclose("{", []string{text}, "}")
+		}
 	}
 	if inList {
 		text += ","

@@ -48,9 +48,11 @@ type Spec struct {
 	secrets Keys
 	// concealed holds the reference for each secret that was spelled out, so that one password stays one.
 	concealed map[string]Secret
-	isPackage bool
-	embedded  []embedding
-	labels    Keys
+	// remembered holds the name of each password that a template could have copied into any text.
+	remembered map[string]string
+	isPackage  bool
+	embedded   []embedding
+	labels     Keys
 }
 
 // A Part is a file's worth of top-level fields. Its Name is a plain word.
@@ -63,7 +65,7 @@ type Part struct {
 func NewSpec(r Request) *Spec {
 	named := strings.TrimSuffix(filepath.Base(r.File), filepath.Ext(r.File))
 	stack := cmp.Or(r.Stack, strings.ToLower(strings.ReplaceAll(Identifier(named), "_", "-")))
-	return &Spec{Stack: stack, labels: Keys{}, secrets: Keys{}, concealed: map[string]Secret{}, isPackage: r.Package}
+	return &Spec{Stack: stack, labels: Keys{}, secrets: Keys{}, concealed: map[string]Secret{}, remembered: map[string]string{}, isPackage: r.Package}
 }
 
 // Required returns the tags that have to be set.

@@ -66,7 +66,12 @@ func listFilter(name string) func(s *scope, items []draft.Expr, c Call) draft.Ex
 			if !isLimited {
 				levels = maxDepth
 			}
-			return s.Flatten(c, draft.ListOf(items...), levels)
+			flat := s.Flatten(c, draft.ListOf(items...), levels)
+			list, isWritten := flat.(*draft.List)
+			if keepsNulls := draft.Same(c.Arg(1, "skip_nulls"), draft.Bool(false)); keepsNulls || !isWritten {
+				return flat
+			}
+			return &draft.List{Entries: slices.DeleteFunc(slices.Clone(list.Entries), func(item *draft.Entry) bool { return item.Value == nil })}
 		}
 	case "zip", "product", "subelements":
 		return func(s *scope, items []draft.Expr, c Call) draft.Expr {

@@ -18,6 +18,8 @@ type Document struct {
 	Root *input.Node
 	// Holes holds the keys at the top in whose values a block was skipped, or which stand for a skipped block themselves.
 	Holes map[string]draft.Gap
+	// SkippedKeys holds the keys at the top that a skipped block spells out.
+	SkippedKeys map[string]draft.Gap
 
 	text  strings.Builder
 	lines []input.Place
@@ -32,7 +34,10 @@ var marker = regexp.MustCompile(`__unknown_(\d+)__`)
 
 // Parse reads what a template has written as YAML. Its error is [schema.Problems].
 func Parse(file string, pieces []Piece) (*Document, error) {
-	d := &Document{Holes: map[string]draft.Gap{}, lines: []input.Place{{File: file, Line: 1}}, isBlank: true, skipped: map[int]draft.Gap{}}
+	d := &Document{
+		Holes: map[string]draft.Gap{}, SkippedKeys: map[string]draft.Gap{},
+		lines: []input.Place{{File: file, Line: 1}}, isBlank: true, skipped: map[int]draft.Gap{},
+	}
 	for _, piece := range pieces {
 		d.add(piece)
 	}
@@ -82,10 +87,15 @@ func (d *Document) write(text string, at input.Place, isVerbatim bool) {
 	}
 }
 
+var topKey = regexp.MustCompile(`(?m)^(\w+):`)
+
 // addGap keeps the text YAML. shape is the outline of a skipped block, or "" for a value.
 func (d *Document) addGap(gap draft.Gap, shape string, at input.Place) {
 	word := "__unknown_" + strconv.Itoa(len(d.gaps)) + "__"
 	d.gaps = append(d.gaps, gap)
+	for _, match := range topKey.FindAllStringSubmatch(shape, -1) {
+		d.SkippedKeys[match[1]] = gap
+	}
 	written := d.text.String()
 	content := strings.TrimLeft(shape, " \t\n")
 	lead := written[strings.LastIndex(written, "\n")+1:] + shape[:len(shape)-len(content)]

@@ -32,7 +32,10 @@ func (s *scope) filter(name string, value draft.Expr, c Call) draft.Expr {
 	}
 	if filter, isForText := textFilters[name]; isForText && len(c.Args) == 0 {
 		text := s.text(s.at, value)
-		if known, isKnown := text.(draft.Text); isKnown {
+		known, isKnown := text.(draft.Text)
+		if isKnown && s.Spec.HoldsRemembered(string(known)) && name != "trim" { // what comes out could not be recognised
+			return s.gapf("it computes with a secret")
+		} else if isKnown {
 			return draft.Text(filter.apply(string(known)))
 		}
 		return draft.Codef(draft.TextType, filter.format, draft.Computed(Plain(text)))
@@ -43,10 +46,13 @@ func (s *scope) filter(name string, value draft.Expr, c Call) draft.Expr {
 	case "string":
 		return s.text(s.at, value)
 	case "bool", "to_bool":
-		return s.Truth(s.at, draft.AsBool(Plain(value)))
+		return s.boolean(value)
 	case "int":
 		return s.integer(value, c)
 	case "ternary":
+		if value == nil && c.Arg(2, "none_val") != nil {
+			return c.Arg(2, "none_val")
+		}
 		return s.either(s.Truth(s.at, value), func() draft.Expr { return c.Arg(0, "true_val") }, func() draft.Expr { return c.Arg(1, "false_val") })
 	case "format":
 		return s.Format(value, c)
@@ -74,11 +80,29 @@ func (s *scope) fallBack(value draft.Expr, c Call) draft.Expr {
 	if optional, isOptional := as[Optional](value); isOptional {
 		value = optional.Or(fallback)
 	}
-	if !draft.Same(c.Arg(1, "boolean"), draft.Bool(true)) {
+	takesEmpty := s.Truth(s.at, c.Arg(1, "boolean"))
+	if draft.Same(takesEmpty, draft.Bool(false)) {
 		return value
+	} else if !IsKnown(takesEmpty) {
+		return s.Need(s.at, takesEmpty)
 	}
 	mayBeEmpty(value)
 	return s.either(s.Truth(s.at, value), func() draft.Expr { return value }, func() draft.Expr { return fallback })
+}
+
+// boolean is the filter, which unlike the argument of a module takes "y" and "t" for false.
+func (s *scope) boolean(value draft.Expr) draft.Expr {
+	isLetter := slices.ContainsFunc(Samples(value), func(sample draft.Expr) bool {
+		text, _ := sample.(draft.Text)
+		return strings.EqualFold(string(text), "y") || strings.EqualFold(string(text), "t")
+	})
+	switch {
+	case !isLetter:
+		return s.Truth(s.at, draft.AsBool(Plain(value)))
+	case IsKnown(value):
+		return draft.Bool(false)
+	}
+	return s.Need(s.at, value)
 }
 
 func (s *scope) integer(value draft.Expr, c Call) draft.Expr {
@@ -147,7 +171,7 @@ func (e *Engine) formatOne(c Call, verb string, value draft.Expr) draft.Expr {
 	return text
 }
 
-var backReference = regexp.MustCompile(`\\(\d)`)
+var backReference = regexp.MustCompile(`\\(?:(\d)|g<(\w+)>)`)
 
 func (s *scope) replaceMatches(value draft.Expr, c Call) draft.Expr {
 	var texts []string
@@ -160,10 +184,11 @@ func (s *scope) replaceMatches(value draft.Expr, c Call) draft.Expr {
 	}
 	pattern, err := regexp.Compile(texts[1])
 	hasOptions := len(c.Args)+len(c.Named.Entries) > 2
-	if err != nil || hasOptions || len(texts[0])*len(texts[2]) > maxText {
+	hasEscape := strings.Contains(backReference.ReplaceAllString(texts[2], ""), `\`)
+	if err != nil || hasOptions || hasEscape || len(texts[0])*len(texts[2]) > maxText {
 		return s.gapf("this use of regex_replace is not converted")
 	}
-	return draft.Text(pattern.ReplaceAllString(texts[0], backReference.ReplaceAllString(strings.ReplaceAll(texts[2], "$", "$$"), "$${$1}")))
+	return draft.Text(pattern.ReplaceAllString(texts[0], backReference.ReplaceAllString(strings.ReplaceAll(texts[2], "$", "$$"), "$${$1$2}")))
 }
 
 // Traverse follows a path such as "a:b", as Salt does, and gives the call's default where that leads nowhere.

@@ -27,6 +27,10 @@ type Engine struct {
 	Load func(from input.Place, name string) (file, text string, err error)
 	// TrimBlocks drops the line end after a statement, as Ansible does.
 	TrimBlocks bool
+	// HidesNull writes nothing for a null, as Ansible does.
+	HidesNull bool
+	// Spec remembers the passwords that templates handle.
+	Spec *draft.Spec
 	// MaxItems limits a range.
 	MaxItems int
 	// Needed holds the parameters that cannot stay symbolic, by name, with the place that needs each one's value.
@@ -125,7 +129,9 @@ func (e *Engine) Condition(text string, at input.Place, variables Variables) dra
 }
 
 // HasJinja reports whether a text is a template.
-func HasJinja(text string) bool { return strings.Contains(text, "{{") || strings.Contains(text, "{%") }
+func HasJinja(text string) bool {
+	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#")
+}
 
 // A Piece is a part of what a template writes.
 type Piece struct {

@@ -20,7 +20,7 @@ var (
 		"capitalize": {draft.TextType}, "format": {draft.TextType}, "indent": {draft.TextType}, "trim": {draft.TextType},
 		"max": {draft.ListType}, "min": {draft.ListType}, "sort": {draft.ListType}, "sum": {draft.ListType}, "unique": {draft.ListType},
 	}
-	libraryMethods = strings.Fields("capitalize endswith format isdigit lstrip replace rsplit rstrip split splitlines startswith strip zfill")
+	libraryMethods = strings.Fields("capitalize endswith format isdigit lstrip replace rstrip split splitlines startswith strip zfill")
 
 	// hugeWidth is one that could ask for more memory than there is.
 	hugeWidth = regexp.MustCompile(`\{[^}]*(\d{5}|\{)`)

@@ -43,6 +43,10 @@ func (s *scope) binary(node *nodes.BinaryExpression) draft.Expr {
 			return s.eval(otherwise)
 		})
 	}
+	if first, isBinary := node.Left.(*nodes.BinaryExpression); isBinary && compares(first) && compares(node) { // as in 1 < x < 9
+		second := &nodes.BinaryExpression{Left: first.Right, Operator: node.Operator, Right: node.Right}
+		return connect(false, s.condition(first), s.condition(second))
+	}
 	left := s.eval(node.Left)
 	same, right := func() draft.Expr { return left }, func() draft.Expr { return s.eval(node.Right) }
 	switch operator := node.Operator.Token.Val; operator {
@@ -55,6 +59,8 @@ func (s *scope) binary(node *nodes.BinaryExpression) draft.Expr {
 		return s.operate(operator, left, right())
 	}
 }
+
+func compares(node *nodes.BinaryExpression) bool { return orders[node.Operator.Token.Val] != nil }
 
 // either evaluates only the side that a known condition takes.
 func (s *scope) either(condition draft.Expr, then, otherwise func() draft.Expr) draft.Expr {
@@ -247,10 +253,12 @@ func (s *scope) test(name string, value draft.Expr, args []draft.Expr) draft.Exp
 		return *draft.GapIn(value)
 	case name == "defined":
 		return draft.Bool(true)
+	case name == "sameas" && len(args) == 1 && IsKnown(value, args[0]):
+		return draft.Bool(draft.Same(value, args[0]))
 	case testedOperators[name] != "" && len(args) == 1:
 		return s.operate(testedOperators[name], value, args[0])
 	case name == "true" || name == "false":
-		return s.operate("==", value, draft.Bool(name == "true"))
+		return s.test("sameas", value, []draft.Expr{draft.Bool(name == "true")})
 	case name == "even" || name == "odd":
 		return s.operate("==", s.operate("%", value, draft.Int(2)), draft.Int(slices.Index([]string{"even", "odd"}, name)))
 	case name != "none" && testedTypes[name] == nil:

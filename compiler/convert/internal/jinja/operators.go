@@ -120,6 +120,9 @@ func (e *Engine) Compare(at input.Place, operator string, left, right draft.Expr
 }
 
 func compare(at input.Place, operator string, left, right draft.Expr) draft.Expr {
+	if draft.TypeOf(left) != draft.TypeOf(right) {
+		left, right = counted(left), counted(right)
+	}
 	var order int
 	switch kind := draft.TypeOf(left); {
 	case kind == draft.NumberType && draft.TypeOf(right) == kind:
@@ -132,6 +135,14 @@ func compare(at input.Place, operator string, left, right draft.Expr) draft.Expr
 		order = 1
 	}
 	return draft.Bool(slices.Contains(orders[operator], order))
+}
+
+// counted returns a truth as the number that it is in Python.
+func counted(value draft.Expr) draft.Expr {
+	if draft.TypeOf(value) == draft.BoolType {
+		return draft.If(value, draft.Int(1), draft.Int(0))
+	}
+	return value
 }
 
 func (s *scope) contains(container, value draft.Expr) draft.Expr {

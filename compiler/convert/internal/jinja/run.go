@@ -26,7 +26,10 @@ func (s *scope) run(body []nodes.Node) {
 			*s.written = append(*s.written, Piece{draft.Text(text), s.at, true})
 		case *nodes.Output:
 			s.moveTo(node.Start.Line)
-			s.write(s.text(s.at, s.eval(node.Expression)))
+			value := s.eval(node.Expression)
+			if value != nil || !s.HidesNull {
+				s.write(s.text(s.at, value))
+			}
 		case *nodes.ControlStructureBlock:
 			s.moveTo(node.Location.Line)
 			s.execute(node.ControlStructure.(*statement))
@@ -55,7 +58,7 @@ func (s *scope) execute(st *statement) {
 	case "raw":
 		s.run(st.bodies[0])
 	case "do":
-		s.eval(st.values[0])
+		s.do(st)
 	case "set":
 		s.set(st)
 	case "macro":
@@ -66,6 +69,14 @@ func (s *scope) execute(st *statement) {
 		s.assign(st.names, s.decode(st.word, s.at.File, s.capture(st.bodies[0])))
 	default:
 		s.assign(st.names, s.importData(st))
+	}
+}
+
+// do allows for a function that is not known having changed what it was given.
+func (s *scope) do(st *statement) {
+	gap, isUnknown := s.eval(st.values[0]).(draft.Gap)
+	if isUnknown {
+		s.spoilArgument(st.values[0], gap)
 	}
 }
 
@@ -154,6 +165,7 @@ func (s *scope) assign(names []string, value draft.Expr) {
 	value = s.Bounded(s.at, value, nil)
 	if len(names) == 1 {
 		s.names[names[0]] = value
+		s.Spec.Remember(names[0], value)
 		return
 	}
 	for i, name := range names {

@@ -31,6 +31,9 @@ func (s *scope) skip(bodies [][]nodes.Node, gap draft.Gap) {
 		case *statement:
 			values = node.values
 			s.forget(node, gap)
+			if isForEffect := node.word == "do" || slices.Equal(node.names, []string{"_"}); isForEffect && len(values) > 0 {
+				s.spoilArgument(values[0], gap)
+			}
 			if node.word == "include" {
 				text.WriteString("x")
 			}
@@ -81,6 +84,20 @@ func changedBy(value nodes.Expression) nodes.Node {
 		return method.Node
 	}
 	return nil
+}
+
+// spoilArgument is for a call such as that of defaults.merge, which changes its first argument.
+func (s *scope) spoilArgument(value nodes.Expression, gap draft.Gap) {
+	call, isCall := value.(*nodes.Call)
+	if !isCall || len(call.Args) == 0 {
+		return
+	}
+	if receiver := changedBy(value); receiver != nil {
+		if _, isModule := as[object](s.eval(receiver)); !isModule { // a method changes its receiver alone
+			return
+		}
+	}
+	spoil(s.eval(call.Args[0]), gap)
 }
 
 func setsSomething(bodies [][]nodes.Node) (sets bool) {

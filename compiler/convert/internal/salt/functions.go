@@ -43,6 +43,7 @@ func (c *conversion) function(name string, at input.Place) draft.Expr {
 		"config.get":       c.fromConfiguration,
 		"grains.filter_by": c.filterBy,
 		"defaults.merge":   c.mergeInPlace,
+		"slsutil.update":   c.mergeInPlace,
 		"slsutil.merge":    c.merged,
 	}[name]
 	if !isKnown {

@@ -14,7 +14,7 @@ import (
 var ordering = []string{"require", "watch", "require_any", "watch_any"}
 
 // conditions are the arguments that can keep a state from running.
-var conditions = strings.Fields("onlyif unless creates onchanges onchanges_any onfail onfail_any onfail_all prereq use")
+var conditions = strings.Fields("onlyif unless creates onchanges onchanges_any onfail onfail_any onfail_all prereq use test")
 
 func matches(pattern, name string) bool {
 	if !strings.ContainsAny(pattern, "*?[") {
@@ -82,6 +82,36 @@ func (c *conversion) findConditions() {
 	})
 }
 
+func (st *state) isLeftOut() bool {
+	return len(st.resources) == 0 || slices.ContainsFunc(st.resources, func(r *declare.Resource) bool { return r.Gap() != nil })
+}
+
+// holdBackDeletions leaves out each deletion that waits for something that is left out, such as a backup.
+func (c *conversion) holdBackDeletions() {
+	for mayBeMore := true; mayBeMore; {
+		mayBeMore = false
+		c.eachRequisite(ordering, func(st *state, arg *draft.Entry, item draft.Expr, isReversed bool) {
+			wanted := targetOf(item)
+			waiting := []*state{st}
+			awaited := slices.DeleteFunc(slices.Clone(c.states), func(other *state) bool { return other == st || !wanted.names(other) })
+			if isReversed {
+				waiting, awaited = awaited, waiting
+			}
+			if isMet := len(awaited) > 0 && !slices.ContainsFunc(awaited, (*state).isLeftOut); isMet {
+				return
+			}
+			for _, other := range waiting {
+				for _, r := range other.resources {
+					if r.IsAbsent() && r.Gap() == nil {
+						r.Fields.Add("", draft.Gapf(arg.At, "it deletes something, and waits for a state that is left out"))
+						mayBeMore = true
+					}
+				}
+			}
+		})
+	}
+}
+
 func (c *conversion) require(st *state, arg *draft.Entry, item draft.Expr, isReversed bool) {
 	wanted, found := targetOf(item), false
 	for _, other := range c.states {
@@ -105,7 +135,7 @@ func (c *conversion) require(st *state, arg *draft.Entry, item draft.Expr, isRev
 
 func (st *state) waitFor(other *state, arg *draft.Entry) {
 	for _, r := range st.resources {
-		if len(other.resources) == 0 || slices.ContainsFunc(other.resources, func(needed *declare.Resource) bool { return needed.Gap() != nil }) {
+		if other.isLeftOut() {
 			r.Fields.LeaveOut(arg.Key, draft.Gapf(arg.At, "%s is left out", other.id))
 			continue
 		}

@@ -32,6 +32,8 @@ type conversion struct {
 	exclusions []input.Pair
 	// unknownChange is an extend or an exclude that is left out, and could be about any state.
 	unknownChange *draft.Gap
+	// guard is a state with failhard that is left out.
+	guard *state
 }
 
 // Convert implements the conversion.
@@ -43,7 +45,9 @@ func Convert(request draft.Request) (*draft.Spec, error) {
 		request.File = c.folderName() + ".sls"
 		c.spec = draft.NewSpec(request)
 	}
+	engine.Spec = c.spec
 	c.readPillar()
+	c.spec.Remember("", c.pillar)
 	text, err := input.ReadNamed(c.File)
 	if err == nil && strings.TrimSpace(text) == "" {
 		c.mistake(input.Place{File: c.File}, "the file is empty", "is it the right file, and was it saved whole?")
@@ -60,6 +64,7 @@ func Convert(request draft.Request) (*draft.Spec, error) {
 	for _, st := range c.states {
 		c.convert(st)
 	}
+	c.holdBackDeletions()
 	c.eachRequisite(ordering, c.require)
 	c.resources.Write(c.spec, c.Adopt)
 	if c.lacksPillar() {
@@ -140,6 +145,11 @@ func (c *conversion) readFile(file, text string, depth int) {
 	}
 	if gap, isBeforeKeys := document.Holes[""]; isBeforeKeys {
 		c.states = append(c.states, &state{at: gap.At, gap: &gap})
+	}
+	for _, key := range []string{"extend", "exclude"} {
+		if gap, isSkipped := document.SkippedKeys[key]; isSkipped {
+			c.unknownChange = new(draft.Gapf(gap.At, "an %s that is left out could change it", key))
+		}
 	}
 	for _, named := range document.Root.Get("include").OneOrMore() {
 		c.include(document, named, depth)

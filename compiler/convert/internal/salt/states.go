@@ -121,6 +121,9 @@ func (c *conversion) obstacle(st *state) *draft.Gap {
 	if st.gap == nil && st.function == "absent" && c.lacksPillar() {
 		return new(draft.Gapf(st.at, "it deletes something, and the pillar data that could have kept it from running was not given"))
 	}
+	if st.gap == nil && st.function == "absent" && c.guard != nil {
+		return new(draft.Gapf(st.at, "it deletes something, and what is left out at %s could have kept it from running", c.guard.at))
+	}
 	return cmp.Or(st.gap, c.unknownChange)
 }
 
@@ -135,6 +138,9 @@ func (st *state) title() string {
 func (c *conversion) convert(st *state) {
 	function := functions[st.module+"."+st.function]
 	gap := c.obstacle(st)
+	if gap != nil && draft.Same(st.args.Get("failhard"), draft.Bool(true)) {
+		c.guard = cmp.Or(c.guard, st)
+	}
 	if function.kind == "" {
 		gap = cmp.Or(gap, new(draft.Gapf(st.at, "it names no function")))
 		c.resources.LeaveOut(st.title(), *gap)
