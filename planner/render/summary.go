@@ -61,9 +61,12 @@ func (o *outline) points() []point {
 
 // assurance says what a plan that does something does not cost, or "".
 func (o *outline) assurance() string {
+	losesDisposableData := slices.ContainsFunc(o.disruptive, func(e *entry) bool { return slices.Contains(e.tags, schema.DisposableField) })
 	switch {
 	case o.plan.Idle() || len(o.empty)+len(o.destructive)+len(o.lostInUndo) > 0:
 		return ""
+	case losesDisposableData:
+		return "Only disposable data is lost."
 	case len(o.disruptive) > 0:
 		return "All data is kept."
 	}
