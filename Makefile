@@ -65,8 +65,8 @@ on_incus = PATH="/usr/libexec/incus:$$PATH" LXD_LAB_DIR="$${TMPDIR:-/tmp}/incus-
 test-incus:
 	$(on_incus) -run '$(lxd_scripts)'
 
-test-slow: tools
-	.ci/labs run go test -vet=off -timeout 1h -count 1 -parallel 3 -tags lab -run '^TestSlow' ./cmd/plan/e2e
+test-slow: tools peers
+	PATH="$$PATH:$(CURDIR)/.tools/peers/bin" .ci/labs run go test -vet=off -timeout 1h -count 1 -parallel 3 -tags lab -run '^TestSlow' ./cmd/plan/e2e
 	$(on_incus) -run '$(lxd_suites)'
 
 kills = .ci/labs run go test -vet=off -timeout 3h -count 1 -v -parallel 8 -tags lab ./cmd/plan/e2e -soak.seed $(SEED)

@@ -15,7 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// TestLabHeat pins what the real Heat does with a nested stack, which docs/lifecycle.md compares with plan, and adopts one.
+// TestLabHeat pins what the real Heat does with a nested stack, which docs/heat-comparison.md compares with plan, and adopts one.
 func TestLabHeat(t *testing.T) {
 	t.Parallel()
 	runScripts(t, "heat", withOpenStack(testscript.Params{Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -17,6 +17,9 @@ import (
 // fencedBlock matches the file that a comment names, if any, the language and the text.
 var fencedBlock = regexp.MustCompile("(?ms)(?:^<!-- (\\S+) -->\n)?^```(\\w+)\n(.*?)^```$")
 
+// runOwner matches the user and host of a run, which differ between machines.
+var runOwner = regexp.MustCompile(`\) by \S+@\S+,`)
+
 // TestLabManual runs the commands that the manual shows, and the library example.
 func TestLabManual(t *testing.T) {
 	t.Parallel()
@@ -25,12 +28,28 @@ func TestLabManual(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	runBridgeScripts(t, "manual", testscript.Params{
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"follow": followScriptCommand},
+		Cmds: followCommand(),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 			return nil
 		},
 	})
+}
+
+// TestLabHowTo follows the how-to pages that need LXD.
+// Their specs name no connection, so each script has daemons of its own and uses their default project.
+func TestLabHowTo(t *testing.T) {
+	runScripts(t, "how-to", testscript.Params{Setup: setUpLXD, Cmds: followCommand()})
+}
+
+// TestSlowHowTo follows the how-to pages that need OpenStack. CI has no time for them.
+func TestSlowHowTo(t *testing.T) {
+	t.Parallel()
+	runScripts(t, "how-to-slow", withOpenStack(testscript.Params{Cmds: followCommand()}))
+}
+
+func followCommand() map[string]func(*testscript.TestScript, bool, []string) {
+	return map[string]func(*testscript.TestScript, bool, []string){"follow": followScriptCommand}
 }
 
 // follow PAGE [OLD NEW]... does what a page of the manual says. A block after a comment that names a file is saved as
@@ -43,7 +62,7 @@ func followScriptCommand(ts *testscript.TestScript, neg bool, args []string) {
 	shell := func(line string) (string, error) {
 		commands++
 		err := ts.Exec("sh", "-c", "exec 2>&1; "+adapt.Replace(line))
-		return ts.ReadFile("stdout"), err
+		return runOwner.ReplaceAllString(ts.ReadFile("stdout"), ") by ops@office,"), err
 	}
 	page := fencedBlock.ReplaceAllStringFunc(ts.ReadFile(path), func(block string) string {
 		parts := fencedBlock.FindStringSubmatch(block)

@@ -16,7 +16,9 @@ const releaseCommit = "1e1e4da616d52512b39c2697f931fa1e574ca01d"
 // TestLabUpgrade gives each script the released program as $RELEASE, beside this build as plan.
 func TestLabUpgrade(t *testing.T) {
 	release := buildRelease(t)
-	runScripts(t, "upgrade", testscript.Params{Cmds: lxdCommands(), Setup: func(env *testscript.Env) error {
+	commands := lxdCommands()
+	commands["follow"] = followScriptCommand
+	runScripts(t, "upgrade", testscript.Params{Cmds: commands, Setup: func(env *testscript.Env) error {
 		env.Setenv("RELEASE", release)
 		return setUpLXD(env)
 	}})

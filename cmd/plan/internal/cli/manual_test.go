@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	repoRoot      = "../../../.."
-	manualScripts = repoRoot + "/testdata/script/manual"
+	repoRoot   = "../../../.."
+	allScripts = repoRoot + "/testdata/script"
 )
 
 // fencedBlock matches the file that a comment names, if any, the language and the text.
@@ -36,7 +36,7 @@ func manualPages(t *testing.T) map[string]string {
 }
 
 func TestEveryPageWithCommandsIsFollowed(t *testing.T) {
-	scripts, err := filepath.Glob(filepath.Join(manualScripts, "*.txtar"))
+	scripts, err := filepath.Glob(filepath.Join(allScripts, "*", "*.txtar"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +53,10 @@ func TestEveryPageWithCommandsIsFollowed(t *testing.T) {
 	for path, text := range manualPages(t) {
 		page := strings.TrimPrefix(filepath.ToSlash(path), repoRoot+"/")
 		if commands.MatchString(text) && !strings.Contains(followed, "follow "+page) {
-			t.Errorf("%s shows commands, and no script in %s follows it", page, manualScripts)
+			t.Errorf("%s shows commands, and no script in %s follows it", page, allScripts)
+		}
+		if strings.HasPrefix(page, "docs/how-to/") && strings.Contains(text, "```sh\n") {
+			t.Errorf("%s has a sh block, of which only the plan commands are run; make it a console block", page)
 		}
 	}
 }
