@@ -14,9 +14,9 @@
 	timeout?: string @default("5m") @change(record)
 	// Refuse to delete or replace the object, and every other destructive step. It is recorded, so it outlives the resource's block.
 	protect?: bool @default(false) @change(record) @also(prevent_destroy)
-	// Take over an unmarked object of this name if there is one. It keeps its own values in the fields that the spec does not write.
+	// Adopt an unmarked object of this name if there is one. It keeps its own values in the fields that the spec does not write.
 	adopt?: bool @default(false) @change(record) @also(import)
-	// Take over the unmarked object that has this id. Without a name in the spec it keeps its own. The plan has to be made with --live, and the object is never made anew in its place.
+	// Adopt the unmarked object that has this id. Without a name in the spec it keeps its own. The plan has to be made with --live, and the object is never made anew in its place.
 	adoptID?: string @change(record) @also(external_id, import_id)
 	// The stack that abandons the object. It is adopted by the id that is recorded there, at this address or at movedFrom, and is never made anew in its place.
 	adoptFrom?: string @change(record)
@@ -68,7 +68,7 @@
 	timeout?: string
 	// Refuse to delete or replace the members.
 	protect?: bool @also(prevent_destroy)
-	// Take over unmarked objects that have the members' names.
+	// Adopt unmarked objects that have the members' names.
 	adopt?: bool
 	// The stack that abandons the members' objects, which are adopted by their ids.
 	adoptFrom?: string

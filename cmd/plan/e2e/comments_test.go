@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -38,6 +39,17 @@ func TestPullRequestsPageQuotesAComment(t *testing.T) {
 	quoted := regexp.MustCompile("(?s)````markdown\n(.*?)````").FindSubmatch(page)
 	if quoted == nil || !bytes.Contains(script, quoted[1]) {
 		t.Errorf("the page does not quote the comment of the rolling upgrade:\n%s", script)
+	}
+}
+
+func TestREADMEQuotesAComment(t *testing.T) {
+	var quoted strings.Builder
+	for _, line := range regexp.MustCompile(`(?m)^> ?(.*\n)`).FindAllStringSubmatch(readRepoFile(t, "README.md"), -1) {
+		quoted.WriteString(line[1])
+	}
+	script := readRepoFile(t, "testdata/script/analyze/readme.txtar")
+	if quoted.Len() == 0 || !strings.Contains(script, quoted.String()) {
+		t.Errorf("the README does not quote the comment of this script:\n%s", script)
 	}
 }
 

@@ -52,7 +52,7 @@ func (f *compileFlags) add(command *cobra.Command) {
 	addresses(&f.input.Refresh, "refresh", "make the lookups at this `address` again")
 	flags.StringSliceVar(&f.restore, "restore", nil, "take a resource's data back to a snapshot, given as `address=snapshot`; repeatable")
 	flags.BoolVar(&f.input.Undo, "rollback", false, "add the undo actions, so that the plan takes itself back if it fails")
-	flags.StringVar(&f.adoption, "adopt", "", "take over the objects in this adoption `file`, which exec --export wrote")
+	flags.StringVar(&f.adoption, "adopt", "", "adopt the objects in this adoption `file`, which exec --export wrote")
 	flags.IntVar(&f.to, "to", 0, "with --op rollback: return to the end of this `run`; 0 is before the first")
 	flags.BoolVar(&f.input.KeepMarks, "keep-marks", false, "with --op abandon: change only the state, for objects that cannot be reached")
 }

@@ -91,7 +91,7 @@ func (a *app) converting(converter convert.Converter, options *convert.Options, 
 	flags.StringVar(&dir, "dir", "", "write a package into this new or empty `folder`")
 	flags.StringVar(&options.Stack, "stack", "", "the stack's `name` (default: the file's)")
 	flags.StringVar(&options.Root, "root", "", "the `folder` whose files may be read (default: the file's)")
-	flags.BoolVar(&options.Adopt, "adopt", false, "take over what the other tool has made")
+	flags.BoolVar(&options.Adopt, "adopt", false, "adopt what the other tool has made")
 	_ = errors.Join(command.MarkFlagDirname("dir"), command.MarkFlagDirname("root")) // the flags exist
 	limits.addLimits(command)
 	return command

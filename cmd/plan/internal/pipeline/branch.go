@@ -78,7 +78,7 @@ func (j *Job) updateBranch(environment, message string, edit func(*branch) error
 			return nil, err
 		}
 		if refused != nil && b.commit == tried {
-			return nil, fmt.Errorf("%w\nthe job has to be allowed to push to plan-state/%s: see docs/pull-requests.md", refused, environment)
+			return nil, fmt.Errorf("%w\nthe job has to be allowed to push to plan-state/%s: see docs/pipeline-setup.md", refused, environment)
 		}
 		if err := edit(b); err != nil {
 			return nil, err

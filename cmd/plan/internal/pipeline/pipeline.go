@@ -56,7 +56,7 @@ func NewJob(command Command, log io.Writer) (*Job, error) {
 	case os.Getenv("GITLAB_CI") == "" && os.Getenv("GITHUB_ACTIONS") == "":
 		return nil, schema.Problem{Message: "this is not a job of GitHub Actions or GitLab CI", Hint: "plan init --workflow writes a pipeline that runs this command"}
 	case token == "":
-		return nil, schema.Problem{Message: "FORGE_TOKEN is not set", Hint: "the job needs it for the forge's API: see docs/pull-requests.md"}
+		return nil, schema.Problem{Message: "FORGE_TOKEN is not set", Hint: "the job needs it for the forge's API: see docs/pipeline-setup.md"}
 	case os.Getenv("GITLAB_CI") != "":
 		j.forge = newGitLab(token)
 		j.git.pushURL, err = gitLabPushURL(token)

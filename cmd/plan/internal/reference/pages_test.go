@@ -56,7 +56,7 @@ func page(topic *Topic) string {
 	fields, outputs := topic.rows()
 	text := generated + "# " + topic.Name + "\n\n" + schema.MarkdownText(topic.Summary) + "\n\n## Fields\n\n" + table(fields)
 	if len(outputs) > 0 {
-		text += "\n## Outputs\n\nRefer to one as `resources.KEY.#out.NAME`.\n\n" + table(outputs)
+		text += "\n## Attributes\n\nRefer to one as `resources.KEY.#out.NAME`.\n\n" + table(outputs)
 	}
 	return text
 }
