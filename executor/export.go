@@ -9,6 +9,7 @@ import (
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // export durably writes the adoption document of the objects that the run will forget.
@@ -19,7 +20,7 @@ func (r *run) export() error {
 		return nil
 	}
 	document := &schema.Adoption{Format: schema.StateFormat, Abandoned: r.state.Stack, Lineage: r.lineage, Records: map[string]*schema.Record{}}
-	earlier, err := os.ReadFile(path)
+	earlier, err := maxsize.Document.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; nothing was forgotten", err)
 	}

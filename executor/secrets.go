@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -16,13 +15,11 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/maxsize"
 )
 
-const (
-	maxSecretSize = 1 << 20
-	// secretTimeout is how long the writer of a pipe may take.
-	secretTimeout = time.Minute
-)
+// secretTimeout is how long the writer of a pipe may take.
+const secretTimeout = time.Minute
 
 // A secretReader returns a secret's value. An error completes a sentence about the secret, and does not quote it.
 type secretReader func(context.Context, schema.Secret) (string, error)
@@ -33,9 +30,12 @@ func readSecret(ctx context.Context, secret schema.Secret) (string, error) {
 	if store == "env" {
 		return secretVariable(name)
 	}
-	data, err := readLimited(ctx, name)
+	data, err := readSecretFile(ctx, name)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
+	}
+	if errors.Is(err, maxsize.TooLargeError{Limit: maxsize.Secret}) {
+		return "", fmt.Errorf("cannot be used: the file %s is larger than 1 MiB", name)
 	}
 	if err != nil {
 		return "", fmt.Errorf("is missing: the file %s cannot be read: %w", name, err)
@@ -43,8 +43,6 @@ func readSecret(ctx context.Context, secret schema.Secret) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	damaged := !utf8.Valid(data) && strings.ContainsRune(text, utf8.RuneError) // decoding puts that for what it cannot read
 	switch {
-	case len(data) > maxSecretSize:
-		return "", fmt.Errorf("cannot be used: the file %s is larger than 1 MiB", name)
 	case err != nil || !isText(text) || damaged:
 		return "", fmt.Errorf("cannot be used: the file %s is not text in UTF-8, or in UTF-16 with a byte-order mark", name)
 	case strings.TrimSpace(text) == "":
@@ -70,8 +68,8 @@ func secretVariable(name string) (string, error) {
 
 func isText(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
-// readLimited reads one byte more than a secret may have. Opening a pipe cannot be interrupted, so it is left behind.
-func readLimited(ctx context.Context, name string) ([]byte, error) {
+// readSecretFile gives up on a pipe that does not end. Opening a pipe cannot be interrupted, so it is left behind.
+func readSecretFile(ctx context.Context, name string) ([]byte, error) {
 	path, err := driver.ExpandHome(name)
 	if err != nil {
 		return nil, err
@@ -82,13 +80,8 @@ func readLimited(ctx context.Context, name string) ([]byte, error) {
 	}
 	done := make(chan result, 1)
 	go func() {
-		file, err := os.Open(path)
-		if err != nil {
-			done <- result{err: err}
-			return
-		}
-		data, err := io.ReadAll(io.LimitReader(file, maxSecretSize+1))
-		done <- result{data, errors.Join(err, file.Close())}
+		data, err := maxsize.Secret.ReadFile(path)
+		done <- result{data, err}
 	}()
 	select {
 	case read := <-done:

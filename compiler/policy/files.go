@@ -8,6 +8,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // files turns sources, which start at the folder of their spec or policy, into those that a forge wants, which start at the top of the repository.
@@ -63,13 +64,23 @@ func (f *files) find(source string) string {
 // lineLength returns the length of a line in UTF-16 units, as SARIF counts. It is 0 if the repository has no such line.
 func (f *files) lineLength(file string, line int) int {
 	if f.lines[file] == nil && f.repository != nil {
-		data, _ := fs.ReadFile(f.repository, file) // a review needs only the plan
-		f.lines[file] = strings.Split(string(data), "\n")
+		f.lines[file] = strings.Split(f.text(file), "\n")
 	}
 	if line < 1 || line > len(f.lines[file]) {
 		return 0
 	}
 	return len(utf16.Encode([]rune(strings.TrimSuffix(f.lines[file][line-1], "\r"))))
+}
+
+// text returns "" for a file that cannot be read, since a review needs only the plan.
+func (f *files) text(name string) string {
+	file, err := f.repository.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	data, _ := maxsize.Source.Read(file)
+	return string(data)
 }
 
 func (f *files) named(name string) []string {

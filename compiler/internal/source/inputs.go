@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // An input is one file to unify.
@@ -163,10 +164,10 @@ func (f *Files) readArgument(arg argument, options Options) (input, bool) {
 		in.name, err = "stdin", errors.New("there is no standard input")
 	case arg.given == "-":
 		in.name = "stdin"
-		in.data, err = readAll(options.Stdin)
+		in.data, err = maxsize.Source.Read(options.Stdin)
 	case arg.path == "":
 		in.name = filepath.Base(arg.given)
-		in.data, err = readFile(under(options.Dir, arg.given))
+		in.data, err = maxsize.Source.ReadFile(under(options.Dir, arg.given))
 	default:
 		bound := f.sandbox.root
 		in.name, inside = relative(bound, arg.path)

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"cuelabs.dev/go/oci/ociregistry/ociauth"
+
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // storedLogins are the logins to registries that can be had by reading a variable or a file.
@@ -54,7 +56,7 @@ func cueLogin(host string) (none ociauth.ConfigEntry, _ error) {
 		return none, nil //nolint:nilerr // whoever has no home folder has no saved login
 	}
 	path := filepath.Join(folder, "logins.json")
-	data, err := os.ReadFile(path)
+	data, err := maxsize.Settings.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return none, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -15,10 +14,8 @@ import (
 	"time"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/maxsize"
 )
-
-// maxFileSize is several times a spec of 100,000 resources that are all written out.
-const maxFileSize = 128 << 20
 
 // privateFolders hold credentials and state, and often lie inside a module.
 var privateFolders = []string{".git", ".plan"}
@@ -141,24 +138,7 @@ func readRegular(name string) ([]byte, error) {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("not a regular file")
 	}
-	return readFile(name)
-}
-
-func readFile(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return readAll(file)
-}
-
-func readAll(in io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(in, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileSize>>20)
-	}
-	return data, err
+	return maxsize.Source.ReadFile(name)
 }
 
 func cause(err error) error {

@@ -20,13 +20,13 @@ import (
 
 	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // Replies can hold secrets, so no error in this package quotes one.
 
 const (
 	apiPrefix     = "/restmachine/cloudapi/"
-	largestReply  = 256 << 20
 	parallelReads = 8
 )
 
@@ -140,7 +140,7 @@ func (c cloud) exchange(ctx context.Context, r request) ([]byte, error) {
 		return nil, driver.FromHTTP(&statusError{r.name, reply.StatusCode}, reply.StatusCode, reply.Header)
 	}
 	// A reply that is too long is an error, never a shorter reply.
-	return io.ReadAll(http.MaxBytesReader(nil, reply.Body, largestReply))
+	return maxsize.Reply.Read(reply.Body)
 }
 
 // call sends one API request. A rejected credential means that nothing was done, so it logs in again, once.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // PresentCertificate has a client present a connection's cert and key.
@@ -50,7 +51,7 @@ func ReadPEM(field, value string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := os.ReadFile(path)
+	text, err := maxsize.Settings.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s is neither PEM text nor a file that can be read: %w", field, err)
 	}

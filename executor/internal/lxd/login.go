@@ -17,6 +17,7 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 
 	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 const bearerVariable = "LXD_AUTH_BEARER_TOKEN"
@@ -54,7 +55,7 @@ type login struct {
 
 func loadLogin(remote, path string, env driver.Env) (*login, error) {
 	l := &login{remote: remote, path: path, conceal: env.Conceal}
-	data, err := os.ReadFile(path)
+	data, err := maxsize.Settings.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(data, &l.tokens)
 	}

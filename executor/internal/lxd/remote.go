@@ -14,6 +14,7 @@ import (
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // An endpoint is a connection with what the user's lxc or incus configuration adds to it.
@@ -98,7 +99,7 @@ func remotesIn(dir string) (map[string]remote, error) {
 		Remotes map[string]remote `yaml:"remotes"`
 	}
 	path := filepath.Join(dir, "config.yml")
-	text, err := os.ReadFile(path)
+	text, err := maxsize.Settings.ReadFile(path)
 	if err == nil {
 		err = yaml.Unmarshal(text, &config)
 	}

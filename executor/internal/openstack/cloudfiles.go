@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // The library's reader of these files is not used: it lays the user's secure.yaml
@@ -165,7 +167,7 @@ func merged(layers ...settings) settings {
 // findEntry returns the entry of the first file that has it. If none has, its settings are nil.
 func findEntry(paths []string, section, name string) (entry, error) {
 	for _, path := range paths {
-		data, err := os.ReadFile(path)
+		data, err := maxsize.Settings.ReadFile(path)
 		// The machine's secure.yaml is often for root alone.
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
 			continue

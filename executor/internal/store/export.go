@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -10,26 +9,19 @@ import (
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
+	"github.com/plan/plan/schema/maxsize"
 )
-
-const maxExport = 1 << 30
 
 // readExport fails on a missing file: nothing could ever be written there, so the name is a mistake.
 func readExport(path string) (_ *schema.State, err error) {
-	file := os.Stdin
-	if path != "-" {
-		file, err = os.Open(path)
-		if err != nil {
-			return nil, withoutPath(err)
-		}
-		defer func() { _ = file.Close() }()
+	var data []byte
+	if path == "-" {
+		data, err = maxsize.Document.Read(os.Stdin)
+	} else {
+		data, err = maxsize.Document.ReadFile(path)
 	}
-	data, err := io.ReadAll(io.LimitReader(file, maxExport+1))
 	if err != nil {
 		return nil, withoutPath(err)
-	}
-	if len(data) > maxExport {
-		return nil, errors.New("the file is larger than 1 GiB")
 	}
 	state, err := kinds.ReadExport(data)
 	if err == nil {

@@ -5,32 +5,21 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
+	"github.com/plan/plan/schema/maxsize"
 )
 
-// maxDocument bounds a plan or adoption file: several times a plan of 100,000 resources.
-const maxDocument = 1 << 30
-
 // readFile reads a document; "-" is standard input.
-func (a *app) readFile(path string) ([]byte, error) {
-	in := a.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, fileError(path, err)
-		}
-		defer func() { _ = file.Close() }()
-		in = file
+func (a *app) readFile(path string) (data []byte, err error) {
+	if path == "-" {
+		data, err = maxsize.Document.Read(a.stdin)
+	} else {
+		data, err = maxsize.Document.ReadFile(path)
 	}
-	data, err := io.ReadAll(io.LimitReader(in, maxDocument+1))
 	if err != nil {
 		return nil, fileError(path, err)
-	}
-	if len(data) > maxDocument {
-		return nil, fileError(path, errors.New("the file is larger than 1 GiB"))
 	}
 	return data, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/plan/plan/compiler/policy"
 	"github.com/plan/plan/planner"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // A policyTest is a spec that must pass a policy, or must fail it.
@@ -146,7 +147,7 @@ func pinnedRules(path string) (names []string, err error) {
 	}
 	comment := regexp.MustCompile(`(?m)^[ \t]*(?://|#)[ \t]*violates:(.*)$`)
 	for _, file := range files {
-		data, err := os.ReadFile(file)
+		data, err := maxsize.Source.ReadFile(file)
 		if err == nil {
 			data, err = schema.CleanText(data)
 		}

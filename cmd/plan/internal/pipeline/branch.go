@@ -11,6 +11,7 @@ import (
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // A branch is a copy of plan-state/ENVIRONMENT, to which only the pipeline may push. It holds:
@@ -117,7 +118,7 @@ func (b *branch) commitChanges(message string) (string, error) {
 
 // read leaves the document as it is if there is no such file.
 func (b *branch) read(path string, document any) error {
-	data, err := os.ReadFile(filepath.Join(b.dir, path))
+	data, err := maxsize.Document.ReadFile(filepath.Join(b.dir, path))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -151,7 +152,7 @@ func (b *branch) exports() (map[string]export, error) {
 	}
 	exports := map[string]export{}
 	for _, path := range paths {
-		data, err := os.ReadFile(path)
+		data, err := maxsize.Document.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/json/v2"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // A forge is GitHub or GitLab, as one job sees it.
@@ -76,7 +76,7 @@ func (a api) call(method, path string, body, reply any) error {
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
-	received, err := io.ReadAll(response.Body)
+	received, err := maxsize.Reply.Read(response.Body)
 	switch {
 	case err != nil:
 		return err

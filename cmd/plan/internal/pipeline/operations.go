@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // operationsDir holds files that each ask for operations, by stack. One counts in the change that adds or edits it.
@@ -92,7 +93,7 @@ func (j *Job) readOperations() (map[string]operation, error) {
 		if info, err := os.Stat(path); isAside(path) || err == nil && info.IsDir() {
 			continue
 		}
-		data, err := os.ReadFile(path)
+		data, err := maxsize.Settings.ReadFile(path)
 		if err == nil && j.isOldOperation(file, data) {
 			continue
 		}
@@ -123,7 +124,7 @@ func (j *Job) isOldOperation(file string, data []byte) bool {
 	paths, _ := glob(j.baseDir(), operationsDir+"/*") // the pattern is valid
 	return slices.ContainsFunc(paths, func(path string) bool {
 		name := operationsDir + "/" + filepath.Base(path)
-		before, unread := os.ReadFile(path)
+		before, unread := maxsize.Settings.ReadFile(path)
 		return unread == nil && bytes.Equal(data, before) && (name == file || !exists(filepath.Join(j.changeDir(), name)))
 	})
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/plan/plan/cmd/plan/internal/reference"
 	"github.com/plan/plan/examples/ci"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 //go:embed files
@@ -79,7 +80,7 @@ func (p Project) Files() ([]File, error) {
 
 // Lacking says what a file that was there already needs, to work with the new ones.
 func (p Project) Lacking(path string) (edits []string) {
-	data, _ := os.ReadFile(filepath.Join(p.Dir, path)) // what cannot be read lacks everything
+	data, _ := maxsize.Settings.ReadFile(filepath.Join(p.Dir, path)) // what cannot be read lacks everything
 	text := string(data)
 	if path == ignorePath && !strings.Contains(text, ".plan") {
 		edits = append(edits, addLine+".plan/")
@@ -114,7 +115,7 @@ func withSchemas(spec, importLine string) string {
 
 // moduleOf returns the path of the CUE module in dir, or of the one to be made there.
 func moduleOf(dir string) (string, error) {
-	data, err := os.ReadFile(filepath.Join(dir, modulePath))
+	data, err := maxsize.Settings.ReadFile(filepath.Join(dir, modulePath))
 	if errors.Is(err, fs.ErrNotExist) {
 		return defaultModule, nil
 	} else if err != nil {

@@ -112,7 +112,7 @@ func (c *conversion) adopt(top *template, made *madeThing) {
 	})
 	c.spec.Parts = append(c.spec.Parts, part)
 	c.spec.Steps = append(c.spec.Steps,
-		"Run plan apply, and see that it only adopts. From then on, do not update or delete the stack with Heat as it is.",
+		"Run plan apply, and see that it only adopts. From then on, an update or a deletion by Heat would change objects that plan manages.",
 		"Then retire the stack: openstack stack abandon "+cmp.Or(made.name, "STACK"),
 		"If the cloud does not allow that, give every resource of every template deletion_policy: Retain, update the stack, and only then delete it.")
 }
