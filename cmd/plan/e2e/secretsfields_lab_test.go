@@ -35,7 +35,7 @@ var onlyAsSecrets = map[string][]string{
 }
 
 // commandsWithoutInput read no secret, state or server, save ci, which passes on what other commands print. TestLabMonth searches that.
-var commandsWithoutInput = []string{"init", "schema", "version", "completion", "help", "ci"}
+var commandsWithoutInput = []string{"init", "schema", "version", "completion", "help", "convert", "ci"}
 
 func plantedByHand(kind, field string) string   { return kind + " " + field + " set by hand" }
 func plantedAsSecret(kind, field string) string { return kind + " " + field + " as a secret" }
