@@ -16,6 +16,7 @@ import (
 
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 func TestSecretsAreRead(t *testing.T) {
@@ -30,7 +31,7 @@ func TestSecretsAreRead(t *testing.T) {
 	for name, text := range map[string]string{"token": "abc\r\n", "pem": "one\ntwo\n",
 		"marked": "\ufeffabc\n", "wide": "\xff\xfea\x00\xe9\x00\r\x00\n\x00", "big-endian": "\xfe\xff\x00a\x00b",
 		"latin": "caf\xe9", "wide-unmarked": "a\x00b\x00", "wide-cut": "\xff\xfea\x00b", "marked-latin": "\ufeffcaf\xe9",
-		"empty": "", "blank": " \r\n", "mark-only": "\ufeff", "large": strings.Repeat("x", maxSecretSize+1),
+		"empty": "", "blank": " \r\n", "mark-only": "\ufeff", "large": strings.Repeat("x", int(maxsize.Secret)+1),
 	} {
 		if err := os.WriteFile(filepath.Join(home, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
