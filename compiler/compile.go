@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"cuelang.org/go/cue"
-	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/cuecontext"
 
 	"github.com/plan/plan/compiler/internal/caps"
 	"github.com/plan/plan/compiler/internal/source"
@@ -46,6 +44,9 @@ type Options struct {
 	// returns while it still runs: the program should then exit.
 	MaxTime   time.Duration
 	MaxMemory uint64
+
+	// partSize lets tests evaluate small specs in parts, and large ones whole.
+	partSize int
 }
 
 // Compile reads the spec in the given files and folders. For a spec with
@@ -65,14 +66,14 @@ type outcome struct {
 
 // A compilation is the work on one spec.
 type compilation struct {
+	*preparation
 	options  Options
-	files    *source.Files
+	spec     *evaluator
 	root     cue.Value
 	schemas  *schemaSet
 	model    *schema.Model
 	problems schema.Problems
 
-	guards  schema.Problems // by number, what to say if one fails
 	prefix  string
 	stacks  map[string]*stack // by address; the top level is ""
 	leaves  []*leaf           // those without a mistake of their own
@@ -82,7 +83,6 @@ type compilation struct {
 	// unfilled holds the address and path of each field that still waits for an output of another stack.
 	unfilled schema.Problems
 
-	escaping         *ast.BasicLit                // the switch of the calls that escape placeholders; nil if there is none
 	unquoted         map[string]map[string]string // see [schema.Origin]
 	withoutResources map[string]string            // likewise
 
@@ -90,9 +90,10 @@ type compilation struct {
 	brokenConnections map[string]bool
 }
 
-func newCompilation(files *source.Files, options Options) *compilation {
+func newCompilation(prepared *preparation, spec *evaluator, options Options) *compilation {
 	return &compilation{
-		options: options, files: files, schemas: newSchemaSet(),
+		preparation: prepared, options: options, spec: spec, root: spec.roots[0], schemas: newSchemaSet(),
+		problems: slices.Clone(prepared.traps),
 		model: &schema.Model{
 			Connections: map[string]schema.Connection{}, Resources: map[string]*schema.Resource{}, Outputs: schema.Outputs{},
 			StackOutputs: map[string]schema.Outputs{},
@@ -109,8 +110,28 @@ func compile(paths []string, options Options) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	c := newCompilation(files, options)
-	c.root = files.Build(cuecontext.New(), c.prepareSyntax()...)
+	prepared := prepareSyntax(files, options.MaxDepth)
+	if result, done := compileInParts(prepared, options); done {
+		return result, nil
+	}
+	return newCompilation(prepared, evaluateWhole(files), options).run()
+}
+
+// compileInParts gives up on a spec with a mistake, since what CUE says of one depends on all that it evaluates.
+func compileInParts(prepared *preparation, options Options) (_ outcome, done bool) {
+	spec := evaluateInParts(prepared.files, prepared.use, options.partSize)
+	if spec == nil {
+		return outcome{}, false
+	}
+	result, err := newCompilation(prepared, spec, options).run()
+	if err != nil || spec.failed {
+		spec.restoreSyntax()
+		return outcome{}, false
+	}
+	return result, true
+}
+
+func (c *compilation) run() (outcome, error) {
 	if c.readRoot() {
 		c.suggestFields()
 		c.link()
@@ -118,7 +139,7 @@ func compile(paths []string, options Options) (outcome, error) {
 	}
 	c.excuseUnfilled()
 	c.blameTags()
-	problems := files.Annotate(c.problems)
+	problems := c.files.Annotate(c.problems)
 	if problems.Err() != nil {
 		return outcome{}, problems
 	}
@@ -130,26 +151,18 @@ func compile(paths []string, options Options) (outcome, error) {
 // use. A later stage seldom asks about it, as for a field's line to report a
 // mistake, and the spec is then evaluated anew.
 func (c *compilation) answerOnDemand() {
-	model, files, options, escaping := c.model, c.files, c.options, c.escaping
-	var lock sync.Mutex
-	root := sync.OnceValue(func() cue.Value { return files.Build(cuecontext.New()) })
-	for address, resource := range model.Resources {
-		resource.Locate = func(path schema.Path) string {
-			lock.Lock()
-			defer lock.Unlock()
-			return files.LocateIn(valueAt(root(), address), path)
-		}
-	}
+	model, files, prepared, spec, options := c.model, c.files, c.preparation, c.spec, c.options
+	clear(spec.roots)
 	model.Origin = &schema.Origin{Folder: folderInRepository(files.Root()), WithoutResources: c.withoutResources, Unquoted: c.unquoted, Omitted: func(recorded map[string]string) map[string]string {
-		lock.Lock()
-		defer lock.Unlock()
+		spec.lock.Lock()
+		defer spec.lock.Unlock()
 		return omitted(model, files, recorded)
 	}}
-	if escaping != nil {
+	if prepared.escaping != nil {
 		model.Origin.Unescaped = sync.OnceValues(func() (map[string]*schema.Resource, error) {
-			lock.Lock()
-			defer lock.Unlock()
-			return unescaped(newCompilation(files, options), escaping)
+			spec.lock.Lock()
+			defer spec.lock.Unlock()
+			return unescaped(prepared, options)
 		})
 	}
 }

@@ -118,13 +118,13 @@ func inspectsValues(file *ast.File) (found bool) {
 	return found
 }
 
-func (c *compilation) guardPlaceholders() {
-	names := findPlaceholderNames(c.files.Syntax())
+func (p *preparation) guardPlaceholders() {
+	names := findPlaceholderNames(p.files.Syntax())
 	if len(names) == 0 {
 		return
 	}
 	settled := map[ast.Expr]bool{}
-	for file := range c.files.Syntax() {
+	for file := range p.files.Syntax() {
 		encodes := false
 		astutil.Apply(file, nil, func(cursor astutil.Cursor) bool {
 			original, isExpr := cursor.Node().(ast.Expr)
@@ -134,10 +134,10 @@ func (c *compilation) guardPlaceholders() {
 			expr, found := original, inspectionOf(original)
 			found.operands = slices.DeleteFunc(found.operands, func(operand ast.Expr) bool { return !names.reach(operand, settled) })
 			if len(found.operands) > 0 {
-				expr = c.guarded(original, found)
+				expr = p.guarded(original, found)
 				settled[expr] = !found.passes
 			}
-			if encoded := c.encoded(original, expr, names); encoded != nil {
+			if encoded := p.encoded(original, expr, names); encoded != nil {
 				expr, encodes = encoded, true
 			}
 			if expr != original {
@@ -152,8 +152,8 @@ func (c *compilation) guardPlaceholders() {
 }
 
 // guarded returns [if OPERAND holds a placeholder {failure}, expr][0].
-func (c *compilation) guarded(expr ast.Expr, found inspection) ast.Expr {
-	failure := c.newGuard(expr, "a reference or a secret is "+found.how+", where CUE sees only its placeholder",
+func (p *preparation) guarded(expr ast.Expr, found inspection) ast.Expr {
+	failure := p.newGuard(expr, "a reference or a secret is "+found.how+", where CUE sees only its placeholder",
 		"its value is known only at exec: put it into a string as it is, or use a plain value here")
 	parts := map[string]ast.Expr{"original": expr}
 	var tests []string
@@ -173,9 +173,9 @@ func (c *compilation) guarded(expr ast.Expr, found inspection) ast.Expr {
 
 // newGuard returns the CUE that fails with a message about an expression. An
 // error would be swallowed by a disjunction; a value that is not concrete is not.
-func (c *compilation) newGuard(expr ast.Expr, message, hint string) string {
-	c.guards = append(c.guards, schema.Problem{Source: c.files.Position(expr.Pos()), Message: message, Hint: hint})
-	return fmt.Sprintf(`{=~"%s%d"}`, guardMarker, len(c.guards)-1)
+func (p *preparation) newGuard(expr ast.Expr, message, hint string) string {
+	p.guards = append(p.guards, schema.Problem{Source: p.files.Position(expr.Pos()), Message: message, Hint: hint})
+	return fmt.Sprintf(`{=~"%s%d"}`, guardMarker, len(p.guards)-1)
 }
 
 // splice returns what stands in for expr: CUE text with expressions in place of some identifiers.
@@ -195,13 +195,13 @@ func splice(text string, parts map[string]ast.Expr, expr ast.Expr) ast.Expr {
 
 // explainGuard rewords the failure of a guard, and reports whether it is one.
 // CUE quotes the constraint that is not met, which is the only way for the number to get out.
-func (c *compilation) explainGuard(problem *schema.Problem) bool {
+func (p *preparation) explainGuard(problem *schema.Problem) bool {
 	_, afterMarker, _ := strings.Cut(problem.Message+" "+problem.Hint, guardMarker)
 	var number uint
-	if _, err := fmt.Sscanf(afterMarker, "%d", &number); err != nil || number >= uint(len(c.guards)) {
+	if _, err := fmt.Sscanf(afterMarker, "%d", &number); err != nil || number >= uint(len(p.guards)) {
 		return false
 	}
-	guard := c.guards[number]
+	guard := p.guards[number]
 	problem.Source, problem.Message, problem.Hint = guard.Source, guard.Message, guard.Hint
 	return true
 }

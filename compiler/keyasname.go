@@ -19,7 +19,7 @@ func (k *linker) refuseKeyAsName(l *leaf, use schema.Use, report schema.Report) 
 	if meant == nil {
 		return
 	}
-	at := writtenAt(l, valueAt(k.root, l.address), use)
+	at := writtenAt(l, k.spec.valueAt(l.address), use)
 	if at == nil {
 		return // a default, which the spec does not write
 	}
@@ -71,5 +71,3 @@ func cuePath(address string) cue.Path {
 	}
 	return cue.MakePath(selectors...)
 }
-
-func valueAt(root cue.Value, address string) cue.Value { return root.LookupPath(cuePath(address)) }

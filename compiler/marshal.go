@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/cuecontext"
 	"cuelang.org/go/cue/token"
 
 	"github.com/plan/plan/schema"
@@ -35,7 +34,7 @@ var marshallers = map[string]string{
 
 // encoded returns what stands in for a call that may encode a placeholder, or nil for any other node.
 // guarded is the node with its guards.
-func (c *compilation) encoded(node ast.Node, guarded ast.Expr, names placeholderNames) ast.Expr {
+func (p *preparation) encoded(node ast.Node, guarded ast.Expr, names placeholderNames) ast.Expr {
 	call, ok := node.(*ast.CallExpr)
 	if !ok || len(call.Args) == 0 {
 		return nil
@@ -49,12 +48,12 @@ func (c *compilation) encoded(node ast.Node, guarded ast.Expr, names placeholder
 	if name == "base64.Encode" {
 		return splice(fmt.Sprintf("[if %s {%s}, original][0]", isOnePlaceholder, addBase64), parts, call)
 	}
-	if c.escaping == nil {
-		c.escaping = ast.NewBool(true)
+	if p.escaping == nil {
+		p.escaping = ast.NewBool(true)
 	}
-	parts["escaping"] = c.escaping
+	parts["escaping"] = p.escaping
 	// On the way through JSON, bytes would become their base64 text.
-	failure := c.newGuard(call, "a reference or a secret is passed to "+name+" together with bytes", "make the bytes a string, such as with base64.Encode")
+	failure := p.newGuard(call, "a reference or a secret is passed to "+name+" together with bytes", "make the bytes a string, such as with base64.Encode")
 	return splice(fmt.Sprintf(`[if escaping if `+holdsPlaceholder+` {[if original =~ #"(?m)(^|[:-] )!!binary "# %s, %s][0]}, original][0]`,
 		"original", failure, marshallers[name]), parts, call)
 }
@@ -78,9 +77,9 @@ func importHelpers(file *ast.File) {
 }
 
 // unescaped implements [schema.Origin.Unescaped], by evaluating the spec again with the rewritten calls turned off.
-func unescaped(c *compilation, escaping *ast.BasicLit) (map[string]*schema.Resource, error) {
-	escaping.Kind, escaping.Value = token.FALSE, "false"
-	c.root = c.files.Build(cuecontext.New())
+func unescaped(prepared *preparation, options Options) (map[string]*schema.Resource, error) {
+	prepared.escaping.Kind, prepared.escaping.Value = token.FALSE, "false"
+	c := newCompilation(prepared, evaluateWhole(prepared.files), options)
 	c.readRoot()
 	return c.model.Resources, c.problems.Err()
 }

@@ -11,7 +11,7 @@ import (
 
 // refuseSelfReferences finds params: size: params.size. The inner params hides
 // the outer one, so the field refers to itself and quietly takes its default.
-func (c *compilation) refuseSelfReferences(file *ast.File) {
+func (p *preparation) refuseSelfReferences(file *ast.File) {
 	var (
 		scopes = []ast.Node{file}
 		fields []*ast.Field
@@ -32,8 +32,8 @@ func (c *compilation) refuseSelfReferences(file *ast.File) {
 		if start < 0 || homes[start] != root.Scope || !slices.Equal(path[start:], selected) {
 			return false
 		}
-		c.problems = append(c.problems, schema.Problem{
-			Source: c.files.Position(node.Pos()), Path: slices.Clone(selected),
+		p.traps = append(p.traps, schema.Problem{
+			Source: p.files.Position(node.Pos()), Path: slices.Clone(selected),
 			Message: fmt.Sprintf("refers to itself, because the inner %s hides the outer one", root.Name),
 			Hint: fmt.Sprintf("give the outer one an alias, P=%s: …, and write %s here",
 				root.Name, append(schema.Path{"P"}, selected[1:]...)),

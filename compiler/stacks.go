@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -74,7 +75,7 @@ func (c *compilation) readStack(s *stack, value cue.Value, fields schema.Props) 
 	c.inherit(s, fields)
 	before := len(c.problems)
 	if resources := lookup(value, "resources"); resources.Exists() && c.isStruct(resources, s.report, schema.Path{"resources"}) {
-		for key, member := range source.Members(resources) {
+		for key, member := range c.membersOf(s, resources) {
 			if c.counted > c.options.MaxResources {
 				return
 			}
@@ -88,6 +89,19 @@ func (c *compilation) readStack(s *stack, value cue.Value, fields schema.Props) 
 	}
 	if !lookup(value, "resources").Exists() && !c.failedSince(s.since) {
 		c.noteMissingResources(s)
+	}
+}
+
+func (c *compilation) membersOf(s *stack, resources cue.Value) iter.Seq2[string, cue.Value] {
+	return func(yield func(string, cue.Value) bool) {
+		for key, member := range source.Members(resources) {
+			if !yield(key, member) {
+				return
+			}
+		}
+		if s.parent == nil {
+			c.spec.independentMembers()(yield)
+		}
 	}
 }
 

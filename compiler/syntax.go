@@ -3,22 +3,33 @@ package compiler
 import (
 	"cuelang.org/go/cue/ast"
 
+	"github.com/plan/plan/compiler/internal/source"
 	"github.com/plan/plan/schema"
 )
 
-// prepareSyntax arms the spec against CUE's silent traps, and returns the files to unify with it.
-func (c *compilation) prepareSyntax() []*ast.File {
-	use := usage{attributes: map[string]bool{}}
+// A preparation is a spec whose syntax is ready to be evaluated.
+type preparation struct {
+	files    *source.Files
+	use      usage
+	traps    schema.Problems // the mistakes that show in the syntax alone
+	guards   schema.Problems // by number, what to say if one fails
+	escaping *ast.BasicLit   // the switch of the calls that escape placeholders; nil if there is none
+}
+
+// prepareSyntax arms the spec against CUE's silent traps, and gives each resource its #out.
+func prepareSyntax(files *source.Files, maxDepth int) *preparation {
+	p := &preparation{files: files, use: usage{attributes: map[string]bool{}}}
 	inspects := false
-	for file := range c.files.Syntax() {
-		use.scan(file)
-		c.refuseSelfReferences(file)
+	for file := range files.Syntax() {
+		p.use.scan(file)
+		p.refuseSelfReferences(file)
 		inspects = inspects || inspectsValues(file)
 	}
 	if inspects {
-		c.guardPlaceholders()
+		p.guardPlaceholders()
 	}
-	return use.definition(c.options.MaxDepth)
+	files.Add(p.use.definition(maxDepth)...)
+	return p
 }
 
 // labelOf returns the name of a label, or "" if it is computed or a pattern.

@@ -58,7 +58,7 @@ func (c *compilation) finishValueChecks() {
 	for _, batch := range c.values.batches {
 		for i, l := range batch.leaves {
 			for _, problem := range batch.problems[i] {
-				problem.Source = l.Locate(problem.Path)
+				problem.Source = l.SourceOf(problem.Path)
 				c.problems = append(c.problems, problem)
 			}
 			if slices.ContainsFunc(batch.problems[i], func(p schema.Problem) bool { return !p.Warning }) {

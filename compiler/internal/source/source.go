@@ -183,12 +183,13 @@ func (f *Files) Syntax() iter.Seq[*ast.File] {
 	}
 }
 
-// Build evaluates the files together with any extra ones, which stay among them. An extra file
-// is never named in a problem as long as its name does not start with "/".
-// Mistakes are in the value: see [Files.Problems].
-func (f *Files) Build(context *cue.Context, extra ...*ast.File) cue.Value {
-	f.instance.Files = append(f.instance.Files, extra...)
-	return context.BuildInstance(f.instance)
+// Add puts more files among them. One is never named in a problem as long as its name does not start with "/".
+func (f *Files) Add(extra ...*ast.File) { f.instance.Files = append(f.instance.Files, extra...) }
+
+// Build evaluates the files. Mistakes are in the value: see [Files.Problems].
+func (f *Files) Build(context *cue.Context) cue.Value {
+	instance := *f.instance // building leaves its errors in the instance, where the next build would find them
+	return context.BuildInstance(&instance)
 }
 
 // PackageID is what hidden fields are looked up by. A value that failed to build does not know it.
