@@ -40,6 +40,11 @@ func (c *compilation) mistakesIn(value cue.Value, address string, field schema.P
 	if err == nil {
 		err = value.Err()
 	}
+	if err != nil && c.spec.independent != nil {
+		// The whole spec will explain it. That takes the files' syntax, which is edited while parts are evaluated.
+		c.spec.failed = true
+		return nil
+	}
 	if err != nil && value.Kind() == cue.StructKind {
 		var problems schema.Problems
 		for key, member := range source.Members(value) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/plan/plan/compiler/internal/source"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/parallel"
 )
 
 const (
@@ -32,7 +33,7 @@ type evaluator struct {
 	independent *independence
 	parts       [][]string     // the keys in each part; the first is the base, with none
 	partOf      map[string]int // by key
-	failed      bool           // a part has a mistake
+	failed      bool           // CUE has found a mistake in a part
 
 	lock  sync.Mutex
 	roots map[int]cue.Value // by part
@@ -107,11 +108,26 @@ func (e *evaluator) build(part int) cue.Value {
 	return e.files.Build(cuecontext.New())
 }
 
-// independentMembers yields the members that the base lacks. Only one part is in memory at a time.
+// start evaluates a part, if there is one of that number, on another core.
+func (e *evaluator) start(part int) (wait func() cue.Value) {
+	return parallel.Start(func() cue.Value {
+		if part >= len(e.parts) {
+			return cue.Value{}
+		}
+		e.lock.Lock()
+		defer e.lock.Unlock()
+		return e.build(part)
+	})
+}
+
+// independentMembers yields the members that the base lacks. While those of one part are read, the next is evaluated.
 func (e *evaluator) independentMembers() iter.Seq2[string, cue.Value] {
 	return func(yield func(string, cue.Value) bool) {
-		for part := 1; part < len(e.parts); part++ {
-			root := e.build(part)
+		next := e.start(1)
+		defer func() { next() }()
+		for part := 1; part < len(e.parts) && !e.failed; part++ {
+			root := next()
+			next = e.start(part + 1)
 			e.failed = e.failed || root.Err() != nil
 			for key, member := range source.Members(lookup(root, "resources")) {
 				if e.partOf[key] == part && !yield(key, member) {

@@ -65,7 +65,7 @@ func (p *Plan) ComputeDigest() (string, error) {
 			return json.MarshalEncode(out, &bare)
 		})))
 	hash := sha256.New()
-	if err := json.MarshalWrite(hash, &bare, canonical, withoutSources); err != nil {
+	if err := json.MarshalWrite(hash, &bare, onAllCores(json.JoinOptions(canonical, withoutSources))); err != nil {
 		return "", err
 	}
 	return "sha256:" + hex.EncodeToString(hash.Sum(nil)), nil

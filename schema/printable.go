@@ -3,6 +3,7 @@ package schema
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -40,14 +41,15 @@ func Printable(text string) string {
 
 // PrintableJSON returns JSON of the same meaning, with escapes for what [Printable] would escape in its strings.
 func PrintableJSON(data []byte) []byte {
+	if !slices.ContainsFunc(data, func(b byte) bool { return b >= unicode.MaxASCII }) {
+		return data
+	}
 	// Below the space, JSON has only its own layout.
 	needsEscape := func(c rune) bool { return c > ' ' && c != utf8.RuneError && isHidden(c) }
 	var out []byte
 	for {
 		at := bytes.IndexFunc(data, needsEscape)
-		if at < 0 && out == nil {
-			return data
-		} else if at < 0 {
+		if at < 0 {
 			return append(out, data...)
 		}
 		c, size := utf8.DecodeRune(data[at:])

@@ -66,7 +66,7 @@ func (s *subjects) foreign(action *schema.Action) []any {
 	if !inPlan || !setsFields {
 		return found
 	}
-	named := resource.WithFields(schema.Fold(resource.Unfolded().Fields(), s.nameIn).(schema.Props))
+	named := resource.Unfolded().Folded(s.nameIn)
 	for _, use := range kind.Uses(named, schema.ConnectionOf(s.plan.Connections, resource.Connection, resource.Kind)) {
 		added := slices.ContainsFunc(action.Changes, func(change schema.Change) bool {
 			return use.Path.Overlaps([]schema.Change{change}) && !holds(change.From, use.Name)

@@ -16,25 +16,30 @@ var formatKey = regexp.MustCompile(`"format"\s*:\s*(\d*)`)
 
 // ReadPlan decodes a plan and checks it with [CheckPlan].
 func ReadPlan(data []byte) (*schema.Plan, error) {
-	data, err := schema.CleanText(data)
-	if err != nil {
-		return nil, fmt.Errorf("not a plan: %w", err)
-	}
 	var plan schema.Plan
 	if err := schema.DecodeDocument(data, &plan); err != nil {
-		if len(bytes.TrimSpace(data)) == 0 {
-			return nil, errors.New("not a plan: the file is empty; did plan compile fail?")
-		}
-		found := formatKey.FindSubmatch(data)
-		if found == nil {
-			return nil, errors.New("not a plan: if it is a spec, make a plan of it with plan compile")
-		}
-		if format, _ := strconv.Atoi(string(found[1])); format > schema.PlanFormat {
-			return nil, newerFormat("plan", format, schema.PlanFormat)
-		}
-		return nil, fmt.Errorf("not a valid plan: %w", err)
+		return nil, whyNoPlan(data, err)
 	}
 	return &plan, CheckPlan(&plan)
+}
+
+// whyNoPlan explains a file that could not be decoded as a plan.
+func whyNoPlan(data []byte, undecoded error) error {
+	text, err := schema.CleanText(data)
+	if err != nil {
+		return fmt.Errorf("not a plan: %w", err)
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("not a plan: the file is empty; did plan compile fail?")
+	}
+	found := formatKey.FindSubmatch(text)
+	if found == nil {
+		return errors.New("not a plan: if it is a spec, make a plan of it with plan compile")
+	}
+	if format, _ := strconv.Atoi(string(found[1])); format > schema.PlanFormat {
+		return newerFormat("plan", format, schema.PlanFormat)
+	}
+	return fmt.Errorf("not a valid plan: %w", undecoded)
 }
 
 func newerFormat(document string, format, known int) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -48,7 +49,11 @@ func fileError(path string, err error) error {
 
 // printJSON writes a document to standard output.
 func (a *app) printJSON(document any) error {
-	err := schema.EncodeTo(printableJSON{a.stdout}, document)
+	out := bufio.NewWriterSize(a.stdout, 256<<10)
+	err := schema.EncodeTo(printableJSON{out}, document)
+	if err == nil {
+		err = out.Flush()
+	}
 	if _, unwritten := errors.AsType[*fs.PathError](err); unwritten {
 		return fileError("standard output", err)
 	}
