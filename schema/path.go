@@ -13,18 +13,18 @@ import (
 type Path []string
 
 func (p Path) String() string {
-	var out strings.Builder
+	text := make([]byte, 0, 64)
 	for i, key := range p {
 		if i > 0 {
-			out.WriteByte('.')
+			text = append(text, '.')
 		}
 		if plainKey(key) {
-			out.WriteString(key)
+			text = append(text, key...)
 		} else {
-			out.WriteString(strconv.Quote(key))
+			text = strconv.AppendQuote(text, key)
 		}
 	}
-	return out.String()
+	return string(text)
 }
 
 // JoinPaths lists paths for a message.

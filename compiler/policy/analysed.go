@@ -3,16 +3,17 @@ package policy
 import (
 	"slices"
 
-	"github.com/plan/plan/compiler/analysis"
 	"github.com/plan/plan/compiler/policy/internal/shape"
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/parallel"
 )
 
-func (s *subjects) analysed() *schema.Analysis {
-	if s.analysis == nil {
-		s.analysis = analysis.Analyze(s.plan)
+// analyseAhead lets another core analyse the plan while earlier rules are applied, if a rule will need that.
+func (s *subjects) analyseAhead(rules []*rule) {
+	needsIt := func(r *rule) bool { return slices.Contains(r.each, eachAccess) || slices.Contains(r.each, eachUsage) }
+	if slices.ContainsFunc(rules, needsIt) {
+		s.analysed = parallel.Start(s.analysed)
 	}
-	return s.analysis
 }
 
 // flows returns a subject for each entry of the access, and for each flow that an unknown may hide.

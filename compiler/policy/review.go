@@ -21,6 +21,7 @@ func (p *Policy) Review(plan *schema.Plan, now time.Time) (*Verdict, error) {
 func (p *Policy) verdict(plan *schema.Plan, now time.Time) (*Verdict, error) {
 	run := review{subjects: subjectsOf(plan)}
 	run.realPath = p.realPath
+	run.analyseAhead(p.rules)
 	run.findObjects()
 	matched := run.apply(p.rules)
 	if err := run.err(); err != nil {

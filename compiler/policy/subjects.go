@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/plan/plan/compiler/analysis"
 	"github.com/plan/plan/compiler/policy/internal/shape"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/kinds"
@@ -38,7 +40,7 @@ type subjects struct {
 	views, used map[*schema.Resource]schema.Props
 	made        map[string][]subject
 	named       *kinds.Directory
-	analysis    *schema.Analysis
+	analysed    func() *schema.Analysis
 	// actedOn holds the objects that have actions, and moves their old addresses, both by address.
 	actedOn map[string]Object
 	moves   map[string]string
@@ -49,6 +51,7 @@ type subjects struct {
 func subjectsOf(plan *schema.Plan) *subjects {
 	return &subjects{
 		plan: plan, views: map[*schema.Resource]schema.Props{}, used: map[*schema.Resource]schema.Props{}, made: map[string][]subject{},
+		analysed: sync.OnceValue(func() *schema.Analysis { return analysis.Analyze(plan) }),
 	}
 }
 

@@ -115,7 +115,7 @@ func view(v reflect.Value) any {
 
 func viewStruct(v reflect.Value) schema.Props {
 	members := membersOf(v.Type())
-	props := make(schema.Props, len(members))
+	props := make(schema.Props, len(members)/2) // most are left out
 	for _, m := range members {
 		field := v.Field(m.index)
 		if m.omitZero && field.Kind() != reflect.Bool && field.IsZero() {
