@@ -18,7 +18,7 @@ CONDA_BROWSER := firefox=157.0 alsa-lib dbus gtk3 nss
 CONDA_PEERS := opentofu=1.11.5 terraform-provider-openstack=1.31.0
 
 # What make bench measures; BENCH takes the flags of testdata/bench.
-ROWS ?= version compile review exec growth lxd files fleet openstack
+ROWS ?= version compile review analysis exec growth waivers convert live lxd files fleet openstack
 
 # ./... leaves out what is under testdata.
 packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))
@@ -113,7 +113,7 @@ update:
 bench: build tools peers
 	go test -vet=off -c -o bin/executor.test ./executor
 	go build -o bin/bench ./testdata/bench
-	PATH="$$PATH:$(CURDIR)/.tools/peers/bin" LABS="$(sort $(filter lxd openstack,$(ROWS:files=lxd)))" .ci/labs run bin/bench $(BENCH) $(ROWS)
+	PATH="$$PATH:$(CURDIR)/.tools/peers/bin" LABS="$(sort $(filter lxd openstack,$(patsubst live,lxd,$(ROWS:files=lxd))))" .ci/labs run bin/bench $(BENCH) $(ROWS)
 
 dist:
 	.ci/dist $(VERSION) $(TARGETS)

@@ -14,7 +14,7 @@ import (
 // BenchmarkCompile measures each shape of spec beside its floor: CUE alone
 // evaluating and exporting the same spec, with plain fields in place of #out.
 func BenchmarkCompile(b *testing.B) {
-	for _, shape := range specs.All {
+	for _, shape := range specs.Instances {
 		for _, n := range []int{1000, 10_000} {
 			b.Run(fmt.Sprintf("%s/%d/plan", shape.Name, n), func(b *testing.B) {
 				spec := shape.Spec(n)

@@ -1,17 +1,12 @@
 package analysis
 
 import (
-	"fmt"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
-	"github.com/plan/plan/compiler"
-	"github.com/plan/plan/planner"
 	"github.com/plan/plan/schema"
 )
 
@@ -80,56 +75,4 @@ func TestPiecesMakeUpTheirInterval(t *testing.T) {
 			t.Fatalf("the pieces of %v end before %v", whole, next)
 		}
 	})
-}
-
-// fleets hold specs of machines in 100 groups, each of which lets in the one before it.
-var fleets = map[string]string{
-	"openstack": `resources: {
-		for g in list.Range(0, 100, 1) {
-			"net\(g)": {kind: "openstack.network", cidr: "10.\(g).0.0/16", router: externalNetwork: "public"}
-			"group\(g)": {kind: "openstack.securityGroup", rules: [{port: 443}, {port: 22, remoteGroup: "self"}, if g > 0 {port: 5432, remoteGroup: "group\(g-1)"}]}
-		}
-		for n in list.Range(0, %d, 1) {
-			"m\(n)": {kind: "openstack.server", image: "i", flavor: "f", network: "net\(mod(n, 100))", securityGroups: ["group\(mod(n, 100))"]}
-		}
-	}`,
-	"lxd": `resources: {
-		for g in list.Range(0, 100, 1) {
-			"acl\(g)": {kind: "lxd.acl", egress: [{action: "allow"}], ingress: [{action: "allow", protocol: "tcp", destination_port: 80, source: "10.\(mod(g+1, 100)).0.0/16"}]}
-			"net\(g)": {kind: "lxd.network", config: {"ipv4.address": "10.\(g).0.1/16", "security.acls": "acl\(g)"}}
-		}
-		for n in list.Range(0, %d, 1) {
-			"m\(n)": {kind: "lxd.instance", source: "i", profiles: [], devices: eth0: {type: "nic", network: "net\(mod(n, 100))"}}
-		}
-	}`,
-}
-
-func BenchmarkAnalyze(b *testing.B) {
-	for _, platform := range schema.SortedKeys(fleets) {
-		for _, machines := range []int{1_000, 10_000} {
-			path := filepath.Join(b.TempDir(), "spec.cue")
-			if err := os.WriteFile(path, fmt.Appendf(nil, "import \"list\"\nstack: \"s\"\n"+fleets[platform], machines), 0o600); err != nil {
-				b.Fatal(err)
-			}
-			var plan *schema.Plan
-			b.Run(fmt.Sprint(platform, "/", machines, "/compile"), func(b *testing.B) {
-				for b.Loop() {
-					model, _, err := compiler.Compile([]string{path}, compiler.Options{})
-					if err == nil {
-						plan, err = planner.Plan(planner.Input{Model: model})
-					}
-					if err != nil {
-						b.Fatal(err)
-					}
-				}
-			})
-			b.Run(fmt.Sprint(platform, "/", machines, "/analyze"), func(b *testing.B) {
-				for b.Loop() {
-					if a := Analyze(plan); len(a.Access) < 2*machines {
-						b.Fatal("too few flows:", len(a.Access))
-					}
-				}
-			})
-		}
-	}
 }

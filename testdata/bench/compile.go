@@ -50,14 +50,10 @@ func (b *bench) compile() error {
 		return err
 	}
 	for _, n := range b.sizes {
-		goal := 4.0
-		if n >= 10_000 {
-			goal = 3
-		}
 		var ours sample
 		for _, shape := range []specs.Shape{specs.Flat, specs.Comprehension} {
 			heading("Plan %d new instances, %s", n, shape.Name)
-			if ours, err = b.compileBesideCUE(shape, n, goal); err != nil {
+			if ours, err = b.compileBesideCUE(shape, n); err != nil {
 				return err
 			}
 		}
@@ -74,22 +70,28 @@ func (b *bench) compile() error {
 	return nil
 }
 
-func (b *bench) compileBesideCUE(shape specs.Shape, n int, goal float64) (sample, error) {
+func (b *bench) compileBesideCUE(shape specs.Shape, n int) (sample, error) {
 	if err := b.write("spec.cue", shape.Spec(n)); err != nil {
 		return sample{}, err
 	}
 	costs, err := alternate(b.rounds,
 		b.checked(command{args: []string{"cue", "export", "spec.cue"}}, b.plans(n, 0)),
-		b.checked(command{args: []string{b.plan, "compile", "spec.cue"}}, b.plans(n, n)))
+		func() (sample, error) { return b.compileShape(shape, n) },
+		b.checked(b.planCommand("show plan.json"), b.says("user.number", n)),
+		b.planStep("review", "review plan.json --policy builtin:baseline --format json", `"findings"`).job)
 	if err != nil {
 		return sample{}, err
 	}
 	floor, ours := costs[0], costs[1]
 	report("cue export", floor)
 	report("plan compile", ours)
-	nearFloor(ours, floor, "cue export", goal)
+	report("plan show", costs[2])
+	report("plan review, with the baseline", costs[3])
+	nearFloor(ours, floor, "cue export", 1.2)
+	nearFloor(costs[2], ours, "its compile to show the plan", 0.25)
+	nearFloor(costs[3], ours, "its compile to review the plan", 0.5)
 	if n == 10_000 {
-		conclude("plan holds "+megabytes(ours.memory), true, ours.memory < 500e6, "under 500 MB")
+		conclude("compile holds "+megabytes(ours.memory), true, ours.memory <= 260e6, "at most 260 MB")
 	}
 	return ours, nil
 }

@@ -55,7 +55,7 @@ func (b *bench) lxd() (err error) {
 	if err != nil {
 		return err
 	}
-	nearFloor(ours.create, floor.create, "the bare client to create and start", 1.1)
+	nearFloor(ours.create, floor.create, "the bare client to create and start", 1.05)
 	nearFloor(ours.delete, floor.delete, "the bare client to stop and delete", noGoal)
 	conclude(fmt.Sprintf("no change takes %d requests for %d containers and %d for %d", requestsForFew, few, requests, n),
 		true, requests > 0 && requests == requestsForFew, "the same")

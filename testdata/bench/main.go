@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -28,7 +29,7 @@ type settings struct {
 	rounds, lxdRounds, cloudRounds int
 	sizes, growthSizes             sizes
 	tofuLimit                      int
-	shapes                         string
+	shapes, steps                  string
 	containers, servers            int
 }
 
@@ -44,7 +45,11 @@ var rows = map[string]func(*bench) error{
 	"compile":   (*bench).compile,
 	"review":    (*bench).review,
 	"exec":      (*bench).execCost,
+	"analysis":  (*bench).analysis,
 	"growth":    (*bench).growth,
+	"waivers":   (*bench).waivers,
+	"convert":   (*bench).convert,
+	"live":      (*bench).liveGrowth,
 	"lxd":       (*bench).lxd,
 	"files":     (*bench).lxdFiles,
 	"fleet":     (*bench).fleet,
@@ -59,16 +64,17 @@ func main() {
 	flag.IntVar(&s.rounds, "rounds", 5, "how often to repeat work that takes seconds or less")
 	flag.IntVar(&s.lxdRounds, "lxd-rounds", 3, "how often plan and the bare client take turns in lxd")
 	flag.IntVar(&s.cloudRounds, "openstack-rounds", 3, "how often plan and the bare API take turns in openstack")
-	flag.Var(&s.sizes, "sizes", "the numbers of resources in compile; the last is that of review and exec")
+	flag.Var(&s.sizes, "sizes", "the numbers of resources in compile; the last is that of review, analysis and exec")
 	flag.IntVar(&s.tofuLimit, "tofu-limit", 10_000, "the most resources that OpenTofu is given to plan")
-	flag.Var(&s.growthSizes, "growth-sizes", "the numbers of resources in growth")
+	flag.Var(&s.growthSizes, "growth-sizes", "the numbers of resources in growth, waivers and convert; live has a tenth of each")
 	flag.StringVar(&s.shapes, "shapes", "", "the shapes of spec in growth, separated by commas (default all)")
+	flag.StringVar(&s.steps, "steps", "", "the commands in growth, separated by commas (default all)")
 	flag.IntVar(&s.containers, "containers", 50, "the number of containers in lxd and files")
 	flag.IntVar(&s.servers, "servers", 20, "the number of servers in openstack")
 	flag.Parse()
 	if flag.NArg() == 0 || min(s.rounds, s.lxdRounds, s.cloudRounds, s.containers, s.servers) < 1 ||
 		slices.ContainsFunc(flag.Args(), func(name string) bool { return rows[name] == nil }) {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] version|compile|review|exec|growth|lxd|files|fleet|openstack...")
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] ROW...\nrows:", strings.Join(slices.Sorted(maps.Keys(rows)), " "))
 		os.Exit(2)
 	}
 

@@ -154,6 +154,17 @@ func (b *bench) says(text string, times int) func() error {
 	}
 }
 
+// mentions returns a check that the latest command printed a text, on either stream.
+func (b *bench) mentions(text string) func() error {
+	return func() error {
+		stdout, err := os.ReadFile(b.path(output))
+		if err == nil && !bytes.Contains(stdout, []byte(text)) && !bytes.Contains(b.tail("stderr"), []byte(text)) {
+			err = fmt.Errorf("found no %q in:\n%s%s", text, b.tail(output), b.tail("stderr"))
+		}
+		return err
+	}
+}
+
 func expect(what string, got, want int) error {
 	if got != want {
 		return fmt.Errorf("found %d %s, not %d", got, what, want)

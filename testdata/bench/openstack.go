@@ -32,7 +32,7 @@ func (b *bench) openStack() (err error) {
 	if err != nil {
 		return err
 	}
-	nearFloor(ours.create, floor.create, "the bare API to create", 1.15)
+	nearFloor(ours.create, floor.create, "the bare API to create", 1.05)
 	nearFloor(ours.delete, floor.delete, "the bare API to delete", 1.15)
 
 	heat, err := b.heat(cloud, n)

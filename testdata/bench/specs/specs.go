@@ -1,4 +1,4 @@
-// Package specs writes large specs of LXD instances, in the shapes that strain different parts of plan.
+// Package specs writes large specs, in the shapes that strain different parts of plan.
 package specs
 
 import (
@@ -25,14 +25,15 @@ func (s Shape) Bare(n int) string {
 	return s.write(n, func(key string) string { return "resources." + key + ".source" }) + "stack: \"bench\"\n"
 }
 
-// The shapes that have no references.
+// The shapes that some rows name.
 var (
 	Flat          = Shape{"flat", flat}
 	Comprehension = Shape{"comprehension", comprehension}
+	Nested        = Shape{"nested", nested}
 )
 
-// All lists every shape.
-var All = []Shape{Flat, Comprehension, {"nested", nested}, {"chain", chain}, {"fan-in", fanIn}, {"halves", halves}}
+// Instances lists the shapes that have only LXD instances.
+var Instances = []Shape{Flat, Comprehension, Nested, {"chain", chain}, {"fan-in", fanIn}, {"halves", halves}, {"connections", connections}}
 
 const noPeer = `"none"`
 
