@@ -75,31 +75,6 @@ func (p *planning) restated(record *schema.Record) *schema.Resource {
 	return &resource
 }
 
-// labelOf returns the plan's label for a recorded connection, and adds it if need be.
-func (p *planning) labelOf(connection schema.Connection, preferred string) string {
-	if known, ok := p.plan.Connections[preferred]; ok && known.Equal(connection) {
-		return preferred
-	}
-	if schema.Empty(connection.Props) {
-		return ""
-	}
-	for _, label := range schema.SortedKeys(p.plan.Connections) {
-		if p.plan.Connections[label].Equal(connection) {
-			return label
-		}
-	}
-	if preferred == "" {
-		preferred = connection.Kind
-	}
-	label := preferred
-	for n := 1; p.plan.Connections[label].Kind != ""; n++ {
-		label = fmt.Sprintf("%s~%d", preferred, n)
-	}
-	connection.Source = ""
-	p.plan.Connections[label] = connection
-	return label
-}
-
 func (p *planning) connectionOf(resource *schema.Resource) schema.Connection {
 	return schema.ConnectionOf(p.plan.Connections, resource.Connection, resource.Kind)
 }

@@ -48,6 +48,7 @@ type planning struct {
 	wanted     map[string]*unit
 	referenced map[string][]string // the outputs in use, by address
 	servers    map[string]string   // the recorded identity of each location
+	labels     map[string][]string // those of the plan's connections, by [textOf]
 	takenKeys  map[string]bool
 	// aside holds the addresses of the resources that step aside.
 	aside map[string]bool
@@ -124,7 +125,7 @@ func newPlanning(input Input, undoing *undoScope) (*planning, error) {
 			return nil, fmt.Errorf("the state holds %s of kind %q, which this build does not know: upgrade plan", key, record.Resource.Kind)
 		}
 	}
-	p := &planning{Input: input, undoing: undoing, servers: map[string]string{}, takenKeys: map[string]bool{}}
+	p := &planning{Input: input, undoing: undoing, servers: map[string]string{}, labels: map[string][]string{}, takenKeys: map[string]bool{}}
 	p.plan = &schema.Plan{
 		Format: schema.PlanFormat, Stack: input.State.Stack, Op: input.Op,
 		Basis:       schema.Basis{Lineage: input.State.Lineage, Serial: input.State.Serial, Progress: input.State.Progress(), Live: input.Live != nil},
@@ -139,7 +140,9 @@ func newPlanning(input Input, undoing *undoScope) (*planning, error) {
 		if input.Model.Stack != input.State.Stack {
 			return nil, fmt.Errorf("the spec is of stack %q and the state of stack %q", input.Model.Stack, input.State.Stack)
 		}
-		maps.Copy(p.plan.Connections, input.Model.Connections)
+		for label, connection := range input.Model.Connections {
+			p.addConnection(label, connection)
+		}
 		if input.Model.Origin != nil {
 			p.plan.SpecFolder = input.Model.Origin.Folder
 		}

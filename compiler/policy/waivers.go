@@ -70,8 +70,7 @@ func (d *document) readWaiver(label string, v cue.Value) *Waiver {
 		d.fail(v, label, nil, "cannot be read: "+err.Error(), "plan schema waiver lists the fields of a waiver")
 	}
 	waiver.Source = d.sourceOf(v)
-	wildcards := strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`)
-	waiver.pattern = regexp.MustCompile("^" + wildcards.Replace(regexp.QuoteMeta(waiver.Address)) + "$")
+	waiver.pattern = addressPattern(waiver.Address)
 	waiver.names, waiver.servers = anyText(waiver.Name), anyText(waiver.Server)
 	refuse := func(field, cause, hint string) {
 		d.fail(v.LookupPath(cue.ParsePath(field)), label, schema.Path{field}, cause, hint)
@@ -128,6 +127,12 @@ func (w *Waiver) addresses(f *Finding) bool {
 	return w.pattern.MatchString(f.Address) || w.Address == f.Action || isPatternOfIDs && w.pattern.MatchString(f.Action)
 }
 
+var addressWildcards = strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`)
+
+func addressPattern(address string) *regexp.Regexp {
+	return regexp.MustCompile("^" + addressWildcards.Replace(regexp.QuoteMeta(address)) + "$")
+}
+
 // anyText compiles a pattern in which "*" stands for any text. It is nil for "".
 func anyText(pattern string) *regexp.Regexp {
 	if pattern == "" {
@@ -180,16 +185,17 @@ type waiverSet struct {
 	all    []*Waiver
 	// exact holds the waivers without wildcards by rule and address, so that many of them stay cheap.
 	exact     map[[2]string][]*Waiver
-	wildcards map[string][]*Waiver
+	wildcards map[string]wildcardIndex // by rule
 	// missed holds those that have the address of a finding, and do not cover it.
 	used, missed map[*Waiver]bool
 }
 
 func newWaiverSet(policy *Policy, plan *schema.Plan, now time.Time) *waiverSet {
 	w := &waiverSet{
-		policy: policy, now: now, digest: plan.Digest, exact: map[[2]string][]*Waiver{}, wildcards: map[string][]*Waiver{},
+		policy: policy, now: now, digest: plan.Digest, exact: map[[2]string][]*Waiver{}, wildcards: map[string]wildcardIndex{},
 		used: map[*Waiver]bool{}, missed: map[*Waiver]bool{},
 	}
+	patterns := map[string][]*Waiver{}
 	for _, waiver := range policy.waivers {
 		if waiver.Stack != "" && waiver.Stack != plan.Stack {
 			continue
@@ -198,10 +204,13 @@ func newWaiverSet(policy *Policy, plan *schema.Plan, now time.Time) *waiverSet {
 		switch key := [2]string{waiver.Rule, waiver.Address}; {
 		case w.expired(waiver), w.isForAnotherPlan(waiver):
 		case strings.Contains(waiver.Address, "*"):
-			w.wildcards[waiver.Rule] = append(w.wildcards[waiver.Rule], waiver)
+			patterns[waiver.Rule] = append(patterns[waiver.Rule], waiver)
 		default:
 			w.exact[key] = append(w.exact[key], waiver)
 		}
+	}
+	for rule, waivers := range patterns {
+		w.wildcards[rule] = indexWildcards(waivers)
 	}
 	return w
 }
@@ -215,7 +224,7 @@ func (w *waiverSet) isForAnotherPlan(waiver *Waiver) bool {
 }
 
 func (w *waiverSet) apply(f *Finding) {
-	for _, waiver := range slices.Concat(w.wildcards[f.Rule], w.exact[[2]string{f.Rule, f.Address}], w.exact[[2]string{f.Rule, f.Action}]) {
+	for _, waiver := range slices.Concat(w.wildcards[f.Rule].candidates(f.Address, f.Action), w.exact[[2]string{f.Rule, f.Address}], w.exact[[2]string{f.Rule, f.Action}]) {
 		switch {
 		case !waiver.fits(f):
 			w.missed[waiver] = w.missed[waiver] || waiver.addresses(f)

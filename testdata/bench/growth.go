@@ -97,6 +97,7 @@ func (b *bench) planSteps(shape specs.Shape, n int) []step {
 	const headline = "Plan to apply"
 	return []step{
 		{"compile", func() (sample, error) { return b.compileShape(shape, n) }},
+		b.planStep("with undo", "compile --rollback spec.cue", `"undo"`),
 		b.planStep("vet", "vet spec.cue", fmt.Sprint(n, " resources")),
 		b.planStep("show", "show plan.json", headline),
 		b.planStep("show markdown", "show plan.json --format markdown", headline),
@@ -120,6 +121,8 @@ func (b *bench) stateSteps(n int) []step {
 		{"exec", b.execIdle},
 		{"recompile", func() (sample, error) { return b.recompile(n) }},
 		{"destroy", b.checked(b.planCommand("compile --op destroy"), b.says(`"verb": "delete"`, n))},
+		{"rollback", b.checked(b.planCommand("compile --op rollback --to 0"), b.says(`"verb": "delete"`, n))},
+		{"suspend", b.checked(b.planCommand("compile --op suspend"), b.says(`"verb": "freeze"`, n))},
 		b.planStep("status", "status", "bench"),
 		b.planStep("history", "history 1", "create"),
 		b.planStep("output", "output --json", "{}"),

@@ -35,20 +35,23 @@ resources: {for i in all {"r\(i)": {kind: "host.bridge", connection: "c\(i)", na
 }
 
 // tenants has nested stacks of ten resources, each with a range of addresses of its own in _net.
-func tenants(n int, members string) string {
+// Ten of them share a connection, whose number is i.
+func tenants(n int, connection, members string) string {
 	return fmt.Sprintf(`import "list"
 #Tenant: {
 	kind: "stack"
 	params: number: int
 	_net: "10.\(div(params.number, 256)).\(mod(params.number, 256))"
+	connection: "c\(div(params.number, 10))"
 	resources: {%s}
 }
+connections: {for i in list.Range(0, %d, 1) {"c\(i)": %s}}
 resources: {for i in list.Range(0, %d, 1) {"t\(i)": #Tenant & {params: number: i}}}
-`, members, n/10)
+`, members, (n+99)/100, connection, n/10)
 }
 
 func lxdKinds(n int, _ reference) string {
-	return tenants(n, `
+	return tenants(n, `{kind: "lxd", address: "https://lxd\(i).example.com:8443"}`, `
 		project: {kind: "lxd.project"}
 		disks: {kind: "lxd.pool", driver: "dir"}
 		image: {kind: "lxd.image", source: "ubuntu:24.04"}
@@ -74,7 +77,7 @@ func lxdKinds(n int, _ reference) string {
 }
 
 func openStackKinds(n int, _ reference) string {
-	return tenants(n, `
+	return tenants(n, `{kind: "openstack", cloud: "cloud\(i)"}`, `
 		lan: {kind: "openstack.network", cidr: "\(_net).0/24"}
 		uplink: {kind: "openstack.router", externalNetwork: "public", networks: [lan.#out.name]}
 		front: {kind: "openstack.securityGroup", rules: [{port: 80, remoteCIDR: "\(_net).0/24"}]}
