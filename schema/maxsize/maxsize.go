@@ -70,3 +70,23 @@ func (l Limit) Read(in io.Reader) ([]byte, error) {
 	}
 	return data.Bytes(), err
 }
+
+// Reader returns a stream that fails where it passes the limit.
+func (l Limit) Reader(in io.ReadCloser) io.ReadCloser {
+	return &limitedReader{ReadCloser: in, limit: l, left: int64(l)}
+}
+
+type limitedReader struct {
+	io.ReadCloser
+	limit Limit
+	left  int64
+}
+
+func (r *limitedReader) Read(data []byte) (int, error) {
+	size, err := r.ReadCloser.Read(data)
+	if int64(size) > r.left {
+		size, err = int(r.left), TooLargeError{r.limit}
+	}
+	r.left -= int64(size)
+	return size, err
+}

@@ -31,7 +31,7 @@ var foreignFiles = []foreignFile{
 }
 
 func (b *bench) convert() error {
-	return b.grow("convert", b.growthSizes, func(n int) (steps []step) {
+	return b.grow("convert", b.growthSizes, wallClock, func(n int) (steps []step) {
 		for _, file := range foreignFiles {
 			steps = append(steps, step{file.tool, func() (sample, error) { return b.convertFile(file, n) }})
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/plan/plan/testdata/bench/specs"
 )
@@ -18,8 +19,19 @@ type step struct {
 	job  job
 }
 
+// A clock is the part of a cost that the goal of a growth row is about.
+type clock struct {
+	name string
+	read func(sample) time.Duration
+}
+
+var (
+	wallClock = clock{"time", func(cost sample) time.Duration { return cost.wall }}
+	cpuClock  = clock{"CPU time", func(cost sample) time.Duration { return cost.cpu }}
+)
+
 // grow runs the steps at each size, and prints each cost with its factor over the size before.
-func (b *bench) grow(name string, sizes sizes, stepsAt func(n int) []step) error {
+func (b *bench) grow(name string, sizes sizes, by clock, stepsAt func(n int) []step) error {
 	heading("Growth, %s: time, CPU, peak memory and bytes written, and their factors over the size before", name)
 	before := map[string]sample{}
 	for i, n := range sizes {
@@ -32,14 +44,15 @@ func (b *bench) grow(name string, sizes sizes, stepsAt func(n int) []step) error
 			if err != nil {
 				return err
 			}
-			if factor := reportGrowth(n, step.name, cost, before[step.name]); factor > worst {
+			reportGrowth(n, step.name, cost, before[step.name])
+			if factor := by.read(cost).Seconds() / by.read(before[step.name]).Seconds(); factor > worst {
 				worst, worstStep = factor, step.name
 			}
 			before[step.name] = cost
 		}
 		if i > 0 {
 			goal := aboutLinear * float64(n) / float64(sizes[i-1])
-			conclude(fmt.Sprintf("the largest factor of time is %.1fx, for %s", worst, worstStep), true, worst <= goal, fmt.Sprintf("at most %gx", goal))
+			conclude(fmt.Sprintf("the largest factor of %s is %.1fx, for %s", by.name, worst, worstStep), true, worst <= goal, fmt.Sprintf("at most %gx", goal))
 		}
 	}
 	return nil
@@ -50,16 +63,14 @@ func selects(list, name string) bool {
 	return list == "" || slices.Contains(strings.Split(list, ","), name)
 }
 
-// reportGrowth returns the factor of the time, or 0 at the first size.
-func reportGrowth(n int, name string, cost, before sample) float64 {
+func reportGrowth(n int, name string, cost, before sample) {
 	fmt.Printf("  %7d %-14s %9s %9s %9s %9s", n, name, duration(cost.wall), duration(cost.cpu), megabytes(cost.memory), megabytes(cost.written))
 	if before.wall == 0 {
 		fmt.Println()
-		return 0
+		return
 	}
 	fmt.Printf("   %5.1fx %5.1fx %5.1fx %5.1fx\n", ratio(cost, before), float64(cost.cpu)/float64(before.cpu),
 		float64(cost.memory)/float64(before.memory), float64(cost.written)/float64(before.written))
-	return ratio(cost, before)
 }
 
 func (b *bench) growth() error {
@@ -70,7 +81,7 @@ func (b *bench) growth() error {
 	for _, shape := range shapes {
 		// The driver that does nothing knows only instances.
 		canRun := slices.ContainsFunc(specs.Instances, func(other specs.Shape) bool { return other.Name == shape.Name })
-		err := b.grow(shape.Name, b.growthSizes, func(n int) []step {
+		err := b.grow(shape.Name, b.growthSizes, wallClock, func(n int) []step {
 			if canRun {
 				return append(b.planSteps(shape, n), b.stateSteps(n)...)
 			}

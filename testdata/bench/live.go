@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 )
 
-// liveGrowth runs the commands that need a server. Profiles cost LXD the least, so that plan's own growth shows.
+// liveGrowth runs the commands that need a server. LXD itself takes longer for
+// each profile the more it has, so the goal is for plan's CPU time.
 func (b *bench) liveGrowth() error {
 	var tenths sizes
 	for _, n := range b.growthSizes {
@@ -18,7 +19,7 @@ func (b *bench) liveGrowth() error {
 		c.env = []string{"LXD_SOCKET=" + filepath.Join(lxdLabDir(), "a", "unix.socket")}
 		return b.checked(c, check)
 	}
-	return b.grow("profiles on LXD", tenths, func(n int) []step {
+	return b.grow("profiles on LXD", tenths, cpuClock, func(n int) []step {
 		const spec = `import "list"
 stack: "bench"
 resources: {for i in list.Range(0, %d, 1) {"%s\(i)": {kind: "lxd.profile", config: "limits.cpu": 1}}}`

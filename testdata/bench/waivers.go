@@ -13,7 +13,7 @@ const everyInstance = `rules: "no-instance": {each: "resource", forbid: kind: "l
 
 // waivers has as many findings as resources, and one waiver for each.
 func (b *bench) waivers() error {
-	return b.grow("waivers and findings", b.growthSizes, func(n int) []step {
+	return b.grow("waivers and findings", b.growthSizes, wallClock, func(n int) []step {
 		review := func(format, address string) job {
 			return func() (sample, error) {
 				var waivers strings.Builder

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/plan/plan/executor/internal/driver"
+	"github.com/plan/plan/schema/maxsize"
 )
 
 // sshOptions prevail over the user's configuration, which gives all else.
@@ -89,7 +90,7 @@ func (r *remote) dial(ctx context.Context) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, l.stop)()
-	greeting, err := l.greet(bufio.NewReader(stdout), own)
+	greeting, err := l.greet(bufio.NewReader(maxsize.Reply.Reader(stdout)), own)
 	switch {
 	case err != nil:
 		said := l.end(err)
@@ -106,7 +107,7 @@ func (r *remote) dial(ctx context.Context) error {
 	return err
 }
 
-func startSSH(destination, command string) (l *line, stdout io.Reader, err error) {
+func startSSH(destination, command string) (l *line, stdout io.ReadCloser, err error) {
 	lasting, stop := context.WithCancel(context.Background())
 	l = &line{ssh: exec.CommandContext(lasting, "ssh", sshOptions...), stop: stop}
 	l.ssh.Args = append(l.ssh.Args, "--", destination, command)

@@ -12,6 +12,7 @@ import (
 	lxdclient "github.com/canonical/lxd/client"
 	"github.com/canonical/lxd/shared/api"
 
+	"github.com/plan/plan/executor/internal/driver"
 	"github.com/plan/plan/schema"
 	"github.com/plan/plan/schema/lxd"
 )
@@ -69,6 +70,7 @@ func (s *session) images(ctx context.Context, source lxd.Source) (images []api.I
 func streamedImages(source lxd.Source) ([]api.Image, error) {
 	server, err := lxdclient.ConnectSimpleStreams(source.Server, &lxdclient.ConnectionArgs{
 		TLSServerCert: source.Certificate, UserAgent: "plan", HTTPClient: &http.Client{Timeout: time.Minute},
+		TransportWrapper: func(inner *http.Transport) lxdclient.HTTPTransporter { return driver.LimitedTransport{Inner: inner} },
 	})
 	if err != nil {
 		return nil, err

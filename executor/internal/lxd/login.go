@@ -119,8 +119,8 @@ func (l *login) renew(ctx context.Context, refused string, answer http.Header) (
 	if l.tokens.RefreshToken == "" || header("issuer") == "" {
 		return "", errors.New("it has expired")
 	}
-	provider, err := rp.NewRelyingPartyOIDC(ctx, header("issuer"), header("clientid"), "", "", nil,
-		rp.WithHTTPClient(&http.Client{CheckRedirect: driver.CheckRedirect}))
+	client := &http.Client{Transport: driver.LimitedTransport{Inner: http.DefaultTransport.(*http.Transport)}, CheckRedirect: driver.CheckRedirect}
+	provider, err := rp.NewRelyingPartyOIDC(ctx, header("issuer"), header("clientid"), "", "", nil, rp.WithHTTPClient(client))
 	if err != nil {
 		return "", err
 	}

@@ -47,7 +47,7 @@ func (t *transport) Transport() *http.Transport { return t.inner }
 
 // RoundTrip implements [http.RoundTripper].
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	send := t.inner.RoundTrip
+	send := driver.LimitedTransport{Inner: t.inner}.RoundTrip
 	if t.login != nil {
 		send = t.login.authorize(send)
 	}

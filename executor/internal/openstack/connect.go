@@ -99,7 +99,7 @@ func signIn(ctx context.Context, a access, env driver.Env) (*gophercloud.Provide
 	}
 	provider.UserAgent.Prepend("plan")
 	provider.HTTPClient.CheckRedirect = driver.CheckRedirect
-	provider.HTTPClient.Transport = &http.Transport{
+	provider.HTTPClient.Transport = driver.LimitedTransport{Inner: &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 		TLSClientConfig:       a.tls,
@@ -108,7 +108,7 @@ func signIn(ctx context.Context, a access, env driver.Env) (*gophercloud.Provide
 		MaxIdleConnsPerHost:   64,
 		// Below Apache's 5 s, so that no write is sent down a connection that the server is closing.
 		IdleConnTimeout: 4 * time.Second,
-	}
+	}}
 	if err := gopenstack.AuthenticateV3(ctx, provider, &a.auth, gophercloud.EndpointOpts{}); err != nil {
 		return nil, fmt.Errorf("cannot sign in at %s: %w", a.auth.IdentityEndpoint, explain("Keystone", err))
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"strings"
@@ -15,7 +16,6 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/utils"
 
 	"github.com/plan/plan/executor/internal/driver"
-	"github.com/plan/plan/schema/maxsize"
 )
 
 // An api describes one of OpenStack's services.
@@ -157,7 +157,7 @@ func (s *service) send(ctx context.Context, r request) ([]byte, error) {
 		return nil, explain(s.name, err)
 	}
 	defer response.Body.Close()
-	body, err := maxsize.Reply.Read(response.Body)
+	body, err := io.ReadAll(response.Body)
 	return body, explain(s.name, err)
 }
 

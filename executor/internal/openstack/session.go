@@ -3,7 +3,6 @@ package openstack
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"sync"
 
@@ -87,9 +86,7 @@ func (s *session) Server() string { return s.identity }
 
 func (s *session) Close() {
 	s.cancel()
-	if transport, ok := s.servers.client.HTTPClient.Transport.(*http.Transport); ok {
-		transport.CloseIdleConnections()
-	}
+	s.servers.client.HTTPClient.CloseIdleConnections()
 }
 
 func (s *session) Observe(ctx context.Context, targets []*driver.Target) ([]driver.Observation, error) {
