@@ -124,7 +124,7 @@ func compileInParts(prepared *preparation, options Options) (_ outcome, done boo
 		return outcome{}, false
 	}
 	result, err := newCompilation(prepared, spec, options).run()
-	if err != nil || spec.failed {
+	if err != nil || spec.failed.Load() {
 		spec.restoreSyntax()
 		return outcome{}, false
 	}

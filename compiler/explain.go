@@ -41,8 +41,8 @@ func (c *compilation) mistakesIn(value cue.Value, address string, field schema.P
 		err = value.Err()
 	}
 	if err != nil && c.spec.independent != nil {
-		// The whole spec will explain it. That takes the files' syntax, which is edited while parts are evaluated.
-		c.spec.failed = true
+		// The whole spec will explain it; see [evaluator.independentMembers] for why a part cannot.
+		c.spec.failed.Store(true)
 		return nil
 	}
 	if err != nil && value.Kind() == cue.StructKind {

@@ -14,11 +14,11 @@ type block struct {
 	body  *ast.StructLit
 	// common is what the body holds besides independent members.
 	common []ast.Decl
-	first  bool
+	// first marks the block that gives the base its resources field, even if that is empty.
+	first bool
 }
 
-// isOnlyMembers reports whether the spec is the same without the block, but for its independent members.
-func (b *block) isOnlyMembers() bool { return len(b.common) == 0 && !b.first }
+func (b *block) isInBase() bool { return len(b.common) > 0 || b.first }
 
 // A declaration is one field of a block that gives a member some of its value.
 type declaration struct {
@@ -39,7 +39,8 @@ type outReference struct {
 type independence struct {
 	blocks       map[ast.Decl]*block // by field
 	bodies       map[ast.Node]bool
-	keys         []string // in the order of the files
+	allKeys      []string // in the order of the files
+	keys         []string // of the independent members
 	declarations map[string][]declaration
 	references   []outReference
 	// needed holds the keys of the members that the rest of the spec cannot be evaluated without.
@@ -70,7 +71,7 @@ func findIndependence(files []*ast.File, use usage) *independence {
 	for _, decl := range rest {
 		found.scan(decl, "")
 	}
-	for _, key := range found.keys {
+	for _, key := range found.allKeys {
 		for _, declared := range found.declarations[key] {
 			found.scan(declared.field, key)
 		}
@@ -78,7 +79,7 @@ func findIndependence(files []*ast.File, use usage) *independence {
 	if found.opaque {
 		return &independence{}
 	}
-	found.keys = slices.DeleteFunc(found.keys, func(key string) bool { return found.needed[key] })
+	found.keys = slices.DeleteFunc(slices.Clone(found.allKeys), func(key string) bool { return found.needed[key] })
 	for _, b := range found.blocks {
 		b.common = slices.DeleteFunc(slices.Clone(b.body.Elts), func(decl ast.Decl) bool {
 			key := memberKey(decl)
@@ -114,7 +115,7 @@ func (i *independence) readBlock(b *block) (rest []ast.Decl) {
 			continue
 		}
 		if i.declarations[key] == nil {
-			i.keys = append(i.keys, key)
+			i.allKeys = append(i.allKeys, key)
 		}
 		field := decl.(*ast.Field)
 		i.declarations[key] = append(i.declarations[key], declaration{b, field})
@@ -189,7 +190,9 @@ func (i *independence) noteSelection(expr ast.Node, owner string) bool {
 	isTopLevel := inFile || root.Node == nil
 	switch {
 	case (isLet || isAlias) && (inFile || inBlock):
-		i.needed[owner] = i.needed[owner] || !i.aliases[root.Node]
+		if owner != "" && !i.aliases[root.Node] {
+			i.needed[owner] = true
+		}
 		i.aliases[root.Node] = true
 	case inBlock:
 		i.noteMember(expr, path)

@@ -81,12 +81,12 @@ func (u *usage) patterns(level, deepest int, prefix string) string {
 	var body []string
 	if u.whole {
 		body = append(body, "kind?: _",
-			fmt.Sprintf(`%s: {for name in attributes[kind] {(name): "${{ %s.\(name) }}"}}`, outLabel, address))
+			fmt.Sprintf(`%s: {for name in attributes[kind] {(name): "%s"}}`, outLabel, placeholderOf(address, `\(name)`)))
 	} else {
 		// An attribute that the kind lacks is refused where the reference ends up.
 		var fields []string
 		for _, name := range schema.SortedKeys(u.attributes) {
-			fields = append(fields, fmt.Sprintf(`%q: "${{ %s.%s }}"`, name, address, name))
+			fields = append(fields, fmt.Sprintf(`%q: "%s"`, name, placeholderOf(address, name)))
 		}
 		body = append(body, fmt.Sprintf("%s: {%s}", outLabel, strings.Join(fields, ", ")))
 	}
@@ -94,6 +94,11 @@ func (u *usage) patterns(level, deepest int, prefix string) string {
 		body = append(body, u.patterns(level+1, deepest, address+"/"))
 	}
 	return fmt.Sprintf("resources?: [K%d=string]: {\n%s\n}", level, strings.Join(body, "\n"))
+}
+
+// placeholderOf is what an attribute in a resource's #out holds.
+func placeholderOf(address, attribute string) string {
+	return "${{ " + address + "." + attribute + " }}"
 }
 
 // adviseOnReference rewords what CUE says of a mistake with #out, and returns the next step or "".

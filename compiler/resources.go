@@ -183,7 +183,7 @@ func (c *compilation) newResource(l *leaf, fields schema.Props, report schema.Re
 		MaxUnavailable:     l.parent.maxUnavailable,
 		Connection:         c.connectionFor(l, fields, report),
 		Source:             report.Locate(nil),
-		Locate:             c.spec.locator(l.address),
+		Locate:             c.spec.lineFinder(l.address),
 		Props:              fields,
 	}
 	if len(r.OldAddresses) > 0 {

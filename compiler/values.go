@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/plan/plan/schema"
+	"github.com/plan/plan/schema/parallel"
 )
 
 // A valueChecker runs each kind's Check on other cores while the spec is still being read.
@@ -12,9 +13,6 @@ type valueChecker struct {
 	batches []*valueBatch
 	running sync.WaitGroup
 }
-
-// batchSize makes a goroutine worth its start.
-const batchSize = 256
 
 type valueBatch struct {
 	leaves []*leaf
@@ -24,7 +22,7 @@ type valueBatch struct {
 
 // add takes a normalised leaf, which must then not change until [compilation.finishValueChecks].
 func (v *valueChecker) add(l *leaf) {
-	if len(v.batches) == 0 || len(v.last().leaves) == batchSize {
+	if len(v.batches) == 0 || len(v.last().leaves) == parallel.BatchSize {
 		v.startLast()
 		v.batches = append(v.batches, &valueBatch{})
 	}

@@ -17,7 +17,7 @@ func (p *planning) labelOf(connection schema.Connection, preferred string) strin
 	if schema.Empty(connection.Props) {
 		return ""
 	}
-	equal := slices.DeleteFunc(slices.Clone(p.labels[textOf(connection)]), func(label string) bool { return !p.plan.Connections[label].Equal(connection) })
+	equal := slices.DeleteFunc(slices.Clone(p.labels[indexKey(connection)]), func(label string) bool { return !p.plan.Connections[label].Equal(connection) })
 	if len(equal) > 0 {
 		return slices.Min(equal)
 	}
@@ -32,12 +32,12 @@ func (p *planning) labelOf(connection schema.Connection, preferred string) strin
 }
 
 func (p *planning) addConnection(label string, connection schema.Connection) {
-	text := textOf(connection)
-	p.plan.Connections[label], p.labels[text] = connection, append(p.labels[text], label)
+	key := indexKey(connection)
+	p.plan.Connections[label], p.labels[key] = connection, append(p.labels[key], label)
 }
 
-// textOf joins the texts of a connection. Equal connections have the same, and few others do.
-func textOf(connection schema.Connection) string {
+// indexKey joins the texts of a connection. Equal connections have the same, and few others do.
+func indexKey(connection schema.Connection) string {
 	var texts []string
 	for _, name := range schema.SortedKeys(connection.Props) {
 		if text, isText := connection.Props[name].(string); isText {

@@ -48,7 +48,7 @@ type planning struct {
 	wanted     map[string]*unit
 	referenced map[string][]string // the outputs in use, by address
 	servers    map[string]string   // the recorded identity of each location
-	labels     map[string][]string // those of the plan's connections, by [textOf]
+	labels     map[string][]string // those of the plan's connections, by [indexKey]
 	takenKeys  map[string]bool
 	// aside holds the addresses of the resources that step aside.
 	aside map[string]bool

@@ -19,7 +19,7 @@ const (
 	Settings Limit = 16 << 20
 	// Source is several times a spec of 100,000 resources that are all written out.
 	Source Limit = 128 << 20
-	// Reply is for one answer of a server.
+	// Reply is for one answer of a server, and for all that a host says over one SSH connection.
 	Reply Limit = 256 << 20
 	// Document is several times a plan, an export or an adoption document of 100,000 resources.
 	Document Limit = 1 << 30

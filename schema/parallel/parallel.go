@@ -19,13 +19,13 @@ func Start[T any](work func() T) (wait func() T) {
 	return wait
 }
 
-// batchSize makes a goroutine worth its start.
-const batchSize = 256
+// BatchSize makes a goroutine worth its start.
+const BatchSize = 256
 
 // Map yields each item with the result of f for it, in order. Other goroutines call f a few batches ahead.
 func Map[T, R any](items []T, f func(T) R) iter.Seq2[T, R] {
 	return func(yield func(T, R) bool) {
-		batches := slices.Collect(slices.Chunk(items, batchSize))
+		batches := slices.Collect(slices.Chunk(items, BatchSize))
 		started := make([]func() []R, 0, len(batches))
 		ahead := 2 * runtime.GOMAXPROCS(0)
 		for number, batch := range batches {

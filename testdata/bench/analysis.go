@@ -6,22 +6,26 @@ import (
 	"github.com/plan/plan/testdata/bench/specs"
 )
 
-func (b *bench) analysis() error {
-	n := b.sizes.last()
-	reachesEach := func() error {
+// analyze checks that plan.json has at least so many flows.
+func (b *bench) analyze(flows int) job {
+	return b.checked(b.planCommand("analyze plan.json --format json"), func() error {
 		found, err := printed[struct {
 			Access []struct{} `json:"access"`
 		}](b)
-		if err == nil && len(found.Access) < n {
+		if err == nil && len(found.Access) < flows {
 			err = fmt.Errorf("found only %d flows", len(found.Access))
 		}
 		return err
-	}
+	})
+}
+
+func (b *bench) analysis() error {
+	n := b.sizes.last()
 	for _, shape := range specs.Groups {
 		heading("Analyse %d resources, %s", n, shape.Name)
 		costs, err := alternate(min(b.rounds, 3),
 			func() (sample, error) { return b.compileShape(shape, n) },
-			b.checked(b.planCommand("analyze plan.json --format json"), reachesEach))
+			b.analyze(n))
 		if err != nil {
 			return err
 		}

@@ -78,7 +78,7 @@ func (b *bench) compileBesideCUE(shape specs.Shape, n int) (sample, error) {
 		b.checked(command{args: []string{"cue", "export", "spec.cue"}}, b.plans(n, 0)),
 		func() (sample, error) { return b.compileShape(shape, n) },
 		b.checked(b.planCommand("show plan.json"), b.says("user.number", n)),
-		b.planStep("review", "review plan.json --policy builtin:baseline --format json", `"findings"`).job)
+		b.reviewByBaseline(n))
 	if err != nil {
 		return sample{}, err
 	}

@@ -10,8 +10,11 @@ import (
 	"github.com/plan/plan/testdata/bench/specs"
 )
 
-// aboutLinear is how much faster than the size a cost may grow.
-const aboutLinear = 1.3
+// How much faster than the size time may grow, and memory and bytes written.
+const (
+	timeSlack  = 1.3
+	spaceSlack = 1.5
+)
 
 // A step is one command of a growth row. Each works on what the earlier ones left.
 type step struct {
@@ -35,32 +38,41 @@ func (b *bench) grow(name string, sizes sizes, by clock, stepsAt func(n int) []s
 	heading("Growth, %s: time, CPU, peak memory and bytes written, and their factors over the size before", name)
 	before := map[string]sample{}
 	for i, n := range sizes {
-		worst, worstStep := 0.0, ""
+		var slowest, largest worst
 		for _, step := range stepsAt(n) {
-			if !selects(b.steps, step.name) {
-				continue
-			}
 			cost, err := step.job()
 			if err != nil {
 				return err
 			}
 			reportGrowth(n, step.name, cost, before[step.name])
-			if factor := by.read(cost).Seconds() / by.read(before[step.name]).Seconds(); factor > worst {
-				worst, worstStep = factor, step.name
-			}
+			earlier := before[step.name]
+			slowest.note(step.name, by.read(cost).Seconds()/by.read(earlier).Seconds())
+			largest.note(step.name, max(float64(cost.memory)/float64(earlier.memory), float64(cost.written)/float64(earlier.written)))
 			before[step.name] = cost
 		}
 		if i > 0 {
-			goal := aboutLinear * float64(n) / float64(sizes[i-1])
-			conclude(fmt.Sprintf("the largest factor of %s is %.1fx, for %s", by.name, worst, worstStep), true, worst <= goal, fmt.Sprintf("at most %gx", goal))
+			linear := float64(n) / float64(sizes[i-1])
+			slowest.conclude(by.name, timeSlack*linear)
+			largest.conclude("memory or bytes written", spaceSlack*linear)
 		}
 	}
 	return nil
 }
 
-// selects reports whether a flag's list has a name. An empty list has all.
-func selects(list, name string) bool {
-	return list == "" || slices.Contains(strings.Split(list, ","), name)
+// A worst is the step whose cost has grown the most.
+type worst struct {
+	step   string
+	factor float64
+}
+
+func (w *worst) note(step string, factor float64) {
+	if factor > w.factor {
+		*w = worst{step, factor}
+	}
+}
+
+func (w worst) conclude(cost string, goal float64) {
+	conclude(fmt.Sprintf("the largest factor of %s is %.1fx, for %s", cost, w.factor, w.step), true, w.factor <= goal, fmt.Sprintf("at most %gx", goal))
 }
 
 func reportGrowth(n int, name string, cost, before sample) {
@@ -74,7 +86,9 @@ func reportGrowth(n int, name string, cost, before sample) {
 }
 
 func (b *bench) growth() error {
-	shapes := slices.DeleteFunc(slices.Concat(specs.Instances, specs.Kinds), func(shape specs.Shape) bool { return !selects(b.shapes, shape.Name) })
+	shapes := slices.DeleteFunc(slices.Concat(specs.Instances, specs.Kinds), func(shape specs.Shape) bool {
+		return b.shapes != "" && !slices.Contains(strings.Split(b.shapes, ","), shape.Name)
+	})
 	if len(shapes) == 0 {
 		return fmt.Errorf("there is no shape %q", b.shapes)
 	}
@@ -83,7 +97,7 @@ func (b *bench) growth() error {
 		canRun := slices.ContainsFunc(specs.Instances, func(other specs.Shape) bool { return other.Name == shape.Name })
 		err := b.grow(shape.Name, b.growthSizes, wallClock, func(n int) []step {
 			if canRun {
-				return append(b.planSteps(shape, n), b.stateSteps(n)...)
+				return append(b.planSteps(shape, n), b.instanceSteps(n)...)
 			}
 			return b.planSteps(shape, n)
 		})
@@ -106,8 +120,15 @@ func (b *bench) planCommand(arguments string) command {
 // planSteps are the commands that need no state.
 func (b *bench) planSteps(shape specs.Shape, n int) []step {
 	const headline = "Plan to apply"
-	return []step{
-		{"compile", func() (sample, error) { return b.compileShape(shape, n) }},
+	hasMachines := shape.Name != "hosts"
+	steps := []step{
+		{"compile", func() (sample, error) {
+			costs, err := alternate(min(b.rounds, 3), func() (sample, error) { return b.compileShape(shape, n) })
+			if err != nil {
+				return sample{}, err
+			}
+			return costs[0], nil
+		}},
 		b.planStep("with undo", "compile --rollback spec.cue", `"undo"`),
 		b.planStep("vet", "vet spec.cue", fmt.Sprint(n, " resources")),
 		b.planStep("show", "show plan.json", headline),
@@ -115,20 +136,29 @@ func (b *bench) planSteps(shape specs.Shape, n int) []step {
 		b.planStep("show html", "show plan.json --format html", headline),
 		b.planStep("show dot", "show plan.json --format dot", headline),
 		b.planStep("show mermaid", "show plan.json --format mermaid", headline),
-		b.planStep("analyze", "analyze plan.json --format json", `"usage"`),
-		b.planStep("review", "review plan.json --policy builtin:baseline --format json", `"findings"`),
+		{"review", b.reviewByBaseline(n)},
 	}
+	if hasMachines {
+		steps = append(steps, step{"analyze", b.analyze(n / 10)})
+	}
+	return steps
 }
 
-// stateSteps run plan.json, and then the commands that work on its state.
-func (b *bench) stateSteps(n int) []step {
+// instanceSteps need a plan of instances. They run it, and then the commands that work on its state.
+func (b *bench) instanceSteps(n int) []step {
 	exportsEach := func() error {
 		state, err := printed[struct {
 			Records map[string]struct{} `json:"records"`
 		}](b)
 		return errors.Join(err, expect("records", len(state.Records), n))
 	}
+	findsEach := func() error {
+		verdict, err := printed[verdict](b)
+		// The instances name no team and no tier.
+		return errors.Join(err, expect("findings", len(verdict.Findings), 2*n))
+	}
 	return []step{
+		{"review, denied", b.checked(b.reviewCommand(), findsEach)},
 		{"exec", b.execIdle},
 		{"recompile", func() (sample, error) { return b.recompile(n) }},
 		{"destroy", b.checked(b.planCommand("compile --op destroy"), b.says(`"verb": "delete"`, n))},
@@ -139,7 +169,14 @@ func (b *bench) stateSteps(n int) []step {
 		b.planStep("output", "output --json", "{}"),
 		{"state export", b.checked(b.planCommand("state export"), exportsEach)},
 		b.planStep("state copy", "state copy .plan/state.db .plan/copy.db", "bench"),
-		b.planStep("state prune", "state prune --keep 1", "bench"),
 		b.planStep("state rename", "state rename bench renamed", "renamed"),
+		{"exec, abandon", func() (sample, error) {
+			// This changes only the state, so the binary needs no server for it.
+			_, err := b.run(b.plan, "compile", "--op", "abandon", "--keep-marks")
+			if err := errors.Join(err, b.keepPlan()); err != nil {
+				return sample{}, err
+			}
+			return b.planStep("", "exec plan.json", "forget").job()
+		}},
 	}
 }

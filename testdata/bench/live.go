@@ -42,6 +42,7 @@ resources: {for i in list.Range(0, %d, 1) {"%s\(i)": {kind: "lxd.profile", confi
 				return onLab("apply --yes spec.cue", b.mentions("adopt"))()
 			}},
 			{"destroy", onLab("apply --yes --op destroy", b.mentions("Plan to destroy"))},
+			b.planStep("state prune", "state prune --keep 0", "Dropped 2 runs"),
 		}
 	})
 }

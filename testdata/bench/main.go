@@ -29,7 +29,7 @@ type settings struct {
 	rounds, lxdRounds, cloudRounds int
 	sizes, growthSizes             sizes
 	tofuLimit                      int
-	shapes, steps                  string
+	shapes                         string
 	containers, servers            int
 }
 
@@ -68,7 +68,6 @@ func main() {
 	flag.IntVar(&s.tofuLimit, "tofu-limit", 10_000, "the most resources that OpenTofu is given to plan")
 	flag.Var(&s.growthSizes, "growth-sizes", "the numbers of resources in growth, waivers and convert; live has a tenth of each")
 	flag.StringVar(&s.shapes, "shapes", "", "the shapes of spec in growth, separated by commas (default all)")
-	flag.StringVar(&s.steps, "steps", "", "the commands in growth, separated by commas (default all)")
 	flag.IntVar(&s.containers, "containers", 50, "the number of containers in lxd and files")
 	flag.IntVar(&s.servers, "servers", 20, "the number of servers in openstack")
 	flag.Parse()

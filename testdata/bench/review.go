@@ -14,6 +14,9 @@ type verdict struct {
 		Rule    string `json:"rule"`
 		Address string `json:"address"`
 	} `json:"findings"`
+	Rules []struct {
+		Matched int `json:"matched"`
+	} `json:"rules"`
 }
 
 // A conftestResult is what conftest prints for one file.
@@ -25,6 +28,21 @@ type conftestResult struct {
 
 func (b *bench) reviewCommand() command {
 	return command{args: []string{b.plan, "review", "plan.json", "--policy", "review/rules.cue", "--format", "json"}, status: 3}
+}
+
+// reviewByBaseline checks that the rules were applied to a plan of n resources.
+func (b *bench) reviewByBaseline(n int) job {
+	return b.checked(b.planCommand("review plan.json --policy builtin:baseline --format json"), func() error {
+		verdict, err := printed[verdict](b)
+		judged := 0
+		for _, rule := range verdict.Rules {
+			judged += rule.Matched
+		}
+		if err == nil && judged < n {
+			err = fmt.Errorf("the rules judged only %d subjects", judged)
+		}
+		return err
+	})
 }
 
 func (b *bench) review() error {
