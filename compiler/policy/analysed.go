@@ -16,15 +16,17 @@ func (s *subjects) analyseAhead(rules []*rule) {
 	}
 }
 
-// flows returns a subject for each entry of the access, and for each flow that an unknown may hide.
-func (s *subjects) flows() (list []subject) {
-	a, targets := s.analysed(), map[string]schema.Props{}
+// flows passes on a subject for each entry of the access, and for each flow that an unknown may hide.
+func (s *subjects) flows(visit func(subject)) {
+	a := s.analysed()
+	var target schema.Props // the flows to one machine come together
 	about := func(address string, value schema.Props) subject {
 		resource := a.Machines[address].Resource
-		if targets[address] == nil {
-			targets[address] = schema.Overlay(s.view(resource), schema.Props{shape.Address: address})
+		if target[shape.Address] != address {
+			target = shape.View(resource)
+			target[shape.Address] = address
 		}
-		value["to"], value[shape.Target] = address, targets[address]
+		value["to"], value[shape.Target] = address, target
 		return subject{address: address, source: resource.Source, value: value}
 	}
 	for i := range a.Access {
@@ -34,16 +36,15 @@ func (s *subjects) flows() (list []subject) {
 		if a.LacksBefore && entry.Change != schema.Kept {
 			flow.value[shape.Change], flow.gap = shape.Unseen{}, "the plan does not say how things stood before it"
 		}
-		list = append(list, flow)
+		visit(flow)
 	}
 	for _, unknown := range a.Unknown {
 		for _, hidden := range unknown.Hides {
 			flow := about(unknown.Address, viewOfHidden(hidden))
 			flow.gap, flow.isSupposed = unknown.Reason, true
-			list = append(list, flow)
+			visit(flow)
 		}
 	}
-	return list
 }
 
 // viewOfHidden keeps only what holds for every flow within a bound.

@@ -26,7 +26,7 @@ type violation struct {
 
 // evaluate runs the free-form rules of one policy, with one evaluation for all of them.
 func (v *review) evaluate(file *document, rules []*rule) {
-	plan := v.each(eachPlan)[0].value
+	plan := v.wholePlan().value
 	var trees reads.Trees
 	for _, r := range rules {
 		trees = append(trees, r.reads)

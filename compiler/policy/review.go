@@ -66,18 +66,28 @@ func (v *review) err() error {
 func (v *review) apply(rules []*rule) map[*rule]int {
 	matched := map[*rule]int{}
 	freeForm := map[*document][]*rule{}
+	bySubject := map[string][]*rule{}
 	for _, r := range rules {
 		if r.reads != nil {
 			matched[r], freeForm[r.file] = 1, append(freeForm[r.file], r)
 			continue
 		}
 		for _, each := range r.each {
-			for _, s := range v.each(each) {
-				if v.judge(r, s) {
+			bySubject[each] = append(bySubject[each], r)
+		}
+	}
+	for _, each := range eachChoices {
+		if bySubject[each] == nil {
+			continue
+		}
+		v.each(each, func(s subject) {
+			for _, r := range bySubject[each] {
+				selected := v.judge(r, s)
+				if selected {
 					matched[r]++
 				}
 			}
-		}
+		})
 	}
 	for file, rules := range freeForm {
 		v.evaluate(file, rules)

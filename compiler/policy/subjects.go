@@ -34,11 +34,10 @@ type subject struct {
 	rechecked bool
 }
 
-// subjects makes the subjects of a plan when the first rule asks for them.
+// subjects makes the subjects of a plan.
 type subjects struct {
 	plan        *schema.Plan
 	views, used map[*schema.Resource]schema.Props
-	made        map[string][]subject
 	named       *kinds.Directory
 	analysed    func() *schema.Analysis
 	// actedOn holds the objects that have actions, and moves their old addresses, both by address.
@@ -50,43 +49,47 @@ type subjects struct {
 
 func subjectsOf(plan *schema.Plan) *subjects {
 	return &subjects{
-		plan: plan, views: map[*schema.Resource]schema.Props{}, used: map[*schema.Resource]schema.Props{}, made: map[string][]subject{},
+		plan: plan, views: map[*schema.Resource]schema.Props{}, used: map[*schema.Resource]schema.Props{},
 		analysed: sync.OnceValue(func() *schema.Analysis { return analysis.Analyze(plan) }),
 	}
 }
 
-func (s *subjects) each(each string) []subject {
-	list, made := s.made[each]
-	if made {
-		return list
+// each passes on the subjects of one sort. Those that are many are made one at a time, since together they are several times the size of the plan.
+func (s *subjects) each(each string, visit func(subject)) {
+	complete := func(one subject) {
+		one.each, one.value[shape.Stack] = each, s.plan.Stack
+		visit(one)
 	}
+	var few []subject
 	switch each {
 	case eachResource:
 		for _, address := range schema.SortedKeys(s.plan.Resources) {
-			list = append(list, s.resource(address))
+			complete(s.resource(address))
 		}
 	case eachAction:
-		list = s.actions(s.plan.Actions, true)
+		s.actions(s.plan.Actions, true, complete)
 	case eachUndo:
-		list = s.actions(s.plan.Undo, false)
-	case eachConnection:
-		list = slices.Concat(s.declaredConnections(), s.impliedConnections(), s.imageServers())
-	case eachSecret:
-		list = s.secrets()
-	case eachOutput:
-		list = s.outputs()
+		s.actions(s.plan.Undo, false, complete)
 	case eachAccess:
-		list = s.flows()
+		s.flows(complete)
+	case eachConnection:
+		few = slices.Concat(s.declaredConnections(), s.impliedConnections(), s.imageServers())
+	case eachSecret:
+		few = s.secrets()
+	case eachOutput:
+		few = s.outputs()
 	case eachUsage:
-		list = s.usage()
+		few = s.usage()
 	case eachPlan:
-		list = []subject{{address: s.stackAddress(), value: shape.View(s.plan)}}
+		few = []subject{s.wholePlan()}
 	}
-	for i := range list {
-		list[i].each, list[i].value[shape.Stack] = each, s.plan.Stack
+	for _, one := range few {
+		complete(one)
 	}
-	s.made[each] = list
-	return list
+}
+
+func (s *subjects) wholePlan() subject {
+	return subject{address: s.stackAddress(), value: shape.View(s.plan)}
 }
 
 // What is not a resource has an address with a colon, which no resource's has.
@@ -108,13 +111,12 @@ func (s *subjects) resource(address string) subject {
 	return subject{each: eachResource, address: address, source: resource.Source, value: value, resource: resource, rechecked: true}
 }
 
-func (s *subjects) actions(actions []*schema.Action, forward bool) []subject {
-	list := make([]subject, len(actions))
-	for i, action := range actions {
-		list[i] = s.action(action)
-		list[i].rechecked = forward && !action.Teardown && action.Verb != schema.Move
+func (s *subjects) actions(actions []*schema.Action, forward bool, visit func(subject)) {
+	for _, action := range actions {
+		one := s.action(action)
+		one.rechecked = forward && !action.Teardown && action.Verb != schema.Move
+		visit(one)
 	}
-	return list
 }
 
 func (s *subjects) action(action *schema.Action) subject {
