@@ -18,7 +18,7 @@ CONDA_BROWSER := firefox=157.0 alsa-lib dbus gtk3 nss
 CONDA_PEERS := opentofu=1.11.5 terraform-provider-openstack=1.31.0
 
 # What make bench measures; BENCH takes the flags of testdata/bench.
-ROWS ?= version compile review analysis exec growth waivers convert live lxd files fleet openstack
+ROWS ?= version compile review analysis exec growth large waivers convert live lxd files fleet openstack
 
 # ./... leaves out what is under testdata.
 packages = ./... $(sort $(dir $(shell find ./testdata -name '*.go')))

@@ -122,13 +122,7 @@ func (b *bench) planSteps(shape specs.Shape, n int) []step {
 	const headline = "Plan to apply"
 	hasMachines := shape.Name != "hosts"
 	steps := []step{
-		{"compile", func() (sample, error) {
-			costs, err := alternate(min(b.rounds, 3), func() (sample, error) { return b.compileShape(shape, n) })
-			if err != nil {
-				return sample{}, err
-			}
-			return costs[0], nil
-		}},
+		{"compile", func() (sample, error) { return b.compileShape(shape, n) }},
 		b.planStep("with undo", "compile --rollback spec.cue", `"undo"`),
 		b.planStep("vet", "vet spec.cue", fmt.Sprint(n, " resources")),
 		b.planStep("show", "show plan.json", headline),

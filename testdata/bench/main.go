@@ -47,6 +47,7 @@ var rows = map[string]func(*bench) error{
 	"exec":      (*bench).execCost,
 	"analysis":  (*bench).analysis,
 	"growth":    (*bench).growth,
+	"large":     (*bench).large,
 	"waivers":   (*bench).waivers,
 	"convert":   (*bench).convert,
 	"live":      (*bench).liveGrowth,

@@ -30,10 +30,12 @@ var (
 	Flat          = Shape{"flat", flat}
 	Comprehension = Shape{"comprehension", comprehension}
 	Nested        = Shape{"nested", nested}
+	Chain         = Shape{"chain", chain}
+	FanIn         = Shape{"fan-in", fanIn}
 )
 
 // Instances lists the shapes that have only LXD instances.
-var Instances = []Shape{Flat, Comprehension, Nested, {"chain", chain}, {"fan-in", fanIn}, {"halves", halves}, {"connections", connections}}
+var Instances = []Shape{Flat, Comprehension, Nested, Chain, FanIn, {"halves", halves}, {"connections", connections}}
 
 const noPeer = `"none"`
 
