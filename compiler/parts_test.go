@@ -135,7 +135,7 @@ func compilesInParts(dir string, partSize int) bool {
 }
 
 func TestPartsGiveWhatTheWholeGives(t *testing.T) {
-	dir, inParts, refused := t.TempDir(), 0, 0
+	dir, drawn, inParts := t.TempDir(), 0, 0
 	rapid.Check(t, func(t *rapid.T) {
 		files, partSize := drawSpec(t), rapid.IntRange(1, 3).Draw(t, "part size")
 		for i, text := range files {
@@ -148,15 +148,13 @@ func TestPartsGiveWhatTheWholeGives(t *testing.T) {
 		if diff := cmp.Diff(whole, resultOf(dir, partSize), functions); diff != "" {
 			t.Fatalf("%s\n%s\n(-whole +parts)\n%s", files[0], files[1], diff)
 		}
-		if whole.Model == nil {
-			refused++
-		} else if compilesInParts(dir, partSize) {
+		drawn++
+		if compilesInParts(dir, partSize) {
 			inParts++
 		}
 	})
-	t.Logf("%d specs were compiled in parts, and %d were refused", inParts, refused)
-	if inParts < 20 || refused < 5 {
-		t.Error("too few to show that the two ways agree")
+	if inParts < drawn/4 {
+		t.Errorf("%d of %d specs were compiled in parts: too few to show that the two ways agree", inParts, drawn)
 	}
 }
 

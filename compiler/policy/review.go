@@ -93,7 +93,9 @@ func (v *review) apply(rules []*rule) map[*rule]int {
 		v.evaluate(file, rules)
 	}
 	v.findings = v.withoutRepeats(v.findings)
-	slices.SortStableFunc(v.findings, func(a, b Finding) int { return cmp.Compare(a.Rule, b.Rule) })
+	slices.SortStableFunc(v.findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(slices.Index(a.rule.each, a.each), slices.Index(b.rule.each, b.each)))
+	})
 	return matched
 }
 
@@ -187,7 +189,7 @@ func (v *review) reportClash(r *rule, s subject, evidence []pattern.Evidence) {
 func (v *review) finding(r *rule, s subject, undecided bool, evidence []pattern.Evidence) Finding {
 	f := Finding{
 		Rule: r.name, Status: r.Severity, Blocks: r.Severity == Deny, Message: r.Message,
-		Address: s.address, Action: s.action, Source: s.source, rule: r,
+		Address: s.address, Action: s.action, Source: s.source, rule: r, each: s.each,
 	}
 	if s.step != nil {
 		f.Object, f.Verb = v.objectOf(s.step), verbOf(s.step)

@@ -90,6 +90,7 @@ type Finding struct {
 	SuggestedWaiver string `json:"suggestedWaiver,omitzero"`
 
 	rule *rule
+	each string // the sort of its subject
 	// waitsFor lists the resources whose values an undecided finding needs.
 	waitsFor []string
 }
